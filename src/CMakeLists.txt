@@ -1,0 +1,8 @@
+# A folder uses only those above it.
+add_subdirectory(base)
+add_subdirectory(device)
+add_subdirectory(report)
+add_subdirectory(round)
+add_subdirectory(launch)
+add_subdirectory(render)
+add_subdirectory(cli)

@@ -1,0 +1,63 @@
+#include "base/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+#include "base/descriptor.hpp"
+
+namespace wattlap {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path resolved(const std::string& path) {
+  std::error_code error;
+  const fs::path absolute = fs::absolute(path, error);
+  fs::path canonical = fs::weakly_canonical(absolute, error);
+  return error ? absolute : canonical;
+}
+
+}  // namespace
+
+Result<std::string> read_file(const std::string& path, std::size_t limit) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (!file || fstat(file.get(), &status) != 0) return fail("{}", errno_text());
+  const auto too_large = [&] { return fail("larger than the limit of {} MiB", limit / kMebibyte); };
+  if (static_cast<std::size_t>(status.st_size) > limit) return too_large();
+
+  std::string content;
+  content.reserve(static_cast<std::size_t>(status.st_size));
+  std::array<char, 32768> chunk;
+  for (;;) {
+    const ssize_t count = read(file.get(), chunk.data(), chunk.size());
+    if (count == 0) return content;
+    if (count < 0 && errno != EINTR) return fail("{}", errno_text());
+    if (count > 0) content.append(chunk.data(), static_cast<std::size_t>(count));
+    if (content.size() > limit) return too_large();
+  }
+}
+
+std::vector<std::string> list_folder(const std::string& path) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  return names;
+}
+
+bool same_file(const std::string& first, const std::string& second) {
+  std::error_code error;
+  return fs::equivalent(first, second, error) || resolved(first) == resolved(second);
+}
+
+std::string path_relative_to_file(const std::string& path, const std::string& neighbour) {
+  return resolved(path).lexically_relative(resolved(neighbour).parent_path());
+}
+
+}  // namespace wattlap

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <string>
+#include <system_error>
+#include <tl/expected.hpp>
+#include <utility>
+
+namespace wattlap {
+
+/// Why something failed, in words for the user.
+struct Error {
+  std::string message;
+};
+
+template <typename T>
+using Result = tl::expected<T, Error>;
+
+template <typename... Args>
+tl::unexpected<Error> fail(fmt::format_string<Args...> format, Args&&... args) {
+  return tl::unexpected<Error>(Error{fmt::format(format, std::forward<Args>(args)...)});
+}
+
+/// Passes on the failure of a result of another type.
+template <typename T, typename E>
+tl::unexpected<E> failure_of(const tl::expected<T, E>& result) {
+  return tl::unexpected<E>(result.error());
+}
+
+inline std::string errno_text(int code = errno) {
+  return std::generic_category().message(code);
+}
+
+}  // namespace wattlap

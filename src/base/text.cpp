@@ -1,0 +1,144 @@
+#include "base/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace wattlap {
+namespace {
+
+constexpr std::string_view kReplacement = "\xEF\xBF\xBD";
+
+struct CodePoint {
+  char32_t value = 0;
+  std::size_t length = 0;  ///< 0 when the bytes are not UTF-8.
+};
+
+bool is_continuation(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
+}
+
+CodePoint decode_first(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return {lead, 1};
+  if (lead < 0xC2 || lead > 0xF4) return {};
+  const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
+  if (text.size() < length) return {};
+  char32_t value = lead & (0x7FU >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if (!is_continuation(byte)) return {};
+    value = value << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
+  }
+  constexpr std::array<char32_t, 5> kSmallestOfLength{0, 0, 0x80, 0x800, 0x10000};
+  const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
+  if (value < kSmallestOfLength[length] || value > 0x10FFFF || surrogate) return {};
+  return {value, length};
+}
+
+bool is_unprintable(char32_t c) {
+  const bool control = c < 0x20 || (c >= 0x7F && c <= 0x9F);
+  const bool reorders_or_breaks = (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+  return control || reorders_or_breaks || c == 0xFFFE || c == 0xFFFF;
+}
+
+template <typename Spell>
+std::string rewrite_characters(std::string_view text, Spell spell) {
+  std::string result;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    const CodePoint point = decode_first(text);
+    if (point.length == 0) {
+      result += kReplacement;
+    } else {
+      spell(result, point.value, text.substr(0, point.length));
+    }
+    text.remove_prefix(std::max<std::size_t>(point.length, 1));
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kBlank = " \t\r\n\f\v";
+  const auto first = text.find_first_not_of(kBlank);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kBlank) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string result;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) result += separator;
+    result += part;
+  }
+  return result;
+}
+
+std::string to_lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return result;
+}
+
+std::string valid_utf8(std::string_view text) {
+  return rewrite_characters(text, [](std::string& out, char32_t, std::string_view bytes) { out += bytes; });
+}
+
+std::string_view first_characters(std::string_view text, std::size_t characters) {
+  for (std::size_t end = 0; end < text.size(); ++end) {
+    if (!is_continuation(text[end]) && characters-- == 0) return text.substr(0, end);
+  }
+  return text;
+}
+
+std::size_t count_characters(std::string_view text) {
+  return text.size() - static_cast<std::size_t>(std::count_if(text.begin(), text.end(), is_continuation));
+}
+
+std::string printable(std::string_view text) {
+  return rewrite_characters(text, [](std::string& out, char32_t c, std::string_view bytes) {
+    if (!is_unprintable(c)) {
+      out += bytes;
+    } else if (c <= 0xFF) {
+      out += fmt::format("\\x{:02x}", static_cast<unsigned>(c));
+    } else {
+      out += fmt::format("\\u{:04x}", static_cast<unsigned>(c));
+    }
+  });
+}
+
+std::string number_ranges(const std::vector<int>& numbers) {
+  std::vector<std::string> ranges;
+  for (std::size_t first = 0; first < numbers.size();) {
+    std::size_t last = first;
+    while (last + 1 < numbers.size() && numbers[last + 1] - 1 == numbers[last]) ++last;
+    ranges.push_back(last == first ? std::to_string(numbers[first])
+                                   : fmt::format("{}-{}", numbers[first], numbers[last]));
+    first = last + 1;
+  }
+  return join(ranges, ",");
+}
+
+std::string name_cards(const std::vector<int>& numbers) {
+  return (numbers.size() == 1 ? "card " : "cards ") + number_ranges(numbers);
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace wattlap

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wattlap {
+
+std::string_view trim(std::string_view text);
+
+/// Keeps empty parts, so "a,,b" has three and "" has one.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+/// ASCII only, whatever the locale.
+std::string to_lower(std::string_view text);
+
+/// Replaces each byte that is not part of valid UTF-8 with U+FFFD.
+std::string valid_utf8(std::string_view text);
+
+/// The first `characters` code points of valid UTF-8.
+std::string_view first_characters(std::string_view text, std::size_t characters);
+
+std::size_t count_characters(std::string_view text);
+
+/// One line that is safe to print: control characters, and those that reorder text, are spelled out.
+std::string printable(std::string_view text);
+
+/// Sorted numbers as "0-3,6".
+std::string number_ranges(const std::vector<int>& numbers);
+
+/// "card 3" or "cards 0-3,6".
+std::string name_cards(const std::vector<int>& numbers);
+
+/// "1 window" or "2 windows".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace wattlap

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/descriptor.hpp"
+#include "base/result.hpp"
+
+namespace wattlap {
+
+/// A non-blocking listener that only its owner may connect to.
+Result<Descriptor> listen_on(const std::string& path);
+
+/// The next waiting connection; no descriptor when there is none.
+Descriptor accept_from(const Descriptor& listener);
+
+/// `timeout` bounds the wait for a listener whose queue is full.
+Result<Descriptor> connect_to(const std::string& path, Duration timeout);
+
+std::optional<uid_t> peer_user(const Descriptor& socket);
+
+/// A connection that carries short lines of text.
+class LineSocket {
+ public:
+  static constexpr std::size_t kLongestLine = 65536;
+
+  explicit LineSocket(Descriptor socket) : socket_(std::move(socket)) {}
+
+  int fd() const { return socket_.get(); }
+
+  /// Never blocks. False when the line was not sent whole.
+  bool send_line(std::string_view line) const;
+
+  /// Never blocks. Nothing while the line is incomplete; fails once no line can come.
+  Result<std::optional<std::string>> poll_line();
+
+  Result<std::string> await_line(Instant deadline);
+
+ private:
+  Descriptor socket_;
+  std::string received_;
+};
+
+}  // namespace wattlap

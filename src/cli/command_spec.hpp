@@ -1,0 +1,77 @@
+// How a command describes itself. Only parser.cpp knows the library that reads the command line.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+
+namespace wattlap::cli {
+
+/// The exit statuses of every command but `run`.
+enum Exit { kDone = 0, kFailed = 1, kBadInput = 2, kNotJudged = 3 };
+
+/// `run` keeps the low statuses for the command that it wraps.
+constexpr int kRefusedToRun = 125;
+
+using Setter = std::function<Result<void>(const std::string&)>;
+
+struct Option {
+  std::string names;       ///< "-o,--output". The last is also its key in a configuration file.
+  std::string value_name;  ///< Empty for a switch, whose setter gets "true" or "false".
+  std::string help;
+  Setter set;
+  std::string variable;     ///< The environment variable that can stand for it.
+  bool repeatable = false;  ///< Otherwise the last value given counts.
+
+  std::string key() const { return names.substr(names.rfind("--") + 2); }
+};
+
+struct Operands {
+  std::string name;
+  std::string help;
+  /// The first one starts another program's command line, which we must not read any further.
+  bool is_command_line = false;
+};
+
+struct CommandSpec {
+  std::string name;
+  std::string group;  ///< Its heading in the program's help.
+  std::string summary;
+  std::string examples;
+  Operands operands;
+  std::vector<Option> options;
+  int bad_usage_status = kBadInput;
+  /// Runs once the options are set. A failure is bad usage or bad input.
+  std::function<Result<int>(const std::vector<std::string>& operands)> run;
+};
+
+/// Stores the text as it is.
+template <typename Target>
+Setter store(Target& target) {
+  return [&target](const std::string& text) -> Result<void> {
+    target = text;
+    return {};
+  };
+}
+
+/// Stores what `parse` makes of the text.
+template <typename Target, typename Parse>
+Setter store(Target& target, Parse parse) {
+  return [&target, parse](const std::string& text) {
+    return parse(text).map([&](auto value) { target = std::move(value); });
+  };
+}
+
+inline Result<bool> parse_switch(std::string_view text) {
+  if (text != "true" && text != "false") return fail("'{}' is neither true nor false", text);
+  return text == "true";
+}
+
+inline Option switch_option(std::string names, std::string help, bool& target) {
+  return {std::move(names), "", std::move(help), store(target, parse_switch)};
+}
+
+}  // namespace wattlap::cli

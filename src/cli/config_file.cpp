@@ -1,0 +1,129 @@
+#include "cli/config_file.hpp"
+
+#include <algorithm>
+#include <sstream>
+#include <toml.hpp>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "base/text_file.hpp"
+
+namespace wattlap::cli {
+namespace {
+
+/// The parser recurses into brackets, and is slow on long files.
+constexpr std::ptrdiff_t kMostBrackets = 500;
+constexpr std::size_t kLargestFile = 65536;
+
+Result<std::string> scalar_text(const toml::value& value) {
+  if (value.is_string()) return toml::get<std::string>(value);
+  if (value.is_boolean()) return value.as_boolean() ? "true" : "false";
+  if (value.is_integer()) return std::to_string(value.as_integer());
+  if (value.is_floating()) return fmt::format("{}", value.as_floating());
+  return fail("expected text, a number, true or false");
+}
+
+/// A list gives several values, and a table gives KEY=VALUE for each of its members.
+Result<std::vector<std::string>> values_of(const toml::value& value) {
+  std::vector<std::pair<std::string, const toml::value*>> items;
+  if (value.is_array()) {
+    for (const toml::value& item : value.as_array()) items.emplace_back("", &item);
+  } else if (value.is_table()) {
+    for (const auto& [key, item] : value.as_table()) items.emplace_back(key + "=", &item);
+    std::sort(items.begin(), items.end());
+  } else {
+    items.emplace_back("", &value);
+  }
+  std::vector<std::string> values;
+  for (const auto& [lead, item] : items) {
+    const auto text = scalar_text(*item);
+    if (!text) return failure_of(text);
+    values.push_back(lead + *text);
+  }
+  return values;
+}
+
+bool has_option(const CommandSpec& command, const std::string& key) {
+  return std::any_of(command.options.begin(), command.options.end(),
+                     [&](const Option& option) { return option.key() == key; });
+}
+
+Result<void> add_setting(std::string key, const toml::value& value,
+                         const std::vector<const CommandSpec*>& readers, ConfigValues& config) {
+  std::replace(key.begin(), key.end(), '_', '-');
+  if (std::none_of(readers.begin(), readers.end(),
+                   [&](const CommandSpec* reader) { return has_option(*reader, key); })) {
+    return fail("there is no option '{}'", key);
+  }
+  auto values = values_of(value);
+  if (!values) return fail("{}: {}", key, values.error().message);
+  config[key] = std::move(*values);
+  return {};
+}
+
+/// The library's message is a drawing of several lines. Its first says what is wrong, and its margin where.
+std::string one_line(const std::string& message) {
+  const auto lines = split(message, '\n');
+  std::string_view what = lines.front();
+  if (const auto colon = what.find(": "); colon != std::string_view::npos) what.remove_prefix(colon + 2);
+  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+    const std::string_view margin = trim(line->substr(0, line->find('|')));
+    if (!margin.empty() && margin.find_first_not_of("0123456789") == std::string_view::npos) {
+      return fmt::format("line {}: {}", margin, what);
+    }
+  }
+  return std::string(what);
+}
+
+Result<toml::value> parse_toml(const std::string& path) {
+  const auto text = read_text_file(path);
+  if (!text) return failure_of(text);
+  const auto brackets =
+      std::count_if(text->begin(), text->end(), [](char c) { return c == '[' || c == '{'; });
+  if (text->size() > kLargestFile || brackets > kMostBrackets) {
+    return fail("past the limit of {} KiB and {} brackets", kLargestFile / 1024, kMostBrackets);
+  }
+  try {
+    std::istringstream stream(*text + '\n');
+    return toml::parse(stream, path);
+  } catch (const std::exception& error) {
+    return fail("not valid TOML: {}", one_line(error.what()));
+  }
+}
+
+Result<ConfigValues> settings_for(const toml::value& document, const CommandSpec& command,
+                                  const std::vector<CommandSpec>& commands) {
+  std::vector<const CommandSpec*> all;
+  all.reserve(commands.size());
+  for (const CommandSpec& each : commands) all.push_back(&each);
+  ConfigValues shared;
+  std::map<std::string, ConfigValues> sections;
+  for (const auto& entry : document.as_table()) {
+    const auto owner =
+        std::find_if(all.begin(), all.end(), [&](const CommandSpec* c) { return c->name == entry.first; });
+    if (owner == all.end() || !entry.second.is_table()) {
+      if (const auto added = add_setting(entry.first, entry.second, all, shared); !added)
+        return failure_of(added);
+      continue;
+    }
+    for (const auto& [key, value] : entry.second.as_table()) {
+      if (const auto added = add_setting(key, value, {*owner}, sections[entry.first]); !added) {
+        return fail("[{}]: {}", entry.first, added.error().message);
+      }
+    }
+  }
+  sections[command.name].merge(shared);
+  return sections[command.name];
+}
+
+}  // namespace
+
+Result<ConfigValues> read_config(const std::string& path, const CommandSpec& command,
+                                 const std::vector<CommandSpec>& commands) {
+  auto config = parse_toml(path).and_then(
+      [&](const toml::value& document) { return settings_for(document, command, commands); });
+  if (!config) return fail("{}: {}", path, config.error().message);
+  return config;
+}
+
+}  // namespace wattlap::cli

@@ -1,0 +1,9 @@
+#include "base/descriptor.hpp"
+#include "cli/commands.hpp"
+#include "cli/parser.hpp"
+
+int main(int argc, char** argv) {
+  using namespace wattlap::cli;
+  wattlap::reserve_standard_descriptors();
+  return dispatch({run_command(), mark_command()}, {argv + 1, argv + argc});
+}

@@ -1,0 +1,113 @@
+#include <unistd.h>
+
+#include <memory>
+
+#include "base/log.hpp"
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+#include "cli/card_options.hpp"
+#include "cli/commands.hpp"
+#include "launch/round_runner.hpp"
+#include "render/round_table.hpp"
+#include "report/warnings.hpp"
+
+namespace wattlap::cli {
+namespace {
+
+struct RunSettings {
+  RunOptions round;
+  bool quiet = false;
+};
+
+Result<pid_t> parse_pid(const std::string& text) {
+  const auto pid = parse_integer<pid_t>(text);
+  if (!(pid > 0)) return fail("'{}' is not a process id", text);
+  return *pid;
+}
+
+std::vector<Option> options_of(RunSettings& settings) {
+  RunOptions& round = settings.round;
+  const auto add_tag = [&round](const std::string& text) {
+    return parse_assignment(text, "KEY=VALUE").map([&](const auto& tag) {
+      round.tags[tag.first] = tag.second;
+    });
+  };
+  std::vector<Option> options{
+      {"-o,--output", "FILE", "The report. %h is the host name. Default: gpu_power.json",
+       store(round.output)},
+      {"--samples", "FILE", "Also stream every sample, of every phase, to a CSV file", store(round.samples)},
+      {"--interval", "DURATION", "Time between samples. Default: 2s", store(round.interval, parse_duration)},
+      {"--label", "TEXT", "A name for the round, kept in the report", store(round.label)},
+      {.names = "--tag",
+       .value_name = "KEY=VALUE",
+       .help = "Kept in the report; repeatable",
+       .set = add_tag,
+       .repeatable = true},
+      {"--throttle-threshold", "FRACTION", "The share from which a card counts as throttled. Default: 10%",
+       store(round.throttle_threshold, parse_fraction)},
+      switch_option("--require-marks", "Start in boot, and measure only what is marked", round.require_marks),
+      switch_option("--strict", "Refuse to start when no card can be read", round.strict),
+      {"--duration", "DURATION", "Record for this long, with no command",
+       store(round.duration, parse_duration)},
+      {"--pid", "PID", "Record until this process ends, with no command", store(round.pid, parse_pid)},
+      {"--checkpoint-interval", "DURATION", "How often the report is saved meanwhile. Default: 30s",
+       store(round.checkpoint_interval, parse_duration)},
+      switch_option("-q,--quiet", "Print only warnings", settings.quiet),
+  };
+  for (Option& option : card_options(round.source, round.gpus)) options.push_back(std::move(option));
+  return options;
+}
+
+void print_outcome(const RoundOutcome& outcome) {
+  if (outcome.not_begun) {
+    log::error(*outcome.not_begun);
+    return;
+  }
+  const Report& report = outcome.report;
+  const bool has_figures = report.samples > 0 && !report.per_gpu.empty();
+  if (has_figures && !log::quiet()) {
+    std::string text = to_text(cards_table(report));
+    for (const std::string& line : totals_lines(report)) text += printable(line) + '\n';
+    const auto ignored = write_all(STDERR_FILENO, text);
+  }
+  for (const std::string& line : warning_lines(report)) log::warning(line);
+  if (has_figures && outcome.saved_to) log::note("wrote " + *outcome.saved_to);
+}
+
+Result<int> run(RunSettings& settings, const std::vector<std::string>& command) {
+  RunOptions& options = settings.round;
+  options.command = command;
+  const bool attached = options.duration || options.pid;
+  if (command.empty() && !attached)
+    return fail("nothing to record; give a command after --, or --duration or --pid");
+  if (!command.empty() && attached) {
+    return fail(
+        "--duration and --pid take the place of a command; to limit a command's time, wrap it in 'timeout'");
+  }
+  log::set_quiet(settings.quiet);
+
+  const SignalInbox signals;
+  const auto outcome = run_round(options, signals);
+  if (!outcome) return failure_of(outcome);
+  print_outcome(*outcome);
+  if (outcome->exit.signal) die_by_signal(*outcome->exit.signal);
+  return outcome->exit.code;
+}
+
+}  // namespace
+
+CommandSpec run_command() {
+  const auto settings = std::make_shared<RunSettings>();
+  return {.name = "run",
+          .group = kEverydayGroup,
+          .summary = "Record one round around a command, and write gpu_power.json",
+          .examples =
+              "  wattlap run --label 700W -- ./benchmark.sh\n"
+              "  wattlap run --gpus 0-3 --duration 60s -o idle.json",
+          .operands = {"CMD", "The command and its arguments, after --. wattlap exits as it does", true},
+          .options = options_of(*settings),
+          .bad_usage_status = kRefusedToRun,
+          .run = [settings](const std::vector<std::string>& command) { return run(*settings, command); }};
+}
+
+}  // namespace wattlap::cli

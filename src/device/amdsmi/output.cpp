@@ -1,0 +1,207 @@
+#include "device/amdsmi/output.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+#include "device/amdsmi/document.hpp"
+
+namespace wattlap::amdsmi {
+namespace {
+
+using nlohmann::json;
+
+/// All ones in a 16-bit field of the firmware's table means "not provided", and some versions print it.
+constexpr double kSentinel16 = 65535;
+
+constexpr PerCause<const char*> kLimitedTickKeys{"ppt_accumulated", "prochot_accumulated",
+                                                 "socket_thermal_accumulated", "vr_thermal_accumulated",
+                                                 "hbm_thermal_accumulated"};
+
+/// A place in the document. Any level may be absent or "N/A", and then so is all below it.
+class Field {
+ public:
+  explicit Field(const json* value) : value_(value) {}
+
+  Field operator[](const char* key) const {
+    if (!value_) return *this;
+    const auto found = value_->find(key);
+    return Field(found == value_->end() ? nullptr : &*found);
+  }
+
+  /// For a key that was renamed between versions.
+  Field or_else(const Field& other) const { return value_ ? *this : other; }
+
+  /// A bare number, {"value", "unit"}, or text such as "500 MHz". In any other unit it is unread.
+  std::optional<double> in(std::string_view unit) const {
+    if (const auto stated = (*this)["unit"].text(); stated && to_lower(*stated) != to_lower(unit)) {
+      return std::nullopt;
+    }
+    const Field bare = (*this)["value"].or_else(*this);
+    if (bare.value_ && bare.value_->is_number()) return bare.value_->get<double>();
+    const std::string spelled = bare.text().value_or("");
+    return parse_number(trim(
+        std::string_view(spelled).substr(0, spelled.size() - (spelled.ends_with(unit) ? unit.size() : 0))));
+  }
+
+  std::optional<std::uint64_t> counter() const {
+    const Field bare = (*this)["value"].or_else(*this);
+    if (!bare.value_ || !bare.value_->is_number_unsigned()) return std::nullopt;
+    const auto count = bare.value_->get<std::uint64_t>();
+    const bool all_ones = count == std::numeric_limits<std::uint32_t>::max() ||
+                          count == std::numeric_limits<std::uint64_t>::max();
+    return all_ones ? std::nullopt : std::optional(count);
+  }
+
+  std::optional<int> index() const {
+    const auto count = counter();
+    if (!count || static_cast<double>(*count) >= kSentinel16) return std::nullopt;
+    return static_cast<int>(*count);
+  }
+
+  std::optional<std::string> text() const {
+    if (!value_ || !value_->is_string()) return std::nullopt;
+    const std::string_view content = trim(value_->get_ref<const std::string&>());
+    if (content.empty() || content == "N/A") return std::nullopt;
+    return std::string(content);
+  }
+
+  template <typename Visit>
+  void for_each_member(Visit visit) const {
+    if (!value_ || !value_->is_object()) return;
+    for (auto member = value_->begin(); member != value_->end(); ++member)
+      visit(member.key(), Field(&*member));
+  }
+
+ private:
+  const json* value_;
+};
+
+std::optional<double> sensor(std::optional<double> value) {
+  return value && *value >= 0 && *value < kSentinel16 ? value : std::nullopt;
+}
+
+/// For a quantity of which 0 means "unknown".
+std::optional<double> positive(std::optional<double> value) {
+  return value > 0.0 ? sensor(value) : std::nullopt;
+}
+
+std::optional<double> fraction_of(std::optional<double> part, std::optional<double> whole) {
+  if (!part || !whole || *whole <= 0 || *part < 0 || *part > *whole) return std::nullopt;
+  return *part / *whole;
+}
+
+std::optional<double> current_mhz(const Field& clock) {
+  return sensor(clock["clk"].or_else(clock["cur_clk"]).in("MHz"));
+}
+
+GraphicsClocks read_graphics_clocks(const Field& block) {
+  GraphicsClocks clocks;
+  block.for_each_member([&](std::string_view key, const Field& die) {
+    const bool is_die = key == "gfx" || (key.starts_with("gfx_") && parse_integer<int>(key.substr(4)));
+    if (const auto now = is_die ? current_mhz(die) : std::nullopt) {
+      clocks.add_die(*now, sensor(die["min_clk"].in("MHz")), positive(die["max_clk"].in("MHz")));
+    }
+  });
+  return clocks;
+}
+
+Counters read_counters(const Field& entry) {
+  Counters counters;
+  const Field throttle = entry["throttle"].or_else(entry["violation"]);
+  counters.ticks = throttle["accumulation_counter"].counter();
+  for (std::size_t cause = 0; cause < kLimitedTickKeys.size(); ++cause) {
+    counters.limited_ticks[cause] = throttle[kLimitedTickKeys[cause]].counter();
+  }
+  // Radeon cards print 0 J at any load. The upper limit is centuries of running, and keeps out all ones.
+  constexpr double kMostJoules = 1e13;
+  if (const auto joules = entry["energy"]["total_energy_consumption"].in("J");
+      joules > 0.0 && joules < kMostJoules) {
+    counters.energy_uj = static_cast<std::uint64_t>(std::round(*joules * 1e6));
+  }
+  return counters;
+}
+
+MetricEntry read_metric_entry(int number, const Field& entry) {
+  const Field power = entry["power"];
+  const Field clock = entry["clock"];
+  const Field usage = entry["usage"];
+  const Field memory = entry["mem_usage"];
+  return {{.gpu = number,
+           .power_w = positive(power["socket_power"].or_else(power["current_power"]).in("W")),
+           .sclk = read_graphics_clocks(clock),
+           .mclk_mhz = current_mhz(clock["mem_0"].or_else(clock["mem"])),
+           .gpu_busy_fraction = fraction_of(usage["gfx_activity"].or_else(usage["gfx_usage"]).in("%"), 100),
+           .vram_fraction = fraction_of(memory["used_vram"].in("MB"), memory["total_vram"].in("MB")),
+           .hotspot_c = positive(entry["temperature"]["hotspot"].in("C"))},
+          read_counters(entry)};
+}
+
+/// The masks know a card by its serial, of which amd-smi's own UUID holds the first 2 and last 14 digits.
+std::optional<std::string> runtime_uuid_from(std::optional<std::string> uuid) {
+  if (!uuid) return std::nullopt;
+  std::erase(*uuid, '-');
+  if (uuid->size() != 32) return std::nullopt;
+  return "GPU-" + uuid->substr(0, 2) + uuid->substr(18);
+}
+
+IdentityEntry read_list_entry(int number, const Field& entry) {
+  const auto stated_runtime_uuid = entry["hip_uuid"].text();
+  return {.partition = {.number = number,
+                        .address = PciAddress::parse(entry["bdf"].text().value_or("")),
+                        .uuid = entry["uuid"].text(),
+                        .runtime_uuid = stated_runtime_uuid ? stated_runtime_uuid
+                                                            : runtime_uuid_from(entry["uuid"].text()),
+                        .runtime_order = entry["node_id"].or_else(entry["hip_id"]).index()},
+          .partition_id = entry["partition_id"].index()};
+}
+
+IdentityEntry read_static_entry(int number, const Field& entry) {
+  const Field limit = entry["limit"];
+  const Field cap =
+      limit["ppt0"]["socket_power_limit"].or_else(limit["socket_power"]).or_else(limit["current_power"]);
+  const auto serial = entry["asic"]["asic_serial"].text();
+  return {.partition = {.number = number,
+                        .address = PciAddress::parse(entry["bus"]["bdf"].text().value_or("")),
+                        .runtime_uuid =
+                            serial && serial->starts_with("0x")
+                                ? std::optional(fmt::format("GPU-{:0>16}", to_lower(serial->substr(2))))
+                                : std::nullopt},
+          .name = entry["asic"]["market_name"].text(),
+          .device_id = entry["asic"]["device_id"].text(),
+          .power_cap_w = positive(cap.in("W"))};
+}
+
+template <typename Entry>
+Result<Output<Entry>> parse_entries(std::string_view text, Entry (*read_entry)(int, const Field&)) {
+  json entries;
+  auto banner = find_gpu_entries(text, entries);
+  if (!banner) return failure_of(banner);
+  std::map<int, const json*> by_number;
+  for (const json& entry : entries) {
+    if (const auto number = Field(&entry)["gpu"].index()) by_number.emplace(*number, &entry);
+  }
+  if (by_number.empty()) return fail("showed no GPU with a number");
+  Output<Entry> output{.banner = std::move(*banner)};
+  for (const auto& [number, entry] : by_number) output.entries.push_back(read_entry(number, Field(entry)));
+  return output;
+}
+
+}  // namespace
+
+Result<Output<MetricEntry>> parse_metric(std::string_view text) {
+  return parse_entries(text, read_metric_entry);
+}
+
+Result<Output<IdentityEntry>> parse_list(std::string_view text) {
+  return parse_entries(text, read_list_entry);
+}
+
+Result<Output<IdentityEntry>> parse_static(std::string_view text) {
+  return parse_entries(text, read_static_entry);
+}
+
+}  // namespace wattlap::amdsmi

@@ -1,0 +1,44 @@
+// amd-smi's JSON, from ROCm 6.0 on, as plain values.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+#include "device/card.hpp"
+#include "device/readings.hpp"
+
+namespace wattlap::amdsmi {
+
+/// One entry of `metric`: a card or a partition. Blocks that were not asked for are unread.
+struct MetricEntry {
+  CardSample sample;
+  Counters counters;
+};
+
+/// One entry of `list` or of `static`, which each fill a part.
+struct IdentityEntry {
+  Partition partition;
+  std::optional<int> partition_id;
+  std::optional<std::string> name;
+  std::optional<std::string> device_id;
+  std::optional<double> power_cap_w;
+};
+
+template <typename Entry>
+struct Output {
+  std::vector<Entry> entries;  ///< Never empty; sorted by number, each number once.
+  std::string banner;          ///< The first line of any text before the document.
+};
+
+// Each fails with what amd-smi did, such as "printed half a document".
+Result<Output<MetricEntry>> parse_metric(std::string_view text);
+Result<Output<IdentityEntry>> parse_list(std::string_view text);
+Result<Output<IdentityEntry>> parse_static(std::string_view text);
+
+/// The sentence in one of amd-smi's error messages, without the traceback or JSON around it.
+std::string error_sentence(std::string_view text);
+
+}  // namespace wattlap::amdsmi

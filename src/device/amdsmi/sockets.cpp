@@ -1,0 +1,126 @@
+#include "device/amdsmi/sockets.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace wattlap::amdsmi {
+namespace {
+
+constexpr unsigned kMostBusesBetweenDies = 8;
+
+bool is_partition_of(const IdentityEntry& device, const IdentityEntry& first) {
+  const auto& address = device.partition.address;
+  const auto& first_address = first.partition.address;
+  if (!address || !first_address || !address->same_slot(*first_address)) return false;
+  // A hypervisor may pass whole cards through as functions of one slot.
+  const bool both_whole = device.partition_id == 0 && first.partition_id == 0;
+  return !both_whole || device.partition.uuid == first.partition.uuid;
+}
+
+bool is_second_die_of(const IdentityEntry& device, const IdentityEntry& first,
+                      const std::set<int>& powerless) {
+  if (!is_dual_die(device) || !is_dual_die(first) || device.partition.number != first.partition.number + 1)
+    return false;
+  if (!powerless.contains(device.partition.number) || powerless.contains(first.partition.number))
+    return false;
+  // A container may show dies of different cards side by side. One card's are neighbours on the host too.
+  const auto& address = device.partition.address;
+  const auto& first_address = first.partition.address;
+  if (!address || !first_address) return true;
+  const auto& first_order = first.partition.runtime_order;
+  return (address->domain == first_address->domain &&
+          address->bus - first_address->bus <= kMostBusesBetweenDies) ||
+         (first_order && device.partition.runtime_order == *first_order + 1);
+}
+
+int card_number_of(const std::vector<Card>& cards, int device) {
+  for (const Card& card : cards) {
+    for (const Partition& partition : card.partitions) {
+      if (partition.number == device) return card.number();
+    }
+  }
+  return device;
+}
+
+}  // namespace
+
+std::vector<IdentityEntry> join_identities(std::vector<IdentityEntry> listed,
+                                           const std::vector<IdentityEntry>& described) {
+  if (listed.empty()) return described;
+  for (IdentityEntry& device : listed) {
+    const auto match = std::find_if(described.begin(), described.end(), [&](const IdentityEntry& other) {
+      return other.partition.number == device.partition.number;
+    });
+    if (match == described.end()) continue;
+    device.name = match->name;
+    device.device_id = match->device_id;
+    if (!device.partition.address) device.partition.address = match->partition.address;
+    if (!device.partition.runtime_uuid) device.partition.runtime_uuid = match->partition.runtime_uuid;
+  }
+  return listed;
+}
+
+void fill_runtime_order(std::vector<IdentityEntry>& devices, const std::vector<KfdNode>& nodes) {
+  std::set<int> taken;
+  for (IdentityEntry& device : devices) {
+    device.partition.runtime_order.reset();
+    // Old versions print one address for all of a card's partitions, so those are matched in order.
+    const auto match = std::find_if(nodes.begin(), nodes.end(), [&](const KfdNode& node) {
+      return device.partition.address && node.address.same_slot(*device.partition.address) &&
+             node.address.function >= device.partition.address->function && !taken.contains(node.node);
+    });
+    if (match == nodes.end()) continue;
+    device.partition.runtime_order = match->node;
+    taken.insert(match->node);
+  }
+}
+
+bool is_dual_die(const IdentityEntry& device) {
+  const std::string id = to_lower(device.device_id.value_or(""));
+  // The MI210 (0x740f) has one die, yet some name tables call it "Aldebaran/MI200 [Instinct MI250X/MI210]".
+  if (id == "0x740f") return false;
+  return id == "0x7408" || id == "0x740c" || device.name.value_or("").find("MI250") != std::string::npos;
+}
+
+std::vector<Card> group_into_cards(const std::vector<IdentityEntry>& devices,
+                                   const std::set<int>& powerless) {
+  std::vector<Card> cards;
+  std::vector<const IdentityEntry*> carriers;
+  for (const IdentityEntry& device : devices) {
+    const auto owner = std::find_if(carriers.begin(), carriers.end(), [&](const IdentityEntry* first) {
+      return is_partition_of(device, *first) || is_second_die_of(device, *first, powerless);
+    });
+    if (owner == carriers.end()) {
+      cards.push_back({device.name, {device.partition}});
+      carriers.push_back(&device);
+    } else {
+      cards[static_cast<std::size_t>(owner - carriers.begin())].partitions.push_back(device.partition);
+    }
+  }
+  return cards;
+}
+
+void fold_samples(const std::vector<Card>& cards, const std::vector<MetricEntry>& entries,
+                  std::vector<CardSample>& samples) {
+  samples.clear();
+  for (const MetricEntry& entry : entries) {
+    const CardSample& part = entry.sample;
+    const int number = card_number_of(cards, part.gpu);
+    if (number == part.gpu) {
+      samples.push_back(part);
+      continue;
+    }
+    const auto whole =
+        std::find_if(samples.begin(), samples.end(), [&](const CardSample& s) { return s.gpu == number; });
+    if (whole == samples.end()) continue;
+    // Power is never added: a partition repeats the card's or has none. Nor is VRAM, which the first
+    // partition reports for the whole card. The fullest and the busiest part speak for the card.
+    whole->sclk.merge(part.sclk);
+    whole->vram_fraction = std::max(whole->vram_fraction, part.vram_fraction);
+    whole->gpu_busy_fraction = std::max(whole->gpu_busy_fraction, part.gpu_busy_fraction);
+    whole->hotspot_c = std::max(whole->hotspot_c, part.hotspot_c);
+  }
+}
+
+}  // namespace wattlap::amdsmi

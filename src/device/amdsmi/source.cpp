@@ -1,0 +1,156 @@
+#include "device/amdsmi/source.hpp"
+
+#include <algorithm>
+#include <future>
+
+#include "device/amdsmi/counter_reader.hpp"
+#include "device/amdsmi/program.hpp"
+#include "device/amdsmi/sockets.hpp"
+#include "device/kfd.hpp"
+
+namespace wattlap::amdsmi {
+namespace {
+
+using Kind = CallError::Kind;
+
+template <typename Work>
+auto alongside(Work work) {
+  return std::async(std::launch::async, std::move(work));
+}
+
+template <typename Entry>
+std::vector<Entry> entries_of(const Call<Entry>& call) {
+  return call.output ? call.output->entries : std::vector<Entry>();
+}
+
+std::map<int, double> power_caps_in(const Call<IdentityEntry>& call) {
+  std::map<int, double> caps;
+  for (const IdentityEntry& device : entries_of(call)) {
+    if (device.power_cap_w) caps[device.partition.number] = *device.power_cap_w;
+  }
+  return caps;
+}
+
+std::vector<Notice> notices_of(const Call<IdentityEntry>& listed, const Call<IdentityEntry>& described) {
+  if (!listed.output && !described.output) {
+    return {{"identity_unread", std::nullopt,
+             "the cards could not be listed, so each of amd-smi's entries counts as a card, even if it is a "
+             "partition: " +
+                 listed.output.error().message}};
+  }
+  std::vector<Notice> notices;
+  if (!listed.output) {
+    notices.push_back(
+        {"identity_unread", std::nullopt, "the cards' UUIDs are unread: " + listed.output.error().message});
+  } else if (!described.output) {
+    notices.push_back({"identity_unread", std::nullopt,
+                       "the cards' names are unread: " + described.output.error().message});
+  }
+  const std::string& banner = (described.output ? described : listed).output->banner;
+  if (!banner.empty()) notices.push_back({"source_message", std::nullopt, "amd-smi says: " + banner});
+  return notices;
+}
+
+class AmdSmiSource final : public Source {
+ public:
+  explicit AmdSmiSource(const SourceOptions& options)
+      : program_(options.amd_smi, options.query_timeout), sysfs_root_(options.sysfs_root) {}
+
+  std::string_view name() const override { return "amd-smi"; }
+  Duration default_interval() const override { return std::chrono::seconds(2); }
+
+  Startup start(StartupNeeds needs, const PollFlag& cancel) override {
+    std::future<EdgeRead> edge;
+    std::future<Call<MetricEntry>> trial;
+    const auto sample = [&] { return call_for_sample(cancel); };
+    if (needs.edge) edge = alongside([&] { return counters_.read(cancel); });
+    if (needs.trial_sample) trial = alongside(sample);
+    auto listing = alongside([&] { return program_.list(cancel); });
+
+    const Call<IdentityEntry> described = describe(cancel);
+    const std::vector<IdentityEntry> models = entries_of(described);
+    if (!trial.valid() && std::any_of(models.begin(), models.end(), is_dual_die)) trial = alongside(sample);
+    const Call<IdentityEntry> listed = listing.get();
+    const auto tried = trial.valid() ? std::optional(trial.get()) : std::nullopt;
+    find_cards(listed, described, tried);
+
+    Startup startup{.inventory = {cards_, !cards_.empty(), notices_of(listed, described)}};
+    if (needs.edge) {
+      startup.edge = edge.get();
+      startup.edge->power_caps_w = power_caps_in(described);
+    }
+    if (tried) {
+      Sample folded;
+      startup.trial_sample = fold(*tried, folded).map([&] { return folded; });
+    }
+    startup.timed_out = listed.failed_with(Kind::timed_out) || described.failed_with(Kind::timed_out) ||
+                        (tried && tried->failed_with(Kind::timed_out)) ||
+                        (startup.edge && startup.edge->timed_out);
+    return startup;
+  }
+
+  Result<void> read_sample(Sample& sample, const PollFlag& cancel) override {
+    return fold(call_for_sample(cancel), sample);
+  }
+
+  EdgeRead read_edge(const PollFlag& cancel) override {
+    if (!ask_for_caps_) return counters_.read(cancel);
+    auto limits_call = alongside([&] { return program_.static_info({"--limit"}, cancel); });
+    EdgeRead edge = counters_.read(cancel);
+    const Call<IdentityEntry> limits = limits_call.get();
+    edge.power_caps_w = power_caps_in(limits);
+    edge.timed_out = edge.timed_out || limits.failed_with(Kind::timed_out);
+    stop_asking_if_hopeless(limits);
+    return edge;
+  }
+
+ private:
+  Call<MetricEntry> call_for_sample(const PollFlag& cancel) {
+    return program_.metric({"--power", "--clock", "--mem-usage", "--usage"}, cancel);
+  }
+
+  Result<void> fold(const Call<MetricEntry>& call, Sample& sample) const {
+    sample.span = call.span;
+    if (!call.output) return fail("{}", call.output.error().message);
+    fold_samples(cards_, call.output->entries, sample.cards);
+    return {};
+  }
+
+  /// A guest refuses --limit. And `static` can hang where `metric` works, which must not hold up every edge.
+  void stop_asking_if_hopeless(const Call<IdentityEntry>& limits) {
+    if (limits.failed_with(Kind::flag_refused) || limits.failed_with(Kind::timed_out)) ask_for_caps_ = false;
+  }
+
+  Call<IdentityEntry> describe(const PollFlag& cancel) {
+    Call<IdentityEntry> call = program_.static_info({"--asic", "--bus", "--limit"}, cancel);
+    stop_asking_if_hopeless(call);
+    return call.failed_with(Kind::flag_refused) ? program_.static_info({"--asic", "--bus"}, cancel) : call;
+  }
+
+  void find_cards(const Call<IdentityEntry>& listed, const Call<IdentityEntry>& described,
+                  const std::optional<Call<MetricEntry>>& tried) {
+    std::vector<IdentityEntry> devices = join_identities(entries_of(listed), entries_of(described));
+    const auto unordered = [](const IdentityEntry& device) { return !device.partition.runtime_order; };
+    if (std::any_of(devices.begin(), devices.end(), unordered))
+      fill_runtime_order(devices, read_kfd_nodes(sysfs_root_));
+    std::set<int> powerless;
+    for (const MetricEntry& entry : tried ? entries_of(*tried) : std::vector<MetricEntry>()) {
+      if (!entry.sample.power_w) powerless.insert(entry.sample.gpu);
+    }
+    cards_ = group_into_cards(devices, powerless);
+  }
+
+  Program program_;
+  CounterReader counters_{program_};
+  std::string sysfs_root_;
+  std::vector<Card> cards_;
+  bool ask_for_caps_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_source(const SourceOptions& options) {
+  return std::make_unique<AmdSmiSource>(options);
+}
+
+}  // namespace wattlap::amdsmi

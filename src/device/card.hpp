@@ -1,0 +1,57 @@
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wattlap {
+
+struct PciAddress {
+  unsigned domain = 0;
+  unsigned bus = 0;
+  unsigned device = 0;
+  unsigned function = 0;  ///< On a partitioned AMD card, the partition.
+
+  /// "0000:1b:00.0", in either case, with the domain at any width or left out.
+  static std::optional<PciAddress> parse(std::string_view text);
+  std::string text() const;
+  bool same_slot(const PciAddress& other) const;
+
+  auto operator<=>(const PciAddress&) const = default;
+};
+
+/// One device as the vendor's tool numbers it: a whole card, a partition, or one die of an MI250.
+struct Partition {
+  int number = 0;
+  std::optional<PciAddress> address;
+  std::optional<std::string> uuid;
+  std::optional<std::string> runtime_uuid;  ///< The "GPU-..." name that the masks use.
+  std::optional<int> runtime_order;         ///< Sorting by this gives the order that the masks count in.
+};
+
+/// A socket: the unit that has one power reading.
+struct Card {
+  std::optional<std::string> name;
+  std::vector<Partition> partitions;  ///< Never empty. The first carries the power, and names the card.
+
+  const Partition& carrier() const { return partitions.front(); }
+  int number() const { return carrier().number; }
+};
+
+/// Something that the user should know about how the cards were found or chosen.
+struct Notice {
+  std::string_view code;
+  std::optional<int> gpu;
+  std::string message;
+};
+
+/// The cards on this node.
+struct Inventory {
+  std::vector<Card> cards;
+  bool listed = false;  ///< False when the source could not list its cards, so any number may be one.
+  std::vector<Notice> notices;
+};
+
+}  // namespace wattlap

@@ -1,0 +1,39 @@
+#include "device/kfd.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/file.hpp"
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+
+namespace wattlap {
+namespace {
+
+std::optional<std::uint64_t> property(std::string_view properties, std::string_view key) {
+  for (const std::string_view line : split(properties, '\n')) {
+    const auto words = split(trim(line), ' ');
+    if (words.size() == 2 && words[0] == key) return parse_integer<std::uint64_t>(words[1]);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<KfdNode> read_kfd_nodes(const std::string& sysfs_root) {
+  const std::string folder = sysfs_root + "/class/kfd/kfd/topology/nodes";
+  std::vector<KfdNode> nodes;
+  for (const std::string& name : list_folder(folder)) {
+    const auto node = parse_integer<int>(name);
+    // A node that the device cgroup denies fails to read, and the runtime skips it too.
+    const auto properties = read_file(fmt::format("{}/{}/properties", folder, name));
+    if (!node || !properties || property(*properties, "simd_count").value_or(0) == 0) continue;
+    const auto location = static_cast<unsigned>(property(*properties, "location_id").value_or(0));
+    const auto domain = static_cast<unsigned>(property(*properties, "domain").value_or(0));
+    nodes.push_back({*node, {domain, (location >> 8U) & 0xFFU, (location >> 3U) & 0x1FU, location & 7U}});
+  }
+  std::sort(nodes.begin(), nodes.end(), [](const KfdNode& a, const KfdNode& b) { return a.node < b.node; });
+  return nodes;
+}
+
+}  // namespace wattlap

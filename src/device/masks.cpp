@@ -1,0 +1,136 @@
+#include "device/masks.hpp"
+
+#include <algorithm>
+
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+
+namespace wattlap {
+namespace {
+
+using Devices = std::vector<const Partition*>;
+
+struct Mask {
+  std::string_view variable;
+  std::string_view value;
+
+  std::vector<std::string_view> tokens() const {
+    if (trim(value).empty()) return {};
+    auto parts = split(value, ',');
+    for (std::string_view& part : parts) part = trim(part);
+    if (parts.back().empty()) parts.pop_back();
+    return parts;
+  }
+  std::string text() const { return fmt::format("{}={}", variable, value); }
+};
+
+std::vector<Mask> masks_in(const Environment& environment) {
+  std::vector<Mask> masks;
+  const auto add = [&](std::string_view name) {
+    if (const auto found = environment.find(name); found != environment.end())
+      masks.push_back({name, found->second});
+  };
+  add("ROCR_VISIBLE_DEVICES");
+  add(variable("HIP_VISIBLE_DEVICES", environment) ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES");
+  return masks;
+}
+
+bool is_uuid(std::string_view token) {
+  return to_lower(token).starts_with("gpu-");
+}
+
+const Partition* device_named(std::string_view token, const Devices& devices) {
+  if (!is_uuid(token)) {
+    const auto index = parse_integer<std::size_t>(token);
+    return index && *index < devices.size() ? devices[*index] : nullptr;
+  }
+  const Partition* match = nullptr;
+  for (const Partition* device : devices) {
+    if (!to_lower(device->runtime_uuid.value_or("")).starts_with(to_lower(token))) continue;
+    // A card's partitions may share its UUID; two cards that do make the name ambiguous.
+    const bool same_card =
+        match != nullptr && match->address && device->address && match->address->same_slot(*device->address);
+    if (match && !same_card) return nullptr;
+    if (!match) match = device;
+  }
+  return match;
+}
+
+/// As in the runtime, a token that names no device, or one named before, ends the list.
+Devices filter(const Devices& devices, const Mask& mask, std::vector<Notice>& notices) {
+  Devices kept;
+  for (const std::string_view token : mask.tokens()) {
+    const Partition* device = device_named(token, devices);
+    if (device != nullptr && std::find(kept.begin(), kept.end(), device) == kept.end()) {
+      kept.push_back(device);
+      continue;
+    }
+    if (!kept.empty()) {
+      notices.push_back(
+          {"mask_cut_short", std::nullopt,
+           fmt::format("{} ends at '{}', which names no further device, so only {} in scope", mask.text(),
+                       token, kept.size() == 1 ? "one is" : "those before it are")});
+    }
+    break;
+  }
+  return kept;
+}
+
+std::string describe(const std::vector<Mask>& masks) {
+  std::vector<std::string> texts;
+  texts.reserve(masks.size());
+  for (const Mask& mask : masks) texts.push_back(mask.text());
+  return join(texts, " with ");
+}
+
+MaskOutcome nothing_visible(const std::vector<Mask>& masks) {
+  const std::string_view hint =
+      masks.size() > 1 ? " (the second mask counts from 0 through what the first leaves)" : "";
+  return {.visible = std::set<int>{},
+          .notices = {
+              {"no_card_in_scope", std::nullopt,
+               fmt::format("{} leaves no card visible{}; choose cards with --gpus", describe(masks), hint)}}};
+}
+
+MaskOutcome unmapped(const std::vector<Mask>& masks, std::size_t count) {
+  return {
+      .unmapped_count = count,
+      .notices = {{"mask_unmapped", std::nullopt,
+                   fmt::format("the runtime's device order is unknown, so {} could not be mapped and every "
+                               "card is in scope; choose cards with --gpus",
+                               describe(masks))}}};
+}
+
+}  // namespace
+
+MaskOutcome apply_masks(const Inventory& inventory, const Environment& environment) {
+  const std::vector<Mask> masks = masks_in(environment);
+  if (masks.empty()) return {};
+  std::size_t fewest_tokens = masks.front().tokens().size();
+  for (const Mask& mask : masks) fewest_tokens = std::min(fewest_tokens, mask.tokens().size());
+  if (fewest_tokens == 0) return nothing_visible(masks);
+  if (!inventory.listed) return unmapped(masks, fewest_tokens);
+
+  Devices devices;
+  for (const Card& card : inventory.cards) {
+    for (const Partition& partition : card.partitions) devices.push_back(&partition);
+  }
+  const std::size_t total = devices.size();
+  const auto first_tokens = masks.front().tokens();
+  const bool order_known = std::all_of(first_tokens.begin(), first_tokens.end(), is_uuid) ||
+                           std::all_of(devices.begin(), devices.end(),
+                                       [](const Partition* device) { return device->runtime_order; });
+  std::stable_sort(devices.begin(), devices.end(), [](const Partition* a, const Partition* b) {
+    return a->runtime_order < b->runtime_order;
+  });
+
+  MaskOutcome outcome;
+  for (const Mask& mask : masks) devices = filter(devices, mask, outcome.notices);
+  if (devices.empty()) return nothing_visible(masks);
+  if (!order_known && devices.size() < total) return unmapped(masks, devices.size());
+  outcome.visible.emplace();
+  for (const Partition* device : devices) outcome.visible->insert(device->number);
+  return outcome;
+}
+
+}  // namespace wattlap

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "device/card.hpp"
+
+namespace wattlap {
+
+struct MaskOutcome {
+  /// The partitions that the command can see. Nothing when no mask is set, or when it could not be mapped.
+  std::optional<std::set<int>> visible;
+  /// How many devices an unmapped mask leaves, at most.
+  std::optional<std::size_t> unmapped_count;
+  std::vector<Notice> notices;
+};
+
+/// Does what the ROCm runtime does: ROCR_VISIBLE_DEVICES filters and reorders the devices, then
+/// HIP_VISIBLE_DEVICES (or else CUDA_VISIBLE_DEVICES) counts from 0 through what is left.
+MaskOutcome apply_masks(const Inventory& inventory, const Environment& environment);
+
+}  // namespace wattlap

@@ -1,0 +1,25 @@
+#include "device/readings.hpp"
+
+#include <algorithm>
+
+namespace wattlap {
+
+void GraphicsClocks::add_die(double clock_mhz, std::optional<double> minimum_mhz,
+                             std::optional<double> die_limit_mhz) {
+  const bool awake = clock_mhz > 0 && clock_mhz >= minimum_mhz.value_or(0);
+  merge({1, awake ? 1 : 0, awake ? clock_mhz : 0, die_limit_mhz});
+}
+
+void GraphicsClocks::merge(const GraphicsClocks& other) {
+  dies_read += other.dies_read;
+  dies_awake += other.dies_awake;
+  awake_sum_mhz += other.awake_sum_mhz;
+  limit_mhz = std::max(limit_mhz, other.limit_mhz);
+}
+
+std::optional<double> GraphicsClocks::awake_mean_mhz() const {
+  if (dies_awake == 0) return std::nullopt;
+  return awake_sum_mhz / dies_awake;
+}
+
+}  // namespace wattlap

@@ -1,0 +1,90 @@
+#include "launch/mark.hpp"
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+#include "base/unix_socket.hpp"
+
+namespace wattlap {
+namespace {
+
+using nlohmann::json;
+
+/// The round answers at once, even when its source hangs. This is for a round that is itself stopped.
+constexpr Duration kTimeToAnswer = std::chrono::seconds(5);
+constexpr double kMostWork = 1e18;
+
+}  // namespace
+
+std::optional<LocalRank> local_rank_in(const Environment& environment) {
+  constexpr std::array kVariables{
+      "LOCAL_RANK",      "OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK",
+      "MPI_LOCALRANKID", "PALS_LOCAL_RANKID",          "SLURM_LOCALID"};
+  for (const char* name : kVariables) {
+    const auto number = parse_integer<int>(variable(name, environment).value_or(""));
+    // Some frameworks set LOCAL_RANK to -1 for "not distributed".
+    if (number >= 0) return LocalRank{name, *number};
+  }
+  return std::nullopt;
+}
+
+Result<void> check_mark(const Mark& mark) {
+  if (mark.window_name && count_characters(*mark.window_name) > kLongestName) {
+    return fail("a window's name may have {} characters at most", kLongestName);
+  }
+  for (const auto& [kind, amount] : mark.work) {
+    if (kind.empty() || count_characters(kind) > kLongestName) {
+      return fail("a kind of work needs a name of 1 to {} characters", kLongestName);
+    }
+    if (!(amount >= 0 && amount <= kMostWork))
+      return fail("the count of {} must be from 0 to {:g}", kind, kMostWork);
+  }
+  return {};
+}
+
+std::string encode_mark(const Mark& mark) {
+  json message{{"phase", name_of(mark.phase)}, {"wait", mark.wait}, {"work", mark.work}};
+  if (mark.window_name) message["name"] = *mark.window_name;
+  if (mark.rank) message["rank"] = {{"variable", mark.rank->variable}, {"number", mark.rank->number}};
+  return message.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+Result<Mark> decode_mark(std::string_view line) {
+  Mark mark;
+  try {
+    const json message = json::parse(line);
+    const auto phase = parse_phase(message.at("phase").get<std::string>());
+    if (!phase) return failure_of(phase);
+    mark.phase = *phase;
+    mark.wait = message.value("wait", true);
+    if (message.contains("work")) message.at("work").get_to(mark.work);
+    if (message.contains("name")) mark.window_name = message.at("name").get<std::string>();
+    if (message.contains("rank")) {
+      mark.rank = {message.at("rank").at("variable").get<std::string>(),
+                   message.at("rank").at("number").get<int>()};
+    }
+  } catch (const json::exception& error) {
+    return fail("not a mark: {}", first_characters(valid_utf8(error.what()), kLongestName));
+  }
+  return check_mark(mark).map([&] { return mark; });
+}
+
+Result<void> send_mark(const std::string& socket_path, const Mark& mark) {
+  auto connection = connect_to(socket_path, kTimeToAnswer);
+  if (!connection) return failure_of(connection);
+  LineSocket socket(std::move(*connection));
+  if (!socket.send_line(encode_mark(mark))) return fail("the connection was closed");
+  // Even a mark that does not wait for the counters takes its answer, so that the next cannot overtake it.
+  for (Duration patience = kTimeToAnswer;;) {
+    const auto reply = socket.await_line(Clock::now() + patience);
+    if (!reply) return failure_of(reply);
+    if (*reply == "ok") return {};
+    const auto seconds = reply->starts_with("wait ") ? parse_number(reply->substr(5)) : std::nullopt;
+    if (!seconds) return fail("it answered: {}", *reply);
+    patience = from_seconds(*seconds) + kTimeToAnswer;
+  }
+}
+
+}  // namespace wattlap

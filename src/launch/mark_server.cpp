@@ -1,0 +1,97 @@
+#include "launch/mark_server.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace wattlap {
+namespace {
+
+constexpr std::size_t kMostClients = 256;
+constexpr std::size_t kMostKindsOfWork = 100;
+
+}  // namespace
+
+MarkServer::MarkServer(SocketFolder folder, Descriptor listener)
+    : folder_(std::move(folder)),
+      listener_(std::move(listener)),
+      own_rank_(local_rank_in(own_environment())) {}
+
+Result<MarkServer> MarkServer::open() {
+  auto folder = SocketFolder::create();
+  if (!folder) return failure_of(folder);
+  auto listener = listen_on(folder->socket_path());
+  if (!listener) return fail("cannot listen on {}: {}", folder->socket_path(), listener.error().message);
+  return MarkServer(std::move(*folder), std::move(*listener));
+}
+
+Instant MarkServer::watch(std::vector<pollfd>& watched) const {
+  watched.push_back({listener_.get(), POLLIN, 0});
+  Instant next = Instant::max();
+  for (const Client& client : clients_) {
+    if (client.wait) {
+      next = std::min(next, client.wait->deadline);
+    } else {
+      watched.push_back({client.socket.fd(), POLLIN, 0});
+    }
+  }
+  return next;
+}
+
+void MarkServer::serve(Recording& recording) {
+  accept_clients();
+  clients_.remove_if([&](Client& client) { return !serve_client(client, recording); });
+  // Those that have said nothing for longest make room.
+  for (auto client = clients_.begin(); clients_.size() > kMostClients && client != clients_.end();) {
+    client = client->wait ? std::next(client) : clients_.erase(client);
+  }
+}
+
+void MarkServer::accept_clients() {
+  for (std::size_t taken = 0; taken < kMostClients; ++taken) {
+    Descriptor connection = accept_from(listener_);
+    if (!connection) return;
+    // Root is let in for `sudo -E`; it could act as this user anyway.
+    const auto user = peer_user(connection);
+    if (user == geteuid() || user == 0U)
+      clients_.push_back({LineSocket(std::move(connection)), std::nullopt});
+  }
+}
+
+/// False once the client is done with.
+bool MarkServer::serve_client(Client& client, Recording& recording) {
+  if (!client.wait) {
+    const auto line = client.socket.poll_line();
+    if (!line || !*line) return line.has_value();
+    const auto mark = decode_mark(**line);
+    if (const auto taken = mark.and_then([&](const Mark& valid) { return add_work(valid); }); !taken) {
+      last_refusal_ = taken.error().message;
+      client.socket.send_line("error " + taken.error().message);
+      return false;
+    }
+    client.wait =
+        moves_phase(*mark) ? recording.enter(mark->phase, mark->window_name, mark->wait) : Recording::Wait{};
+    const double seconds = to_seconds(client.wait->deadline - Clock::now());
+    if (seconds > 0) client.socket.send_line(fmt::format("wait {:.3f}", seconds));
+  }
+  if (!recording.wait_is_over(*client.wait)) return true;
+  client.socket.send_line("ok");
+  return false;
+}
+
+Result<void> MarkServer::add_work(const Mark& mark) {
+  const auto new_kinds = std::count_if(mark.work.begin(), mark.work.end(),
+                                       [&](const auto& count) { return !work_.contains(count.first); });
+  if (work_.size() + static_cast<std::size_t>(new_kinds) > kMostKindsOfWork) {
+    return fail("a round counts {} kinds of work at most", kMostKindsOfWork);
+  }
+  for (const auto& [kind, amount] : mark.work) work_[kind] += amount;
+  return {};
+}
+
+/// A round that was itself started as rank N, as under `srun wattlap run`, is that rank's to lead.
+bool MarkServer::moves_phase(const Mark& mark) const {
+  return !mark.rank || mark.rank->number == 0 || mark.rank == own_rank_;
+}
+
+}  // namespace wattlap

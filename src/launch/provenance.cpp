@@ -1,0 +1,38 @@
+#include "launch/provenance.hpp"
+
+#include "base/environment.hpp"
+#include "base/numbers.hpp"
+
+namespace wattlap {
+
+std::string_view generator() {
+  return "wattlap " WATTLAP_VERSION;
+}
+
+std::string expand_path(std::string_view pattern) {
+  std::string path;
+  while (!pattern.empty()) {
+    const bool is_code = pattern.starts_with("%h") || pattern.starts_with("%%");
+    path += pattern.starts_with("%h") ? host_name() : std::string(1, pattern.front());
+    pattern.remove_prefix(is_code ? 2 : 1);
+  }
+  return path;
+}
+
+Report report_header(const RunOptions& options, const ClockReadings& start) {
+  Report report;
+  report.generator = generator();
+  report.label = options.label;
+  report.tags = options.tags;
+  report.command = options.command;
+  report.host = host_name();
+  for (const char* name : {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}) {
+    if (!report.job_id) report.job_id = variable(name);
+  }
+  report.started_unix = round_to(static_cast<double>(start.realtime_ns) / 1e9, 6);
+  report.clocks = {start.boot_id.empty() ? std::nullopt : std::optional(start.boot_id), start.realtime_ns,
+                   start.monotonic_ns, start.boottime_ns};
+  return report;
+}
+
+}  // namespace wattlap

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/selection.hpp"
+#include "device/source.hpp"
+
+namespace wattlap {
+
+struct RunOptions {
+  std::vector<std::string> command;
+  std::optional<Duration> duration;
+  std::optional<pid_t> pid;
+
+  SourceOptions source;
+  std::optional<CardList> gpus;
+  std::optional<Duration> interval;
+  double throttle_threshold = 0.10;
+  bool strict = false;
+  bool require_marks = false;
+
+  std::string output = "gpu_power.json";
+  std::optional<std::string> samples;
+  Duration checkpoint_interval = std::chrono::seconds(30);
+  std::optional<std::string> label;
+  std::map<std::string, std::string> tags;
+};
+
+}  // namespace wattlap

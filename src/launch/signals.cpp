@@ -1,0 +1,121 @@
+#include "launch/signals.hpp"
+
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+
+namespace wattlap {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::array kRelayed{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
+/// A supervisor that signals a job's processes one by one is done within this time.
+constexpr Duration kTimeToWitness = 100ms;
+
+sigset_t set_of(int number) {
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, number);
+  return set;
+}
+
+}  // namespace
+
+SignalInbox::SignalInbox() {
+  sigset_t watched = set_of(SIGCHLD);
+  for (const int number : kRelayed) sigaddset(&watched, number);
+  sigemptyset(&ignored_at_start_);
+  for (int number = 1; number < SIGSYS; ++number) {
+    struct sigaction action {};
+    if (sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN)
+      sigaddset(&ignored_at_start_, number);
+  }
+  // While SIGCHLD is ignored the kernel throws exit statuses away.
+  signal(SIGCHLD, SIG_DFL);
+
+  // A closed stderr or a file size limit must fail a write, not kill us.
+  sigset_t blocked = watched;
+  sigaddset(&blocked, SIGPIPE);
+  sigaddset(&blocked, SIGXFSZ);
+  sigprocmask(SIG_BLOCK, &blocked, &original_mask_);
+  descriptor_ = Descriptor(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!descriptor_) throw std::system_error(errno, std::generic_category(), "signalfd");
+}
+
+std::optional<ReceivedSignal> SignalInbox::next() const {
+  signalfd_siginfo info{};
+  if (read(fd(), &info, sizeof info) != sizeof info) return std::nullopt;
+  const int number = static_cast<int>(info.ssi_signo);
+  const bool asks_to_stop = number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+  return ReceivedSignal{
+      .number = number,
+      .from_terminal = info.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT),
+      .ends_round = asks_to_stop && sigismember(&ignored_at_start_, number) == 0};
+}
+
+void SignalInbox::discard_pending(int number) {
+  const sigset_t set = set_of(number);
+  const timespec no_wait{};
+  sigtimedwait(&set, nullptr, &no_wait);
+}
+
+void SignalInbox::restore_in_child() const {
+  if (sigismember(&ignored_at_start_, SIGCHLD) == 1) signal(SIGCHLD, SIG_IGN);
+  sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+}
+
+bool GroupWitness::also_received(int number) {
+  const Instant deadline = Clock::now() + kTimeToWitness;
+  const bool just_died = died_of_ == number && Clock::now() - died_at_ < kTimeToWitness;
+  if (!just_died) died_of_.reset();
+  for (const Descriptor watch = watch_process(pid_); pid_ > 0 && !died_of_ && Clock::now() < deadline;) {
+    int status = 0;
+    if (const pid_t ended = waitpid(pid_, &status, WNOHANG); ended > 0) {
+      claim(ended, ExitStatus::from_wait(status));
+      break;
+    }
+    wait_readable(watch.get(), watch ? deadline : Clock::now() + 1ms);
+  }
+  return std::exchange(died_of_, std::nullopt) == number;
+}
+
+bool GroupWitness::claim(pid_t child, const ExitStatus& status) {
+  if (child != pid_) return false;
+  pid_ = 0;
+  died_of_ = status.signal;
+  died_at_ = Clock::now();
+  if (status.signal) start();
+  return true;
+}
+
+void GroupWitness::start() {
+  auto lifeline = make_pipe();
+  if (!lifeline) return;
+  for (const char* program : {"/bin/cat", "cat"}) {
+    pid_ = spawn({program}, [&] { isolate_helper(lifeline->read_end.get(), -1, -1); }).value_or(0);
+    if (pid_ > 0) break;
+  }
+  lifeline_ = std::move(lifeline->write_end);
+}
+
+void GroupWitness::stop() {
+  if (pid_ <= 0) return;
+  kill(pid_, SIGKILL);
+  waitpid(std::exchange(pid_, 0), nullptr, 0);
+}
+
+void die_by_signal(int number) {
+  // If the command dumped core, ours must not replace it.
+  prctl(PR_SET_DUMPABLE, 0);
+  signal(number, SIG_DFL);
+  const sigset_t set = set_of(number);
+  sigprocmask(SIG_UNBLOCK, &set, nullptr);
+  raise(number);
+  _exit(128 + number);  // As a container's first process, we cannot be killed by our own signal.
+}
+
+}  // namespace wattlap

@@ -1,0 +1,3 @@
+wattlap_folder(render
+  SOURCES round_table.cpp table.cpp
+  USES wattlap_report)

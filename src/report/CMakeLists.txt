@@ -1,0 +1,3 @@
+wattlap_folder(report
+  SOURCES warnings.cpp wording.cpp writer.cpp
+  USES wattlap_base)

@@ -1,0 +1,127 @@
+// The one list of each struct's JSON names, in the order written. The writer and the reader both walk it.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "report/report.hpp"
+
+namespace wattlap {
+
+template <typename T, typename Struct>
+concept MaybeConst = std::same_as<std::remove_const_t<T>, Struct>;
+
+template <typename Visit>
+void for_each_field(MaybeConst<CardReport> auto& card, Visit&& visit) {
+  visit("name", card.name);
+  visit("bdf", card.bdf);
+  visit("uuid", card.uuid);
+  visit("partitions", card.partitions);
+  visit("samples", card.samples);
+  visit("avg_power_w", card.avg_power_w);
+  visit("max_power_w", card.max_power_w);
+  visit("power_cap_w", card.power_cap_w);
+  visit("peak_vram_fraction", card.peak_vram_fraction);
+  visit("sclk_mean_mhz", card.sclk_mean_mhz);
+  visit("sclk_max_mhz", card.sclk_max_mhz);
+  visit("windows_read", card.windows_read);
+  visit("power_throttle_fraction", card.power_throttle_fraction);
+  visit("power_throttle_bounds", card.power_throttle_bounds);
+  visit("thermal_throttle_fraction", card.thermal_throttle_fraction);
+  visit("throttle", card.throttle);
+  visit("limiter", card.limiter);
+  visit("energy_j", card.energy_j);
+  visit("energy_method", card.energy_method);
+  visit("energy_counter_j", card.energy_counter_j);
+  visit("energy_integrated_j", card.energy_integrated_j);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<WindowReport> auto& window, Visit&& visit) {
+  visit("name", window.name);
+  visit("start_sec", window.start_sec);
+  visit("time_sec", window.time_sec);
+  visit("energy_j", window.energy_j);
+  visit("power_throttle_fraction", window.power_throttle_fraction);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<PhaseReport> auto& phase, Visit&& visit) {
+  visit("time_sec", phase.time_sec);
+  visit("total_power_w", phase.total_power_w);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<NodeReport> auto& node, Visit&& visit) {
+  visit("avg_power_w", node.avg_power_w);
+  visit("limit_w", node.limit_w);
+  visit("limited_fraction", node.limited_fraction);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<ClocksReport> auto& clocks, Visit&& visit) {
+  visit("boot_id", clocks.boot_id);
+  visit("realtime_ns", clocks.realtime_ns);
+  visit("monotonic_ns", clocks.monotonic_ns);
+  visit("boottime_ns", clocks.boottime_ns);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<Warning> auto& warning, Visit&& visit) {
+  visit("code", warning.code);
+  visit("gpu", warning.gpu);
+  visit("message", warning.message);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<Report> auto& report, Visit&& visit) {
+  visit("schema_version", report.schema_version);
+  visit("generator", report.generator);
+  visit("source", report.source);
+  visit("phase", report.phase);
+  visit("label", report.label);
+  visit("tags", report.tags);
+  visit("command", report.command);
+  visit("exit_code", report.exit_code);
+  visit("aborted", report.aborted);
+  visit("host", report.host);
+  visit("job_id", report.job_id);
+  visit("started_unix", report.started_unix);
+  visit("clocks", report.clocks);
+  visit("interval_sec", report.interval_sec);
+  visit("samples", report.samples);
+  visit("samples_file", report.samples_file);
+  visit("measured_sec", report.measured_sec);
+  visit("windows_total", report.windows_total);
+  visit("window_source", report.window_source);
+  visit("edge_uncertainty_sec", report.edge_uncertainty_sec);
+  visit("serving_gpus", report.serving_gpus);
+  visit("unread_gpus", report.unread_gpus);
+  visit("avg_power_w", report.avg_power_w);
+  visit("max_power_w", report.max_power_w);
+  visit("total_power_w", report.total_power_w);
+  visit("energy_j", report.energy_j);
+  visit("throttle_threshold", report.throttle_threshold);
+  visit("power_throttled_gpus", report.power_throttled_gpus);
+  visit("node", report.node);
+  visit("work", report.work);
+  visit("joules_per", report.joules_per);
+  visit("per_second", report.per_second);
+  visit("latency_ms", report.latency_ms);
+  visit("query_errors", report.query_errors);
+  visit("last_error", report.last_error);
+  visit("throttle_query_errors", report.throttle_query_errors);
+  visit("throttle_last_error", report.throttle_last_error);
+  visit("node_query_errors", report.node_query_errors);
+  visit("warnings", report.warnings);
+  visit("per_gpu", report.per_gpu);
+  visit("phases", report.phases);
+  visit("windows", report.windows);
+}
+
+template <typename T>
+concept HasFields = requires(T& value) {
+  for_each_field(value, nullptr);
+};
+
+}  // namespace wattlap

@@ -1,0 +1,129 @@
+// gpu_power.json as a plain struct. docs/report.md gives the meaning of each field.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace wattlap {
+
+/// Empty when it was not read.
+using Figure = std::optional<double>;
+
+constexpr int kSchemaVersion = 1;
+
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+struct CardReport {
+  std::optional<std::string> name;
+  std::optional<std::string> bdf;
+  std::optional<std::string> uuid;
+  std::vector<int> partitions;
+  std::optional<std::int64_t> samples;
+  Figure avg_power_w;
+  Figure max_power_w;
+  Figure power_cap_w;
+  Figure peak_vram_fraction;
+  Figure sclk_mean_mhz;
+  Figure sclk_max_mhz;
+  std::optional<std::int64_t> windows_read;
+  Figure power_throttle_fraction;
+  std::optional<Interval> power_throttle_bounds;
+  Figure thermal_throttle_fraction;
+  std::map<std::string, Figure> throttle;
+  std::optional<std::string> limiter;
+  Figure energy_j;
+  std::optional<std::string> energy_method;
+  Figure energy_counter_j;
+  Figure energy_integrated_j;
+};
+
+struct WindowReport {
+  std::optional<std::string> name;
+  double start_sec = 0;
+  double time_sec = 0;
+  Figure energy_j;
+  Figure power_throttle_fraction;
+};
+
+struct PhaseReport {
+  double time_sec = 0;
+  Figure total_power_w;
+};
+
+struct NodeReport {
+  Figure avg_power_w;
+  Figure limit_w;
+  Figure limited_fraction;
+};
+
+struct ClocksReport {
+  std::optional<std::string> boot_id;
+  std::int64_t realtime_ns = 0;
+  std::int64_t monotonic_ns = 0;
+  std::int64_t boottime_ns = 0;
+};
+
+struct Warning {
+  std::string code;
+  std::optional<int> gpu;
+  std::string message;  ///< Starts with "card N: " when `gpu` is set.
+};
+
+struct Report {
+  int schema_version = kSchemaVersion;
+  std::optional<std::string> generator;
+  std::optional<std::string> source;
+  std::optional<std::string> phase;
+
+  std::optional<std::string> label;
+  std::map<std::string, std::string> tags;
+  std::vector<std::string> command;
+  std::optional<int> exit_code;
+  bool aborted = false;
+  std::optional<std::string> host;
+  std::optional<std::string> job_id;
+  Figure started_unix;
+  std::optional<ClocksReport> clocks;
+
+  Figure interval_sec;
+  std::optional<std::int64_t> samples;
+  std::optional<std::string> samples_file;
+  Figure measured_sec;
+  std::optional<std::int64_t> windows_total;
+  std::optional<std::string> window_source;
+  Figure edge_uncertainty_sec;
+
+  std::optional<std::vector<int>> serving_gpus;
+  std::vector<int> unread_gpus;
+  Figure avg_power_w;
+  Figure max_power_w;
+  Figure total_power_w;
+  Figure energy_j;
+  Figure throttle_threshold;
+  std::vector<int> power_throttled_gpus;
+  std::optional<NodeReport> node;
+
+  std::map<std::string, Figure> work;
+  std::map<std::string, Figure> joules_per;
+  std::map<std::string, Figure> per_second;
+  std::map<std::string, Figure> latency_ms;
+
+  std::int64_t query_errors = 0;
+  std::optional<std::string> last_error;
+  std::int64_t throttle_query_errors = 0;
+  std::optional<std::string> throttle_last_error;
+  std::int64_t node_query_errors = 0;
+  std::vector<Warning> warnings;
+
+  std::map<int, CardReport> per_gpu;
+  std::map<std::string, PhaseReport> phases;
+  std::vector<WindowReport> windows;
+};
+
+}  // namespace wattlap

@@ -1,0 +1,46 @@
+#include "report/warnings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+
+namespace wattlap {
+namespace {
+
+std::string lead_for(int gpu) {
+  return fmt::format("card {}: ", gpu);
+}
+
+}  // namespace
+
+void add_warning(Report& report, std::string_view code, std::optional<int> gpu, std::string_view message) {
+  report.warnings.push_back({std::string(code), gpu, (gpu ? lead_for(*gpu) : "") + std::string(message)});
+}
+
+bool has_warning(const Report& report, std::string_view code) {
+  return std::any_of(report.warnings.begin(), report.warnings.end(),
+                     [&](const Warning& warning) { return warning.code == code; });
+}
+
+std::vector<std::string> warning_lines(const Report& report) {
+  std::vector<std::string> lines;
+  std::map<std::string, std::vector<int>> cards_by_text;
+  for (const Warning& warning : report.warnings) {
+    const bool led = warning.gpu && warning.message.starts_with(lead_for(*warning.gpu));
+    std::string text = warning.message.substr(led ? lead_for(*warning.gpu).size() : 0);
+    const auto [entry, is_new] = cards_by_text.try_emplace(text);
+    if (led) entry->second.push_back(*warning.gpu);
+    if (is_new) lines.push_back(std::move(text));
+  }
+  for (std::string& line : lines) {
+    std::vector<int>& cards = cards_by_text[line];
+    std::sort(cards.begin(), cards.end());
+    if (!cards.empty()) line = fmt::format("{}: {}", name_cards(cards), line);
+  }
+  return lines;
+}
+
+}  // namespace wattlap

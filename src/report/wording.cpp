@@ -1,0 +1,60 @@
+#include "report/wording.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace wattlap::wording {
+namespace {
+
+std::string with_digits(double value, int digits) {
+  const double size = std::abs(value);
+  if (size == 0) return "0";
+  if (size < 1e-6 || size >= 1e15) return fmt::format("{:.{}g}", value, digits);
+  const int decimals = std::max(0, digits - 1 - static_cast<int>(std::floor(std::log10(size))));
+  return fmt::format("{:.{}f}", value, decimals);
+}
+
+}  // namespace
+
+std::string percent(Figure fraction) {
+  if (!fraction) return std::string(kUnread);
+  const double value = *fraction * 100;
+  const bool would_round_to_an_end = (value > 0 && value < 0.05) || (value >= 99.95 && value < 100);
+  return fmt::format("{:.{}f}%", value, would_round_to_an_end ? 2 : 1);
+}
+
+std::string watts(Figure value) {
+  return value ? fmt::format("{:.0f} W", *value) : std::string(kUnread);
+}
+
+std::string megahertz(Figure value) {
+  return value ? fmt::format("{:.0f} MHz", *value) : std::string(kUnread);
+}
+
+std::string seconds(Figure value) {
+  return value ? with_digits(*value, 3) + " s" : std::string(kUnread);
+}
+
+std::string joules(Figure value) {
+  if (!value) return std::string(kUnread);
+  if (*value >= 1e6) return with_digits(*value / 1e6, 3) + " MJ";
+  if (*value >= 1e3) return with_digits(*value / 1e3, 3) + " kJ";
+  return with_digits(*value, 3) + " J";
+}
+
+std::string number(Figure value) {
+  return value ? with_digits(*value, 4) : std::string(kUnread);
+}
+
+std::string unit_of_work(std::string_view kind) {
+  std::string unit(kind);
+  std::replace(unit.begin(), unit.end(), '_', ' ');
+  const auto drop = [&](std::size_t letters) { return unit.substr(0, unit.size() - letters); };
+  if (unit.ends_with("ies")) return drop(3) + "y";
+  if (unit.ends_with("tches") || unit.ends_with("sses")) return drop(2);
+  return unit.size() > 2 && unit.ends_with('s') && !unit.ends_with("ss") ? drop(1) : unit;
+}
+
+}  // namespace wattlap::wording

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "device/card.hpp"
+#include "report/report.hpp"
+#include "round/tally.hpp"
+
+namespace wattlap {
+
+/// What the round as a whole says about whether a card's sums may be published.
+struct FigureRules {
+  const RoundTally& round;
+  double longest_gap_allowed_sec = 0;
+  double throttle_threshold = 0;
+
+  FigureRules(const RoundTally& tally, Duration interval, double threshold);
+
+  /// Whether a series has values, and no gap, over the whole of a phase.
+  bool covers(const Series& series, Phase phase = Phase::measured) const;
+
+  /// Whether edges are close enough for the energy counter to stand for `time_sec`.
+  static bool counter_is_timely(const EdgeSlack& slack, double time_sec);
+};
+
+/// What comparing the energy counter with the power samples showed.
+enum class EnergyCheck { agree, disagree, counter_not_believed };
+
+struct CardFigures {
+  CardReport report;
+  EnergyCheck energy_check = EnergyCheck::agree;
+};
+
+CardFigures work_out_card(const Card& card, const CardTally& tally, const FigureRules& rules);
+
+/// One card's energy in one window, by the same method as its energy in the round where that can be.
+Figure window_energy_j(const CardFigures& card, const CardWindow& sums, const WindowTally& window,
+                       const FigureRules& rules);
+
+}  // namespace wattlap

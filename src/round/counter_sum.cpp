@@ -1,0 +1,42 @@
+#include "round/counter_sum.hpp"
+
+namespace wattlap {
+namespace {
+
+using Count = std::optional<std::uint64_t>;
+
+Count change_of(Count from, Count to, const std::optional<CounterWidth>& width, Duration elapsed) {
+  if (!from || !to) return std::nullopt;
+  if (*to >= *from) return *to - *from;
+  if (!width || width->bits >= 64 || *from >> width->bits != 0) return std::nullopt;
+  // A reset also makes a counter fall. Only a wrap leaves a change that fits the time that passed.
+  const std::uint64_t bridged = (std::uint64_t{1} << width->bits) - *from + *to;
+  if (static_cast<double>(bridged) > width->fastest_per_sec * to_seconds(elapsed)) return std::nullopt;
+  return bridged;
+}
+
+/// A counter that stands still has stalled; it does not show that nothing happened.
+Count rise(Count change) {
+  return change > 0U ? change : std::nullopt;
+}
+
+}  // namespace
+
+CounterChange CounterChange::between(const Counters& open, const Counters& close, Duration elapsed) {
+  CounterChange change;
+  change.ticks = rise(change_of(open.ticks, close.ticks, close.tick_width, elapsed));
+  for (std::size_t cause = 0; change.ticks && cause < kThrottleCauses.size(); ++cause) {
+    const Count limited =
+        change_of(open.limited_ticks[cause], close.limited_ticks[cause], close.tick_width, elapsed);
+    if (limited && *limited <= *change.ticks) change.limited_ticks[cause] = limited;
+  }
+  change.energy_uj = rise(change_of(open.energy_uj, close.energy_uj, std::nullopt, elapsed));
+  return change;
+}
+
+std::optional<double> CounterChange::share(std::size_t cause) const {
+  if (!ticks || !limited_ticks[cause]) return std::nullopt;
+  return static_cast<double>(*limited_ticks[cause]) / static_cast<double>(*ticks);
+}
+
+}  // namespace wattlap

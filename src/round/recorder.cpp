@@ -1,0 +1,147 @@
+#include "round/recorder.hpp"
+
+#include <utility>
+
+namespace wattlap {
+namespace {
+
+double after(Instant later, Instant earlier) {
+  return std::max(0.0, to_seconds(later - earlier));
+}
+
+EdgeSlack slack_of(const ReadSpan& opening, Instant start, const ReadSpan& closing, Instant end) {
+  const double early_open = after(start, opening.began);
+  const double late_open = after(opening.ended, start);
+  const double early_close = after(end, closing.began);
+  const double late_close = after(closing.ended, end);
+  return {.outside_sec = early_open + late_close,
+          .missed_sec = late_open + early_close,
+          .farthest_sec = std::max(early_open, late_open) + std::max(early_close, late_close)};
+}
+
+const Counters& counters_of(const EdgeRead& edge, int gpu) {
+  static const Counters none;
+  const auto found = edge.counters.find(gpu);
+  return found == edge.counters.end() ? none : found->second;
+}
+
+void note_what_was_given(const EdgeRead& edge, std::map<int, CardTally>& cards) {
+  for (const auto& [gpu, counters] : edge.counters) {
+    CardTally& card = cards[gpu];
+    card.gave_ticks = card.gave_ticks || counters.ticks;
+    card.gave_energy = card.gave_energy || counters.energy_uj;
+    for (std::size_t cause = 0; cause < kThrottleCauses.size(); ++cause) {
+      card.gave_cause[cause] = card.gave_cause[cause] || counters.limited_ticks[cause];
+    }
+  }
+  for (const auto& [gpu, watts] : edge.power_caps_w) cards[gpu].power_cap_w.add(watts);
+}
+
+CardWindow add_window(CardTally& card, const CounterChange& change, double time_sec) {
+  card.ticks.add_window(change.ticks);
+  for (std::size_t cause = 0; cause < kThrottleCauses.size(); ++cause) {
+    card.limited_ticks[cause].add_window(change.limited_ticks[cause]);
+  }
+  card.energy_uj.add_window(change.energy_uj);
+
+  const PowerIntegral integral = std::exchange(card.open_window, {});
+  if (integral.samples() > 0) {
+    card.integrated_j += integral.joules(time_sec);
+    card.integrated_sec += time_sec;
+  }
+  return {.power_share = change.share(kPowerCause),
+          .energy_uj = change.energy_uj,
+          .integrated_j = integral.joules(time_sec),
+          .samples = integral.samples(),
+          .longest_gap_sec = integral.longest_gap_sec(time_sec)};
+}
+
+}  // namespace
+
+void Recorder::on_sample(const Sample& sample) {
+  ++tally_.samples_read;
+  tally_.read_time.add(sample.span.length());
+  if (!phase_ || sample.span.began < stretch_start_) return;
+
+  const double stretch_at_sec = to_seconds(sample.span.middle() - stretch_start_);
+  const double phase_at_sec = *tally_.phase_sec[index_of(*phase_)] + stretch_at_sec;
+  if (phase_ == Phase::measured) ++tally_.measured_samples;
+  for (const CardSample& card : sample.cards) {
+    if (phase_ == Phase::measured) {
+      record_measured(card, phase_at_sec, stretch_at_sec);
+    } else {
+      tally_.cards[card.gpu].power_w[index_of(*phase_)].add(phase_at_sec, card.power_w);
+    }
+  }
+}
+
+void Recorder::record_measured(const CardSample& sample, double phase_at_sec, double window_at_sec) {
+  CardTally& card = tally_.cards[sample.gpu];
+  card.power_w[index_of(Phase::measured)].add(phase_at_sec, sample.power_w);
+  if (sample.power_w) card.open_window.add(window_at_sec, *sample.power_w);
+  card.sclk_mhz.add(phase_at_sec, sample.sclk.awake_mean_mhz());
+  if (sample.sclk.dies_read > 0) card.sclk_mhz.coverage.add(phase_at_sec);
+  if (sample.sclk.limit_mhz) card.sclk_limit_mhz.add(*sample.sclk.limit_mhz);
+  card.vram_fraction.add(phase_at_sec, sample.vram_fraction);
+  card.gpu_busy_fraction.add(phase_at_sec, sample.gpu_busy_fraction);
+}
+
+void Recorder::on_boundary(const Boundary& boundary) {
+  if (boundary.edge && boundary.edge->error) tally_.counter_errors.add(*boundary.edge->error);
+  if (boundary.start_was_boot) relabel_start_as_boot();
+
+  // A window is as short as the boundary allows. The time that its read took goes to the phase beside it.
+  const bool leaves_window = phase_ == Phase::measured;
+  const bool enters_window = boundary.phase == Phase::measured;
+  const Instant end = enters_window && !leaves_window ? boundary.entered : boundary.left;
+  if (leaves_window) close_window(boundary);
+  if (phase_) *tally_.phase_sec[index_of(*phase_)] += after(end, stretch_start_);
+
+  phase_ = boundary.phase;
+  stretch_start_ = enters_window ? boundary.entered : boundary.left;
+  if (phase_ && !tally_.phase_sec[index_of(*phase_)]) tally_.phase_sec[index_of(*phase_)] = 0.0;
+  if (enters_window) {
+    window_name_ = boundary.window_name;
+    opening_edge_ = boundary.edge;
+  }
+}
+
+void Recorder::close_window(const Boundary& boundary) {
+  static const EdgeRead unread;
+  const EdgeRead& opening = opening_edge_ ? *opening_edge_ : unread;
+  const EdgeRead& closing = boundary.edge ? *boundary.edge : unread;
+  note_what_was_given(opening, tally_.cards);
+  note_what_was_given(closing, tally_.cards);
+
+  WindowTally window{
+      .name = window_name_, .start = stretch_start_, .time_sec = after(boundary.left, stretch_start_)};
+  if (!opening.counters.empty() && !closing.counters.empty()) {
+    window.slack = slack_of(opening.span, stretch_start_, closing.span, boundary.left);
+    tally_.slack += *window.slack;
+    ++tally_.windows_with_counters;
+  }
+  const Duration elapsed = closing.span.ended - opening.span.began;
+  const bool listed = tally_.windows.size() < kMostWindowsListed;
+  for (auto& [gpu, card] : tally_.cards) {
+    const auto change = CounterChange::between(counters_of(opening, gpu), counters_of(closing, gpu), elapsed);
+    const CardWindow summed = add_window(card, change, window.time_sec);
+    if (listed) window.cards[gpu] = summed;
+  }
+  ++tally_.windows_total;
+  if (listed) tally_.windows.push_back(std::move(window));
+}
+
+/// No window has closed yet, so nothing is undone: the measured sums start afresh.
+void Recorder::relabel_start_as_boot() {
+  for (auto& [gpu, card] : tally_.cards) {
+    const Series power_w = card.measured_power_w();
+    card = {};
+    card.power_w[index_of(Phase::boot)] = power_w;
+  }
+  tally_.measured_samples = 0;
+  tally_.phase_sec = {};
+  tally_.phase_sec[index_of(Phase::boot)] = 0.0;
+  phase_ = Phase::boot;
+}
+
+}  // namespace wattlap

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/background_writer.hpp"
+#include "device/selection.hpp"
+#include "round/observer.hpp"
+
+namespace wattlap {
+
+/// Streams every sample to a CSV file, a row for each card in scope.
+class SamplesFile final : public Observer {
+ public:
+  /// Fails if the path could not be written. Changes nothing there.
+  static Result<std::unique_ptr<SamplesFile>> prepare(const std::string& path);
+
+  /// Empties the file and writes its header. `started` is time 0.
+  void begin(const Scope& scope, Instant started);
+
+  void on_sample(const Sample& sample) override;
+  void on_boundary(const Boundary& boundary) override;
+
+  /// Waits, for a limited time, until every row is written. Fails if the file is not whole.
+  Result<void> finish();
+
+  /// False for a pipe or a device, which a report cannot refer to.
+  bool is_file() const;
+
+ private:
+  struct Sink;
+
+  std::string_view phase_of(const Sample& sample) const;
+  void hand_over();
+
+  std::shared_ptr<Sink> sink_;
+  BackgroundWriter writer_;
+  std::optional<std::set<int>> cards_;  ///< Empty when every card is in scope.
+  Instant started_;
+  std::string rows_;
+  Instant handed_over_;
+  bool fell_behind_ = false;
+
+  std::optional<Phase> phase_;
+  Phase phase_before_window_ = Phase::boot;
+  Instant window_start_;
+};
+
+}  // namespace wattlap

@@ -1,0 +1,105 @@
+// Running summaries of sampled values. None grows with the number of samples.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "base/clock.hpp"
+
+namespace wattlap {
+
+/// The least, mean and greatest of some values.
+class Summary {
+ public:
+  void add(double value) {
+    min_ = count_ == 0 ? value : std::min(min_, value);
+    max_ = count_ == 0 ? value : std::max(max_, value);
+    sum_ += value;
+    ++count_;
+  }
+
+  std::int64_t count() const { return count_; }
+  std::optional<double> min() const { return if_any(min_); }
+  std::optional<double> max() const { return if_any(max_); }
+  std::optional<double> mean() const {
+    return if_any(sum_ / static_cast<double>(std::max<std::int64_t>(count_, 1)));
+  }
+
+  /// The value, if there was one and it never changed.
+  std::optional<double> constant() const { return min_ == max_ ? min() : std::nullopt; }
+
+ private:
+  std::optional<double> if_any(double value) const {
+    return count_ > 0 ? std::optional(value) : std::nullopt;
+  }
+
+  std::int64_t count_ = 0;
+  double sum_ = 0;
+  double min_ = 0;
+  double max_ = 0;
+};
+
+/// The longest time that went without a reading. Times count from 0, and never go back.
+class Coverage {
+ public:
+  void add(double at_sec) {
+    longest_gap_sec_ = longest_gap_sec(at_sec);
+    last_sec_ = at_sec;
+  }
+
+  double longest_gap_sec(double end_sec) const { return std::max(longest_gap_sec_, end_sec - last_sec_); }
+
+ private:
+  double last_sec_ = 0;
+  double longest_gap_sec_ = 0;
+};
+
+/// One sampled quantity.
+struct Series {
+  Summary values;
+  Coverage coverage;
+
+  void add(double at_sec, std::optional<double> value) {
+    if (!value) return;
+    values.add(*value);
+    coverage.add(at_sec);
+  }
+};
+
+/// Power integrated over one window by trapezoids. The first and last samples hold out to the edges.
+class PowerIntegral {
+ public:
+  void add(double at_sec, double watts) {
+    joules_ += (at_sec - last_sec_) * (samples_ == 0 ? watts : (last_watts_ + watts) / 2);
+    coverage_.add(at_sec);
+    last_sec_ = at_sec;
+    last_watts_ = watts;
+    ++samples_;
+  }
+
+  std::int64_t samples() const { return samples_; }
+  double joules(double end_sec) const { return joules_ + (end_sec - last_sec_) * last_watts_; }
+  double longest_gap_sec(double end_sec) const { return coverage_.longest_gap_sec(end_sec); }
+
+ private:
+  std::int64_t samples_ = 0;
+  double joules_ = 0;
+  double last_sec_ = 0;
+  double last_watts_ = 0;
+  Coverage coverage_;
+};
+
+/// The median of some durations, to within 5%. Unlike a mean, one very slow read does not move it.
+class TypicalDuration {
+ public:
+  void add(Duration duration);
+  double seconds() const;
+
+ private:
+  std::array<std::int64_t, 256> counts_{};
+  std::int64_t total_ = 0;
+};
+
+}  // namespace wattlap

@@ -1,0 +1,55 @@
+import contextlib
+import os
+import shutil
+import signal
+import tempfile
+from pathlib import Path
+
+import pytest
+from fake_amd_smi import FakeAmdSmi
+from harness import BUILD_DIR, SIM, processes_marked
+
+KEPT_VARIABLES = ("HOME", "LD_LIBRARY_PATH", "PYTHONDONTWRITEBYTECODE", "WATTLAP_REAL_DATA")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Gives each test a folder and a bare environment, and fails it on a sanitizer's finding.
+
+    Returns its TMPDIR, which also marks the processes that the test started.
+    """
+    for name in list(os.environ):
+        if name not in KEPT_VARIABLES and not name.startswith("PYTEST"):
+            monkeypatch.delenv(name)
+    scratch = tempfile.mkdtemp(prefix="wattlap-test-", dir="/tmp")
+    os.chmod(scratch, 0o777)
+    monkeypatch.setenv("TMPDIR", scratch)
+    monkeypatch.setenv("PATH", f"{BUILD_DIR / 'bin'}:{Path(SIM).parent}:/usr/bin:/bin")
+    # No test may read the real cards of the machine that it runs on.
+    monkeypatch.setenv("WATTLAP_AMD_SMI", str(tmp_path / "absent/amd-smi"))
+    monkeypatch.setenv("WATTLAP_SYSFS_ROOT", str(tmp_path / "absent"))
+    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
+        monkeypatch.setenv(name, f"log_path={tmp_path}/sanitizer")
+    monkeypatch.chdir(tmp_path)
+    yield scratch
+    for pid in processes_marked(scratch):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    shutil.rmtree(scratch, ignore_errors=True)
+    findings = "".join(log.read_text() for log in tmp_path.glob("sanitizer.*"))
+    assert not findings, findings
+
+
+@pytest.fixture
+def make_smi(tmp_path, monkeypatch):
+    def make(gpus=(0,)):
+        fake = FakeAmdSmi(tmp_path / "smi", gpus)
+        monkeypatch.setenv("WATTLAP_AMD_SMI", str(fake.path))
+        return fake
+
+    return make
+
+
+@pytest.fixture
+def smi(make_smi):
+    return make_smi()

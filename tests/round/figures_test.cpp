@@ -1,0 +1,193 @@
+// Power, clocks, energy and which cards served.
+#include <gmock/gmock.h>
+
+#include "support/scripted_round.hpp"
+
+namespace wattlap {
+namespace {
+
+using Numbers = std::vector<int>;
+using testing::HasSubstr;
+
+CardSample card(int gpu, std::optional<double> watts, std::optional<double> vram,
+                std::optional<double> busy) {
+  return {.gpu = gpu, .power_w = watts, .gpu_busy_fraction = busy, .vram_fraction = vram};
+}
+
+TEST(Samples, CountOnlyIfReadInsideOneWindow) {
+  ScriptedRound round;
+  round.enter(Phase::warmup, 0);
+  round.sample(0, {working(0, 100)});
+  round.open(1);
+  round.sample(0.9, {working(0, 999)}, 0.2);
+  round.sample(1.5, {working(0, 600, 1000)});
+  round.sample(2.5, {working(0, 701, 1001)});
+  round.close(3);
+  round.sample(2.9, {working(0, 999)}, 0.2);
+  round.enter(std::nullopt, 4);
+  const Report report = round.report();
+  EXPECT_EQ(report.samples, 2);
+  EXPECT_EQ(report.avg_power_w, 650.5);
+  EXPECT_EQ(report.max_power_w, 701);
+  EXPECT_EQ(round.card().sclk_mean_mhz, 1000.5);
+  EXPECT_EQ(report.phases.at("warmup").total_power_w, 100);
+  EXPECT_EQ(report.phases.at("finished").total_power_w, std::nullopt);
+}
+
+TEST(Samples, AGapMustPassAllThreeLimitsToSpoilTheFigures) {
+  const auto mean_with_gap = [](double gap, double interval, double read_time) {
+    ScriptedRound round;
+    round.context.interval = from_seconds(interval);
+    round.open(0);
+    round.sample(0, {working(0, 700)}, read_time);
+    round.sample(gap, {working(0, 700)}, read_time);
+    round.close(gap + read_time);
+    return round.card().avg_power_w;
+  };
+  EXPECT_EQ(mean_with_gap(2.9, 0.1, 0), 700);
+  EXPECT_EQ(mean_with_gap(3.1, 0.1, 0), std::nullopt);
+  EXPECT_EQ(mean_with_gap(5.9, 2, 0), 700);
+  EXPECT_EQ(mean_with_gap(6.1, 2, 0), std::nullopt);
+  EXPECT_EQ(mean_with_gap(8, 2, 3), 700);
+  EXPECT_EQ(mean_with_gap(10, 2, 3), std::nullopt);
+}
+
+TEST(Samples, ACardThatVanishesLeavesTheTotalsUnread) {
+  ScriptedRound round;
+  round.open(0);
+  round.samples(0, 4, {working(0, 700), working(1, 700)});
+  round.samples(5, 9, {working(0, 700)});
+  round.close(10);
+  const Report report = round.report();
+  EXPECT_EQ(report.serving_gpus, Numbers{0});
+  EXPECT_EQ(report.unread_gpus, Numbers{1});
+  for (const Figure figure : {report.avg_power_w, report.max_power_w, report.total_power_w, report.energy_j,
+                              round.card(1).sclk_mean_mhz, round.card(1).peak_vram_fraction}) {
+    EXPECT_EQ(figure, std::nullopt);
+  }
+  EXPECT_THAT(round.message("card_unread"), HasSubstr("gap of 6.00 s"));
+}
+
+TEST(Clocks, SleepIsNoGapAndALimitThatMovedIsUnread) {
+  ScriptedRound round;
+  round.open(0);
+  round.samples(0, 8, {working(0, 230, 38, 2400)});
+  round.sample(9, {working(0, 700, 1500, 1500)});
+  round.close(10);
+  EXPECT_EQ(round.card().sclk_mean_mhz, 1500);
+  EXPECT_EQ(round.card().sclk_max_mhz, std::nullopt);
+  EXPECT_TRUE(round.codes().contains("clock_limit_changed"));
+}
+
+TEST(Serving, ByVramOrActivityAndTheMeanIsPerCard) {
+  ScriptedRound round;
+  round.window({}, {},
+               {card(0, 700, 0.1, 0.0), card(1, 500, 0.0, 0.1), card(2, 230, 0.099, 0.09),
+                card(3, std::nullopt, 0.0, 0.0)});
+  const Report report = round.report();
+  EXPECT_EQ(report.serving_gpus, (Numbers{0, 1}));
+  EXPECT_EQ(report.unread_gpus, Numbers{});
+  EXPECT_EQ(report.avg_power_w, 600);
+  EXPECT_EQ(report.total_power_w, 1200);
+  EXPECT_THAT(round.message("vram_only"), testing::StartsWith("card 0:"));
+}
+
+TEST(Serving, ACardThatCannotBeRuledOutIsUnread) {
+  ScriptedRound round;
+  round.context.scope.cards = {{.partitions = {{.number = 3}}}};
+  round.window({}, {}, {working(0, 700), working(1, std::nullopt), card(2, 700, std::nullopt, std::nullopt)});
+  EXPECT_EQ(round.report().serving_gpus, Numbers{0});
+  EXPECT_EQ(round.report().unread_gpus, (Numbers{1, 2, 3}));
+  EXPECT_EQ(round.report().avg_power_w, std::nullopt);
+}
+
+TEST(Serving, ANamedCardServesAndABusyOneOutsideTheScopeIsPointedOut) {
+  ScriptedRound round;
+  round.context.scope = {.cards = {{.partitions = {{.number = 0}}}}, .named = true};
+  round.window({}, {}, {card(0, 230, 0.0, 0.0), working(1, 700)});
+  EXPECT_EQ(round.report().total_power_w, 230);
+  EXPECT_EQ(round.report().per_gpu.size(), 1U);
+  EXPECT_THAT(round.message("other_card_busy"), HasSubstr("card 0 stayed idle while card 1"));
+}
+
+TEST(Serving, NoCardIsRuledInWhenMoreWorkThanAnUnmappedMaskLeaves) {
+  ScriptedRound round;
+  round.context.scope.serving_at_most = 1;
+  round.window({}, {}, {working(0, 700), working(1, 700)});
+  EXPECT_EQ(round.report().unread_gpus, (Numbers{0, 1}));
+  EXPECT_THAT(round.message("card_unread"), HasSubstr("another job's"));
+}
+
+/// Ten samples of 700 W in 10 s, with the counter rising by `joules`.
+ScriptedRound round_counting(double joules) {
+  ScriptedRound round;
+  round.window({{0, energy(1e6)}}, {{0, energy(1e6 + joules)}});
+  return round;
+}
+
+TEST(Energy, ComesFromTheCounterAndIsCheckedAgainstTheSamples) {
+  const ScriptedRound close = round_counting(7300);
+  EXPECT_EQ(close.card().energy_j, 7300);
+  EXPECT_EQ(close.card().energy_method, "counter");
+  EXPECT_EQ(close.card().energy_integrated_j, 7000);
+  EXPECT_FALSE(close.codes().contains("energy_mismatch"));
+
+  EXPECT_EQ(round_counting(4000).card().energy_j, 4000);
+  EXPECT_TRUE(round_counting(4000).codes().contains("energy_mismatch"));
+}
+
+TEST(Energy, IsIntegratedWhenTheCounterIsFarOffFrozenOrFalling) {
+  for (const double joules : {3400.0, 14100.0, 0.0, -213.0}) {
+    EXPECT_EQ(round_counting(joules).card().energy_j, 7000) << joules;
+    EXPECT_EQ(round_counting(joules).card().energy_method, "integrated") << joules;
+    EXPECT_EQ(round_counting(joules).report().windows.at(0).energy_j, 7000) << joules;
+  }
+}
+
+TEST(Energy, ACounterInAnotherUnitIsNotBelievedEvenOnOneSample) {
+  ScriptedRound round;
+  round.open(0, {{0, energy(1)}});
+  round.sample(1, {working(0, 250)});
+  round.close(2, {{0, energy(2)}});
+  EXPECT_EQ(round.card().energy_j, std::nullopt);
+  EXPECT_TRUE(round.codes().contains("energy_counter_rejected"));
+}
+
+TEST(Energy, NeedsTightEdgesOrThreeSamples) {
+  ScriptedRound round;
+  round.enter(Phase::measured, 1, ScriptedRound::edge(0, 1, {{0, energy(1)}}));
+  round.sample(2, {working(0, 100)});
+  round.sample(3, {working(0, 300)});
+  ScriptedRound longer = round;
+  longer.sample(4, {working(0, 300)});
+  for (ScriptedRound* each : {&round, &longer})
+    each->enter(std::nullopt, 5, ScriptedRound::edge(5, 6, {{0, energy(1500)}}));
+  EXPECT_EQ(round.card().energy_j, std::nullopt);
+  EXPECT_EQ(longer.card().energy_j, 100 + 200 + 300 + 300);
+}
+
+TEST(Energy, LeavesOutTheTimeBetweenWindowsAndGivesJoulesForEachUnit) {
+  ScriptedRound round;
+  round.window({{0, energy(1000)}}, {{0, energy(8000)}});
+  round.window({{0, energy(50'000)}}, {{0, energy(57'000)}});
+  round.context.work = {{"tokens", 3500}, {"failures", 0}};
+  const Report report = round.report();
+  EXPECT_EQ(report.measured_sec, 20);
+  EXPECT_EQ(report.energy_j, 14'000);
+  EXPECT_EQ(report.joules_per.at("tokens"), 4);
+  EXPECT_EQ(report.per_second.at("tokens"), 175);
+  EXPECT_EQ(report.joules_per.at("failures"), std::nullopt);
+}
+
+TEST(Windows, OnlyTheFirstThousandAreListedButAllAreSummed) {
+  ScriptedRound round;
+  for (int window = 0; window < 1200; ++window)
+    round.window({{0, ticks(0, 0)}}, {{0, ticks(10, window < 1000 ? 0 : 6)}});
+  const Report report = round.report();
+  EXPECT_EQ(report.windows.size(), 1000U);
+  EXPECT_EQ(report.windows_total, 1200);
+  EXPECT_EQ(report.per_gpu.at(0).power_throttle_fraction, 0.1);
+}
+
+}  // namespace
+}  // namespace wattlap

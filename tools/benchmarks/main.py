@@ -1,0 +1,35 @@
+"""Runs the named benchmarks, each in a folder of its own. Exits 1 if a target is missed."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+
+import amd_smi_accuracy
+import amd_smi_cost
+from measure import Figure
+
+BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
+    "amd_smi_accuracy": amd_smi_accuracy.run,
+    "amd_smi_cost": amd_smi_cost.run,
+}
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - set(BENCHMARKS):
+        print(f"no benchmark {', '.join(unknown)}; there are: {', '.join(BENCHMARKS)}", file=sys.stderr)
+        return 2
+    missed = False
+    for name in names or BENCHMARKS:
+        print(f"{name} (simulated cards)", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            for figure in BENCHMARKS[name]():
+                print(f"  {figure}", flush=True)
+                missed = missed or not figure.met
+            os.chdir("/")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

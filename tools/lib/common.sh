@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# Shared by the scripts in tools/. Sourcing it moves to the root of the checkout.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+
+build_packages=(g++ cmake ninja-build ccache nlohmann-json3-dev libcli11-dev libspdlog-dev libfmt-dev
+  libexpected-dev libtoml11-dev)
+# shellcheck disable=SC2034  # Used by the scripts that source this file.
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 python3-pytest python3-pytest-xdist
+  python3-jsonschema)
+cache_folder=${XDG_CACHE_HOME:-$HOME/.cache}/wattlap
+PATH=$PATH:$cache_folder/tools/bin
+
+say() { printf '%s\n' "$*" >&2; }
+
+# Installs those of the named Debian packages that are missing. Where it cannot, it names them.
+install_packages() {
+  if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+    say "This is not Debian or Ubuntu. If a step fails, install your system's equivalents of: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  say "Installing: ${missing[*]}"
+  # One unreachable package source fails the update, yet the others may be enough.
+  "${as_root[@]}" apt-get update -qq >&2 || true
+  if ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null; then
+    say "These packages are missing and could not be installed. As root, run:"
+    say "  apt-get install ${missing[*]}"
+    exit 1
+  fi
+}
+
+# Installs a program that Debian does not package from conda-forge, into the user's cache.
+# Fails if it is not there and cannot be had.
+install_from_conda_forge() {
+  local program=$1 verb=create
+  command -v "$program" >/dev/null && return
+  command -v micromamba >/dev/null || return
+  [[ -d $cache_folder/tools/conda-meta ]] && verb=install
+  say "Installing: $program"
+  micromamba "$verb" -q -y -p "$cache_folder/tools" -c conda-forge "$program" >&2
+}
+
+# Configures and builds one preset of CMakePresets.json. Further arguments go to the configure step.
+build_preset() {
+  local preset=$1
+  shift
+  install_packages "${build_packages[@]}"
+  cmake --preset "$preset" --log-level=WARNING "$@" >/dev/null
+  cmake --build --preset "$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+}

@@ -1,0 +1,113 @@
+#include "amd_smi.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "amd_smi_json.hpp"
+#include "faults.hpp"
+#include "shared_node.hpp"
+
+namespace sim {
+namespace {
+
+/// A call spends most of its time starting Python, and reads the cards near its end.
+constexpr double kShareOfCallBeforeRead = 0.8;
+
+Sections flags_known(const Node& node, const std::string& command) {
+  if (command == "static")
+    return node.guest ? Sections{"--asic", "--bus"} : Sections{"--asic", "--bus", "--limit"};
+  if (command != "metric") return {};
+  Sections known{"--mem-usage", "--usage", "--temperature"};
+  if (!node.guest || node.rocm >= 601) known.insert({"--power", "--clock"});
+  if (node.guest) return known;
+  known.insert("--energy");
+  if (node.rocm >= 603) known.insert("--throttle");
+  if (node.rocm >= 700) known.insert("--violation");
+  return known;
+}
+
+/// Before ROCm 7 an error goes to stdout, and the exit status is 0.
+int report_error(const Node& node, const char* exception, const std::string& message, int code) {
+  const std::string object = fmt::format(R"({{"error": "{}", "code": {}}})", message, code);
+  if (node.rocm < 700) {
+    fmt::print("{}\n", object);
+    return 0;
+  }
+  fmt::print(stderr, "amdsmi_cli_exceptions.{}: {}\n", exception, object);
+  return 1;
+}
+
+CallKind kind_of(const std::string& command, const Sections& sections) {
+  if (command == "list") return CallKind::list;
+  if (command == "static") return CallKind::static_info;
+  return sections.contains("--throttle") || sections.contains("--energy") ? CallKind::counters
+                                                                          : CallKind::sample;
+}
+
+/// The throttle counters cost a wait for each card in turn.
+std::vector<Node> read_cards(SharedNode& shared, const Node& node, const Sections& sections) {
+  const bool slow = sections.contains("--throttle") && node.type().has_throttle_counters;
+  std::vector<Node> views;
+  for (int card = 0; card < node.card_count; ++card) {
+    if (slow) sleep_sec(node.counter_sec);
+    views.push_back(slow || views.empty() ? shared.snapshot() : views.front());
+  }
+  return views;
+}
+
+int print_with_faults(const Node& node, CallKind call, std::string document) {
+  const auto has = [&](FaultKind kind) { return call_has(node, call, kind); };
+  while (has(FaultKind::hang)) pause();
+  if (has(FaultKind::fail)) {
+    fmt::print(stderr,
+               "ERROR:root:Unable to detect any GPU devices, check amdgpu version and module status\n");
+    return 255;
+  }
+  if (has(FaultKind::error))
+    document = R"({"error": "The library reported a failure.", "code": -1002})"
+               "\n";
+  if (has(FaultKind::garbage)) document = "\xFE\x01 gpu } 0x7f ][ \x1b[2J nothing to see\n";
+  if (has(FaultKind::truncate)) document.resize(document.size() / 2);
+  if (has(FaultKind::banner))
+    document.insert(0, "WARNING: User is missing the following required groups: render, video.\n");
+  while (has(FaultKind::endless) && std::fwrite(document.data(), 1, document.size(), stdout) > 0) {
+  }
+  std::fwrite(document.data(), 1, document.size(), stdout);
+  return 0;
+}
+
+}  // namespace
+
+int act_as_amd_smi(const std::vector<std::string>& arguments) {
+  SharedNode shared;
+  sleep_sec(shared.snapshot().call_sec * kShareOfCallBeforeRead);
+  const Node node = shared.snapshot();
+  const std::string command = arguments.empty() ? "" : arguments.front();
+  if (command != "metric" && command != "static" && command != "list") {
+    return report_error(node, "AmdSmiInvalidCommandException",
+                        "The simulated amd-smi has only metric, static and list.", -1);
+  }
+
+  const Sections known = flags_known(node, command);
+  Sections sections;
+  for (auto flag = arguments.begin() + 1; flag != arguments.end(); ++flag) {
+    if (*flag == "--json") continue;
+    if (!known.contains(*flag)) {
+      return report_error(node, "AmdSmiInvalidParameterException",
+                          fmt::format("Parameter '{}' is invalid.", *flag), -2);
+    }
+    sections.insert(*flag == "--violation" ? "--throttle" : *flag);
+  }
+  if (sections.empty()) sections = known;
+
+  std::string document;
+  if (command == "metric") document = metric_document(read_cards(shared, node, sections), sections);
+  if (command == "static") document = static_document(node, sections);
+  if (command == "list") document = list_document(node);
+  sleep_sec(node.call_sec * (1 - kShareOfCallBeforeRead));
+  return print_with_faults(node, kind_of(command, sections), std::move(document));
+}
+
+}  // namespace sim

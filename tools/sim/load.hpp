@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+namespace sim {
+
+struct LoadOptions {
+  std::vector<int> cards;  ///< Empty for all.
+  double boot_sec = 0;
+  double warmup_sec = 0;
+  double eval_sec = 0;
+  double tokens = 60000;               ///< For each window.
+  std::optional<double> duration_sec;  ///< Of each window, in place of a number of tokens.
+  int windows = 1;
+  double intensity = 1;
+  double vram_fraction = 0.85;
+  bool marks = true;
+};
+
+/// A stand-in benchmark. Its speed is that of its slowest card, as in a tensor-parallel job.
+int run_load(const LoadOptions& options);
+
+}  // namespace sim

@@ -1,0 +1,181 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "amd_smi.hpp"
+#include "faults.hpp"
+#include "host.hpp"
+#include "load.hpp"
+#include "model.hpp"
+#include "shared_node.hpp"
+
+namespace sim {
+namespace {
+
+/// What can be changed while the node runs.
+struct Settings {
+  std::optional<double> cap_w;
+  std::optional<double> clock_limit_mhz;
+  std::vector<int> hot_cards;
+  std::vector<std::string> faults;
+
+  void declare(CLI::App& app) {
+    const auto in_units = [](const char* unit) {
+      return CLI::AsNumberWithUnit(std::map<std::string, double>{{unit, 1.0}}).description("");
+    };
+    app.add_option("--cap,--power-cap", cap_w, "Every card's power cap. Default: its highest")
+        ->transform(in_units("W"))
+        ->type_name("WATTS");
+    app.add_option("--sclk-limit", clock_limit_mhz, "Every card's clock limit")
+        ->transform(in_units("MHz"))
+        ->type_name("MHZ");
+    app.add_option("--hot", hot_cards, "Cards that are badly cooled, and so throttle on heat")
+        ->delimiter(',')
+        ->type_name("LIST");
+    app.add_option("--fault", faults, kFaultHelp)->allow_extra_args(false)->type_name("FAULT");
+  }
+
+  void apply(Node& node) const {
+    const CardType& type = node.type();
+    const auto check = [](const char* flag, std::optional<double> value, double least, double most) {
+      if (value && !(*value >= least && *value <= most))
+        throw std::invalid_argument(fmt::format("{} must be from {} to {}", flag, least, most));
+    };
+    check("--cap", cap_w, 1, type.most_power_w);
+    check("--sclk-limit", clock_limit_mhz, type.least_clock_mhz, type.top_clock_mhz);
+    for (Card& card : node.cards()) {
+      card.cap_w = cap_w.value_or(card.cap_w);
+      card.clock_limit_mhz = clock_limit_mhz.value_or(card.clock_limit_mhz);
+    }
+    for (const int card : hot_cards) {
+      check("--hot", card, 0, node.card_count - 1);
+      node.card(card).badly_cooled = true;
+    }
+    for (const std::string& fault : faults) add_fault(node, fault);
+  }
+};
+
+struct NodeOptions {
+  Node node;
+  Settings settings;
+  std::string model = "mi355x";
+  std::string rocm = "7.2";
+  std::vector<int> hip_order;
+  std::uint64_t seed = 1;
+  std::string truth_path;
+
+  void declare(CLI::App& app) {
+    app.add_option("--gpus", node.card_count, "How many cards. Default: 8")->check(CLI::Range(1, kMostCards));
+    app.add_option("--model", model, "Default: mi355x")->check(CLI::IsMember({"mi355x", "mi250x"}));
+    app.add_option("--partitions", node.partitions, "For each MI355X")->check(CLI::IsMember({1, 2, 4, 8}));
+    app.add_option("--rocm", rocm, "The generation of amd-smi. Default: 7.2")
+        ->check(CLI::IsMember({"6.0", "6.1", "6.2", "6.3", "6.4", "7.0", "7.1", "7.2"}));
+    app.add_flag("--guest", node.guest, "A virtual machine, whose amd-smi refuses the counters and the cap");
+    app.add_option("--hip-order", hip_order, "The cards in the order that the masks count in")
+        ->delimiter(',')
+        ->type_name("LIST");
+    app.add_option("--call-time", node.call_sec, "Seconds for each amd-smi call. Default: 0.3")
+        ->check(CLI::Range(0.0, 3600.0));
+    app.add_option("--counter-time", node.counter_sec,
+                   "Seconds more for each card's throttle counters. Default: 0.1")
+        ->check(CLI::Range(0.0, 3600.0));
+    app.add_option("--seed", seed, "Decides how the cards differ");
+    app.add_option("--truth", truth_path, "Write what really happened to this file")->type_name("FILE");
+    settings.declare(app);
+  }
+
+  const Node& build() {
+    while (node.type().key != model) ++node.type_index;
+    if (node.type().dies > 1 && node.partitions > 1)
+      throw std::invalid_argument("an MI250X has no partitions");
+    node.rocm = 100 * (rocm[0] - '0') + (rocm[2] - '0');
+    std::iota(node.hip_order.begin(), node.hip_order.end(), 0);
+    if (!hip_order.empty() && !std::is_permutation(hip_order.begin(), hip_order.end(), node.hip_order.begin(),
+                                                   node.hip_order.begin() + node.card_count)) {
+      throw std::invalid_argument("--hip-order must name every card once");
+    }
+    std::copy(hip_order.begin(), hip_order.end(), node.hip_order.begin());
+    settings.cap_w = settings.cap_w.value_or(node.type().most_power_w);
+    settings.clock_limit_mhz = settings.clock_limit_mhz.value_or(node.type().top_clock_mhz);
+    settings.apply(node);
+    power_on(node, seed);
+    return node;
+  }
+};
+
+void declare_load(CLI::App& app, LoadOptions& load) {
+  const auto seconds =
+      CLI::AsNumberWithUnit(std::map<std::string, double>{{"ms", 1e-3}, {"s", 1.0}, {"m", 60.0}})
+          .description("");
+  const auto add_time = [&](const char* name, auto& target, const char* help) {
+    return app.add_option(name, target, help)
+        ->transform(seconds)
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->type_name("DURATION");
+  };
+  auto* tokens = app.add_option("--tokens", load.tokens, "The work of each window. Default: 60000")
+                     ->check(CLI::Range(1.0, 1e15).description(""));
+  add_time("--duration", load.duration_sec, "Work for this long in each window instead")->excludes(tokens);
+  add_time("--boot", load.boot_sec, "Hold memory, idle, for this long first");
+  add_time("--warmup", load.warmup_sec, "Work for this long before measuring");
+  add_time("--eval", load.eval_sec, "Work lightly for this long afterwards");
+  app.add_option("--windows", load.windows, "How many windows to measure")->check(CLI::Range(1, 1000000));
+  app.add_option("--cards", load.cards, "The cards to load, counted from 0. Default: all")
+      ->delimiter(',')
+      ->type_name("LIST");
+  app.add_option("--intensity", load.intensity, "The share of full load's power that it draws")
+      ->check(CLI::Range(0.0, 2.0));
+  app.add_option("--vram", load.vram_fraction, "The share of VRAM that it holds")
+      ->check(CLI::Range(0.0, 1.0));
+  app.add_flag("!--no-marks", load.marks, "Do not call 'wattlap mark'");
+}
+
+int run(std::vector<std::string> arguments) {
+  const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+  const std::vector<std::string> command(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
+  arguments.erase(dashes, arguments.end());
+  std::reverse(arguments.begin(), arguments.end());
+
+  CLI::App app("Runs a command on a node of simulated GPUs: wattlap-sim [options] -- CMD", "wattlap-sim");
+  app.footer("Example:\n  wattlap-sim --cap 700 -- wattlap run -- wattlap-sim load --duration 10");
+  NodeOptions options;
+  options.declare(app);
+  LoadOptions load;
+  CLI::App* load_app =
+      app.add_subcommand("load", "On the node: a stand-in benchmark whose speed follows the clock");
+  declare_load(*load_app, load);
+  Settings change;
+  CLI::App* set_app =
+      app.add_subcommand("set", "On the node: change a setting, or add a fault ('--fault clear' ends all)");
+  change.declare(*set_app);
+  try {
+    app.parse(arguments);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 125;
+  }
+
+  if (load_app->parsed()) return run_load(load);
+  if (set_app->parsed()) {
+    SharedNode().with([&](Node& node) { change.apply(node); });
+    return 0;
+  }
+  if (command.empty()) throw std::invalid_argument("give a command after --; see 'wattlap-sim --help'");
+  return host_command(options.build(), command, options.truth_path);
+}
+
+}  // namespace
+}  // namespace sim
+
+int main(int argc, char** argv) {
+  try {
+    const std::vector<std::string> arguments(argv + 1, argv + argc);
+    return std::string_view(argv[0]).ends_with("amd-smi") ? sim::act_as_amd_smi(arguments)
+                                                          : sim::run(arguments);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "wattlap-sim: error: %s\n", error.what());
+    return 125;
+  }
+}

@@ -1,0 +1,15 @@
+// How a card's clock, power and heat follow from its load and its limits, one tick at a time.
+#pragma once
+
+#include <cstdint>
+
+#include "node.hpp"
+
+namespace sim {
+
+/// Gives each card its silicon, and counters that have been running for days.
+void power_on(Node& node, std::uint64_t seed);
+
+void advance_to(Node& node, std::uint64_t tick);
+
+}  // namespace sim

@@ -1,0 +1,155 @@
+// The simulated node. It is plain data, shared between processes through a mapped file.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+namespace sim {
+
+constexpr int kMostCards = 16;
+constexpr int kMostFaults = 32;
+constexpr double kTickSec = 0.001;
+
+/// What a kind of card is like.
+struct CardType {
+  const char* key;
+  const char* name;
+  unsigned device_id;
+  int dies;  ///< Each is a device of its own to amd-smi.
+  int xcds;
+  bool has_throttle_counters;
+  double most_power_w;
+  double idle_w;
+  double load_w;  ///< What full load adds at the top clock.
+  double least_clock_mhz;
+  double top_clock_mhz;
+  double sleep_clock_mhz;
+  double memory_clock_mhz;
+  double vram_mib;
+};
+
+constexpr std::array<CardType, 2> kCardTypes{{
+    {"mi355x", "AMD Instinct MI355X (simulated)", 0x75a3, 1, 8, true, 1400, 230, 1170, 500, 2400, 38, 2000,
+     294896},
+    {"mi250x", "AMD Instinct MI250X (simulated)", 0x740c, 2, 1, false, 560, 90, 470, 500, 1700, 800, 1600,
+     65520},
+}};
+
+/// Sums over some ticks.
+struct Totals {
+  std::uint64_t ticks = 0;
+  std::uint64_t power_limited_ticks = 0;
+  std::uint64_t heat_limited_ticks = 0;
+  std::uint64_t awake_ticks = 0;
+  double awake_clock_mhz = 0;
+  double busy = 0;
+  double energy_j = 0;
+};
+
+struct Card {
+  // Settings.
+  double cap_w = 0;
+  double clock_limit_mhz = 0;
+  bool badly_cooled = false;
+
+  // How this piece of silicon differs from the next.
+  double leakage = 1;
+  double curve = 1;
+
+  // The load on it.
+  pid_t load_pid = 0;
+  double intensity = 0;  ///< The share of full load's power that it draws; 0 when idle.
+  double vram_fraction = 0;
+  bool measuring = false;
+
+  // The last tick.
+  double clock_mhz = 0;
+  double power_w = 0;
+  double busy = 0;
+  double hotspot_c = 0;
+
+  double work = 0;  ///< Seconds' worth at the top clock.
+  Totals firmware;  ///< What the card reports. Faults tamper with it.
+  Totals measured;  ///< The truth, over the load's measured windows.
+  Totals lifetime;  ///< The truth, since the node started.
+};
+
+enum class FaultKind {
+  hang,
+  garbage,
+  truncate,
+  endless,
+  fail,
+  error,
+  banner,
+  lost,
+  unread,
+  reset,
+  stall,
+  frozen_energy
+};
+enum class CallKind { any, sample, counters, list, static_info };
+
+struct Fault {
+  FaultKind kind = FaultKind::hang;
+  CallKind call = CallKind::any;
+  int card = -1;  ///< -1 is every card.
+  std::uint64_t from_tick = 0;
+  std::uint64_t until_tick = UINT64_MAX;
+};
+
+struct Node {
+  int type_index = 0;
+  int card_count = 8;
+  int partitions = 1;
+  int rocm = 702;  ///< 100 times the major version, plus the minor.
+  bool guest = false;
+  double call_sec = 0.3;
+  double counter_sec = 0.1;
+  std::array<int, kMostCards> hip_order{};  ///< The card that the runtime counts first, second, ...
+
+  std::int64_t origin_ns = 0;  ///< Tick 0 on CLOCK_MONOTONIC.
+  std::uint64_t tick = 0;
+  std::array<Card, kMostCards> all_cards{};
+  std::array<Fault, kMostFaults> all_faults{};
+  int fault_count = 0;
+
+  int windows_measured = 0;
+  double tokens_measured = 0;
+
+  const CardType& type() const { return kCardTypes[static_cast<std::size_t>(type_index)]; }
+  std::span<Card> cards() { return {all_cards.data(), static_cast<std::size_t>(card_count)}; }
+  std::span<const Card> cards() const { return {all_cards.data(), static_cast<std::size_t>(card_count)}; }
+  Card& card(int index) { return all_cards.at(static_cast<std::size_t>(index)); }
+  const Card& card(int index) const { return all_cards.at(static_cast<std::size_t>(index)); }
+
+  /// How many devices amd-smi shows for each card.
+  int devices_per_card() const { return partitions * type().dies; }
+};
+
+/// One entry of amd-smi's output: a card, a partition or a die.
+struct Device {
+  int card = 0;
+  int part = 0;
+
+  static Device numbered(const Node& node, int number) {
+    return {number / node.devices_per_card(), number % node.devices_per_card()};
+  }
+  int bus(const Node& node) const { return 0x05 + 0x10 * card + (node.type().dies > 1 ? 3 * part : 0); }
+  int function(const Node& node) const { return node.type().dies > 1 ? 0 : part; }
+  std::uint64_t serial(const Node& node) const {
+    return 0x51D0000000000000U + 0x100U * static_cast<std::uint64_t>(bus(node)) + 1U;
+  }
+
+  /// The compute driver counts two CPU nodes first.
+  int kfd_node(const Node& node) const {
+    int rank = 0;
+    while (node.hip_order.at(static_cast<std::size_t>(rank)) != card) ++rank;
+    return 2 + rank * node.devices_per_card() + part;
+  }
+};
+
+}  // namespace sim

@@ -1,0 +1,42 @@
+#include "truth.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace sim {
+
+std::string truth_document(const Node& node) {
+  using Json = nlohmann::ordered_json;
+  const auto cards = node.cards();
+  const bool loaded =
+      std::any_of(cards.begin(), cards.end(), [](const Card& card) { return card.measured.ticks > 0; });
+  Json per_gpu = Json::object();
+  double measured_sec = 0;
+  double energy_j = 0;
+  for (int index = 0; index < node.card_count; ++index) {
+    const Totals& totals = loaded ? node.card(index).measured : node.card(index).lifetime;
+    if (totals.ticks == 0) continue;
+    const auto ticks = static_cast<double>(totals.ticks);
+    per_gpu[std::to_string(index * node.devices_per_card())] = {
+        {"power_throttle_fraction", static_cast<double>(totals.power_limited_ticks) / ticks},
+        {"thermal_throttle_fraction", static_cast<double>(totals.heat_limited_ticks) / ticks},
+        {"sclk_mean_mhz", totals.awake_ticks > 0
+                              ? Json(totals.awake_clock_mhz / static_cast<double>(totals.awake_ticks))
+                              : Json()},
+        {"gpu_busy_fraction", totals.busy / ticks},
+        {"avg_power_w", totals.energy_j / (ticks * kTickSec)},
+        {"energy_j", totals.energy_j},
+        {"power_cap_w", node.card(index).cap_w}};
+    measured_sec = std::max(measured_sec, ticks * kTickSec);
+    energy_j += totals.energy_j;
+  }
+  const Json truth{{"simulated", true},
+                   {"measured_sec", measured_sec},
+                   {"windows_total", node.windows_measured},
+                   {"output_tokens", node.tokens_measured},
+                   {"energy_j", energy_j},
+                   {"per_gpu", per_gpu}};
+  return truth.dump(2) + '\n';
+}
+
+}  // namespace sim

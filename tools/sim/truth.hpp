@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "node.hpp"
+
+namespace sim {
+
+/// What really happened, as JSON: over the load's measured windows, or over the whole run if it had none.
+std::string truth_document(const Node& node);
+
+}  // namespace sim
