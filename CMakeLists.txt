@@ -9,6 +9,7 @@ include(GNUInstallDirs)
 include(cmake/BuildSettings.cmake)
 
 find_package(Threads REQUIRED)
+find_package(Boost CONFIG REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)

@@ -1,5 +1,6 @@
 wattlap_folder(base
-  SOURCES background_writer.cpp capture.cpp clock.cpp descriptor.cpp environment.cpp file.cpp json_writer.cpp log.cpp numbers.cpp output_file.cpp
+  SOURCES background_writer.cpp capture.cpp clock.cpp csv_reader.cpp descriptor.cpp environment.cpp file.cpp
+          json_text.cpp json_writer.cpp log.cpp numbers.cpp output_file.cpp
           process.cpp text.cpp text_file.cpp unix_socket.cpp
   USES fmt::fmt tl::expected Threads::Threads
-  PRIVATELY spdlog::spdlog)
+  PRIVATELY nlohmann_json::nlohmann_json spdlog::spdlog)

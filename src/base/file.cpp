@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -49,6 +50,46 @@ std::vector<std::string> list_folder(const std::string& path) {
     names.push_back(entry->path().filename());
   }
   return names;
+}
+
+Result<std::vector<std::string>> find_files(const std::string& folder, std::string_view prefix,
+                                            std::string_view suffix) {
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    std::error_code unknown;
+    if (name.starts_with(prefix) && name.ends_with(suffix) && !entry->is_directory(unknown) &&
+        !entry->is_other(unknown)) {
+      paths.push_back(entry->path());
+    }
+  }
+  if (error) return fail("it cannot all be searched: {}", error.message());
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code error;
+  return fs::is_directory(path, error);
+}
+
+bool is_regular_file(const std::string& path) {
+  std::error_code error;
+  return fs::is_regular_file(path, error);
+}
+
+std::optional<FileIdentity> identity_of(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return FileIdentity{status.st_dev, status.st_ino};
+}
+
+std::string path_beside(const std::string& neighbour, const std::string& relative) {
+  std::error_code error;
+  return (fs::is_symlink(neighbour, error) ? resolved(neighbour) : fs::path(neighbour)).parent_path() /
+         relative;
 }
 
 bool same_file(const std::string& first, const std::string& second) {

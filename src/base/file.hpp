@@ -1,7 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/result.hpp"
@@ -15,6 +19,21 @@ Result<std::string> read_file(const std::string& path, std::size_t limit = kMebi
 
 /// The names in a folder, unsorted; none if it cannot be read.
 std::vector<std::string> list_folder(const std::string& path);
+
+/// The files under `folder`, at any depth, whose names start and end so, sorted. Links to folders are
+/// not followed.
+Result<std::vector<std::string>> find_files(const std::string& folder, std::string_view prefix,
+                                            std::string_view suffix);
+
+bool is_folder(const std::string& path);
+bool is_regular_file(const std::string& path);
+
+/// What tells one file from another, whatever the paths to them.
+using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;
+std::optional<FileIdentity> identity_of(const std::string& path);
+
+/// Where `relative` leads from the folder that holds `neighbour`.
+std::string path_beside(const std::string& neighbour, const std::string& relative);
 
 /// Whether two paths lead to one file, be it there yet or not.
 bool same_file(const std::string& first, const std::string& second);

@@ -27,14 +27,7 @@ JsonWriter& JsonWriter::key(std::string_view name) {
 
 void JsonWriter::value(std::string_view text) {
   literal("\"");
-  for (const char c : valid_utf8(text)) {
-    if (c == '"' || c == '\\') text_ += '\\';
-    if (static_cast<unsigned char>(c) < 0x20 || c == 0x7F) {
-      text_ += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else {
-      text_ += c;
-    }
-  }
+  text_ += json_escaped(text);
   text_ += '"';
 }
 

@@ -56,6 +56,11 @@ Result<double> parse_fraction(std::string_view text) {
   return *value;
 }
 
+Result<double> parse_growth(std::string_view text) {
+  const auto percent = number_in(text, "%");
+  return percent > 100.0 ? round_to(*percent / 100, 12) : parse_fraction(text);
+}
+
 Result<std::pair<std::string, std::string>> parse_assignment(std::string_view text, std::string_view form) {
   const auto equals = text.find('=');
   if (equals == std::string_view::npos || equals == 0) return fail("'{}' is not of the form {}", text, form);

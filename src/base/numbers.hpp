@@ -33,6 +33,9 @@ Result<Duration> parse_duration(std::string_view text);
 /// "0.05" or "5%", from 0 to 1.
 Result<double> parse_fraction(std::string_view text);
 
+/// As parse_fraction, but a percentage may pass 100. A bare "5" is still refused: it may mean 5%.
+Result<double> parse_growth(std::string_view text);
+
 /// "KEY=VALUE", split at the first "=". `form` shows the user what was expected.
 Result<std::pair<std::string, std::string>> parse_assignment(std::string_view text, std::string_view form);
 

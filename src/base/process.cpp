@@ -106,10 +106,11 @@ std::optional<ProcessInfo> inspect_process(pid_t pid) {
   const auto name_end = stat ? stat->rfind(") ") : std::string::npos;
   if (name_end == std::string::npos) return std::nullopt;
   const auto fields = split(std::string_view(*stat).substr(name_end + 2), ' ');
-  if (fields.size() < 3) return std::nullopt;
+  if (fields.size() < 4) return std::nullopt;
   return ProcessInfo{.pid = pid,
                      .parent = parse_integer<pid_t>(fields[1]).value_or(0),
                      .group = parse_integer<pid_t>(fields[2]).value_or(0),
+                     .session = parse_integer<pid_t>(fields[3]).value_or(0),
                      .ended = fields[0] == "Z" || fields[0] == "X"};
 }
 

@@ -44,6 +44,7 @@ struct ProcessInfo {
   pid_t pid = 0;
   pid_t parent = 0;
   pid_t group = 0;
+  pid_t session = 0;
   bool ended = false;  ///< It only waits to be reaped.
 };
 

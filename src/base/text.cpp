@@ -61,10 +61,10 @@ std::string rewrite_characters(std::string_view text, Spell spell) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view kBlank = " \t\r\n\f\v";
-  const auto first = text.find_first_not_of(kBlank);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kBlank) - first + 1);
+  const auto blank = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
+  while (!text.empty() && blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && blank(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -109,6 +109,11 @@ std::size_t count_characters(std::string_view text) {
   return text.size() - static_cast<std::size_t>(std::count_if(text.begin(), text.end(), is_continuation));
 }
 
+std::string shortened(std::string_view text, std::size_t characters) {
+  if (count_characters(text) <= characters) return std::string(text);
+  return std::string(first_characters(text, characters - 1)) + "…";
+}
+
 std::string printable(std::string_view text) {
   return rewrite_characters(text, [](std::string& out, char32_t c, std::string_view bytes) {
     if (!is_unprintable(c)) {
@@ -117,6 +122,17 @@ std::string printable(std::string_view text) {
       out += fmt::format("\\x{:02x}", static_cast<unsigned>(c));
     } else {
       out += fmt::format("\\u{:04x}", static_cast<unsigned>(c));
+    }
+  });
+}
+
+std::string json_escaped(std::string_view text) {
+  return rewrite_characters(text, [](std::string& out, char32_t c, std::string_view bytes) {
+    if (c == '"' || c == '\\') out += '\\';
+    if (is_unprintable(c)) {
+      out += fmt::format("\\u{:04x}", static_cast<unsigned>(c));
+    } else {
+      out += bytes;
     }
   });
 }

@@ -23,10 +23,16 @@ std::string valid_utf8(std::string_view text);
 /// The first `characters` code points of valid UTF-8.
 std::string_view first_characters(std::string_view text, std::size_t characters);
 
+/// At most `characters` long, with an ellipsis where it was cut.
+std::string shortened(std::string_view text, std::size_t characters);
+
 std::size_t count_characters(std::string_view text);
 
 /// One line that is safe to print: control characters, and those that reorder text, are spelled out.
 std::string printable(std::string_view text);
+
+/// The inside of a JSON string. What is not safe to print is escaped too.
+std::string json_escaped(std::string_view text);
 
 /// Sorted numbers as "0-3,6".
 std::string number_ranges(const std::vector<int>& numbers);

@@ -34,11 +34,14 @@ Result<std::string> to_utf8(std::string bytes, const char* encoding) {
 
 }  // namespace
 
+bool is_utf16(std::string_view bytes) {
+  return wide_encoding_of(bytes) != nullptr;
+}
+
 Result<std::string> read_text_file(const std::string& path, std::size_t limit) {
   auto text = read_file(path, limit);
   if (const char* encoding = text ? wide_encoding_of(*text) : nullptr)
     text = to_utf8(std::move(*text), encoding);
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   while (text && text->starts_with(kByteOrderMark)) text->erase(0, kByteOrderMark.size());
   return text;
 }

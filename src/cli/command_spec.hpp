@@ -70,6 +70,16 @@ inline Result<bool> parse_switch(std::string_view text) {
   return text == "true";
 }
 
+inline Option repeatable_option(std::string names, std::string value_name, const std::string& help,
+                                Setter add) {
+  return {std::move(names), std::move(value_name), help + "; repeatable", std::move(add), "", true};
+}
+
+inline std::vector<Option> joined(std::vector<Option> first, const std::vector<Option>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 inline Option switch_option(std::string names, std::string help, bool& target) {
   return {std::move(names), "", std::move(help), store(target, parse_switch)};
 }

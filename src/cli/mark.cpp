@@ -54,11 +54,8 @@ CommandSpec mark_command() {
               "  wattlap mark finished --work output_tokens=4096",
           .operands = {"PHASE", "boot, warmup, measured, finished or eval"},
           .options = {{"--name", "TEXT", "Name the window that this mark opens", store(mark.window_name)},
-                      {.names = "--work",
-                       .value_name = "NAME=COUNT",
-                       .help = "Add to the round's counts of work; repeatable",
-                       .set = [&mark](const std::string& text) { return add_work(mark, text); },
-                       .repeatable = true},
+                      repeatable_option("--work", "NAME=COUNT", "Add to the round's counts of work",
+                                        [&mark](const std::string& text) { return add_work(mark, text); }),
                       switch_option("--no-wait", "Return before the counters are read", settings->no_wait)},
           .run = [settings](const std::vector<std::string>& operands) { return run(*settings, operands); }};
 }

@@ -85,6 +85,12 @@ Result<Typed> read_arguments(const CommandSpec& command, std::vector<std::string
   const std::vector<std::string> verbatim(arguments.begin() + static_cast<std::ptrdiff_t>(rest),
                                           arguments.end());
   arguments.resize(own);
+  // The library would give "--label=" the next argument for its value.
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    if (!arguments[at].starts_with("--") || arguments[at].find('=') != arguments[at].size() - 1) continue;
+    arguments[at].pop_back();
+    arguments.insert(arguments.begin() + static_cast<std::ptrdiff_t>(++at), "");
+  }
   std::reverse(arguments.begin(), arguments.end());
   try {
     app.parse(arguments);

@@ -8,7 +8,7 @@
 #include "cli/card_options.hpp"
 #include "cli/commands.hpp"
 #include "launch/round_runner.hpp"
-#include "render/round_table.hpp"
+#include "render/round_view.hpp"
 #include "report/warnings.hpp"
 
 namespace wattlap::cli {
@@ -38,11 +38,7 @@ std::vector<Option> options_of(RunSettings& settings) {
       {"--samples", "FILE", "Also stream every sample, of every phase, to a CSV file", store(round.samples)},
       {"--interval", "DURATION", "Time between samples. Default: 2s", store(round.interval, parse_duration)},
       {"--label", "TEXT", "A name for the round, kept in the report", store(round.label)},
-      {.names = "--tag",
-       .value_name = "KEY=VALUE",
-       .help = "Kept in the report; repeatable",
-       .set = add_tag,
-       .repeatable = true},
+      repeatable_option("--tag", "KEY=VALUE", "Kept in the report", add_tag),
       {"--throttle-threshold", "FRACTION", "The share from which a card counts as throttled. Default: 10%",
        store(round.throttle_threshold, parse_fraction)},
       switch_option("--require-marks", "Start in boot, and measure only what is marked", round.require_marks),
@@ -54,8 +50,7 @@ std::vector<Option> options_of(RunSettings& settings) {
        store(round.checkpoint_interval, parse_duration)},
       switch_option("-q,--quiet", "Print only warnings", settings.quiet),
   };
-  for (Option& option : card_options(round.source, round.gpus)) options.push_back(std::move(option));
-  return options;
+  return joined(std::move(options), card_options(round.source, round.gpus));
 }
 
 void print_outcome(const RoundOutcome& outcome) {

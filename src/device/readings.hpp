@@ -64,11 +64,15 @@ struct CounterWidth {
   double fastest_per_sec = 0;
 };
 
+/// Published readings of MI300A and MI300X show this rate.
+constexpr double kAmdTicksPerSec = 1000;
+
 /// A card's running totals.
 struct Counters {
   std::optional<std::uint64_t> ticks;
   PerCause<std::optional<std::uint64_t>> limited_ticks;
   std::optional<CounterWidth> tick_width;
+  std::optional<double> usual_ticks_per_sec;  ///< Seen on other chips; this one may differ.
   std::optional<std::uint64_t> energy_uj;
 };
 

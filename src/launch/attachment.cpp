@@ -29,6 +29,7 @@ Instant Attachment::watch(std::vector<pollfd>& watched) const {
 }
 
 void Attachment::on_signal(const ReceivedSignal& signal) {
+  if (signal.number == SIGTSTP) suspend_self();
   if (signal.ends_round) stopped_by_ = signal.number;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,14 +30,20 @@ class Command final : public Subject {
   void clean_up() override;
 
  private:
+  enum class Suspension { by_terminal, by_us };
+
+  void follow_suspension();
   void reap();
-  /// The command's processes, less any that left for a process group of their own.
+  /// The command's processes, less any daemon that left for a session of its own.
   std::vector<ProcessInfo> family() const;
 
+  /// Children that we had before exec, such as the `tee` of a shell script. They are not the command's.
+  std::set<pid_t> inherited_;
   GroupWitness witness_;
   pid_t pid_ = 0;
   std::optional<ExitStatus> status_;
   std::optional<int> asked_to_stop_by_;
+  std::optional<Suspension> suspension_;  ///< Asked for, and not yet done.
 };
 
 }  // namespace wattlap

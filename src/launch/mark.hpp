@@ -8,7 +8,7 @@
 
 #include "base/environment.hpp"
 #include "base/result.hpp"
-#include "round/phase.hpp"
+#include "report/phase.hpp"
 
 namespace wattlap {
 

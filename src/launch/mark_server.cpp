@@ -69,9 +69,15 @@ bool MarkServer::serve_client(Client& client, Recording& recording) {
       client.socket.send_line("error " + taken.error().message);
       return false;
     }
-    client.wait =
-        moves_phase(*mark) ? recording.enter(mark->phase, mark->window_name, mark->wait) : Recording::Wait{};
-    const double seconds = to_seconds(client.wait->deadline - Clock::now());
+    if (moves_phase(*mark)) {
+      leaders_wait_ = recording.enter(mark->phase, mark->window_name, mark->wait);
+    } else {
+      heard_other_ranks_ = true;
+    }
+    // Another rank waits with the leader, so as not to start its work before the window opens.
+    client.wait = mark->wait ? leaders_wait_ : Recording::Wait{};
+    const double seconds =
+        recording.wait_is_over(*client.wait) ? 0 : to_seconds(client.wait->deadline - Clock::now());
     if (seconds > 0) client.socket.send_line(fmt::format("wait {:.3f}", seconds));
   }
   if (!recording.wait_is_over(*client.wait)) return true;

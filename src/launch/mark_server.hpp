@@ -34,6 +34,8 @@ class MarkServer {
   /// Why the last mark that was refused, was.
   const std::optional<std::string>& last_refusal() const { return last_refusal_; }
 
+  bool heard_other_ranks() const { return heard_other_ranks_; }
+
  private:
   struct Client {
     LineSocket socket;
@@ -53,6 +55,8 @@ class MarkServer {
   std::optional<LocalRank> own_rank_;
   std::map<std::string, double> work_;
   std::optional<std::string> last_refusal_;
+  Recording::Wait leaders_wait_;
+  bool heard_other_ranks_ = false;
 };
 
 }  // namespace wattlap

@@ -12,9 +12,9 @@ constexpr Duration kTimeForLastCheckpoint = std::chrono::seconds(30);
 
 }  // namespace
 
-Result<void> Publisher::write_first(const Report& report) const {
+Result<void> Publisher::write_first(const OutputFile& file, const Report& report) {
   // The command is waiting, and this report holds no figure that is worth a wait for the disk.
-  return file_->replaceable() ? file_->write(to_json_text(report), false) : Result<void>();
+  return file.replaceable() ? file.write(to_json_text(report), false) : Result<void>();
 }
 
 void Publisher::write_checkpoint(const Report& report) {

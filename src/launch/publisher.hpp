@@ -14,7 +14,8 @@ class Publisher {
   explicit Publisher(OutputFile file) : file_(std::make_shared<OutputFile>(std::move(file))) {}
 
   /// Replaces whatever an earlier round left, so that CI can never archive that as this round's.
-  Result<void> write_first(const Report& report) const;
+  Result<void> write_first(const Report& report) const { return write_first(*file_, report); }
+  static Result<void> write_first(const OutputFile& file, const Report& report);
 
   /// In the background, and skipped while the last one is still being written.
   void write_checkpoint(const Report& report);

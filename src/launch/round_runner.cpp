@@ -87,12 +87,14 @@ class Round {
   RoundOutcome follow(Subject& subject) {
     const Ending ending = wait_for_end(subject);
     wait_for_counters(recording_->end());
+    context_.cut_short = ending.signal || (ending.status && ending.status->code != 0);
     Report report = report_of(recording_->finish(), false);
     report.aborted = ending.signal.has_value();
     if (ending.signal) {
-      add_warning(report, "aborted", {},
-                  fmt::format("{} ended the round, so the figures cover only what ran until then",
-                              signal_name(*ending.signal)));
+      add_warning(
+          report, "aborted", {},
+          fmt::format("{} came during the round, so the figures may cover only a part of the benchmark",
+                      signal_name(*ending.signal)));
     }
     if (ending.status) report.exit_code = ending.status->code;
     const ExitStatus own_exit = ending.signal ? ExitStatus::from_signal(*ending.signal) : ExitStatus{};
@@ -155,6 +157,10 @@ class Round {
     context_.work = marks_.work();
     context_.checkpoint = checkpoint;
     summarise(tally, context_, report);
+    if (marks_.heard_other_ranks() && recording_ && !recording_->marked()) {
+      add_warning(report, "marks_ignored", {},
+                  "marks came only from local ranks other than 0, so no phase was entered");
+    }
     if (marks_.last_refusal())
       add_warning(report, "mark_refused", {}, "a mark was refused: " + *marks_.last_refusal());
     return report;
@@ -188,6 +194,20 @@ class Round {
   std::optional<Recording> recording_;
 };
 
+void write_placeholder(const RunOptions& options, const Source& source, const OutputFile& file) {
+  Report report = report_header(options, read_clocks());
+  report.source = source.name();
+  report.aborted = true;
+  report.window_source = "command";
+  summarise({},
+            {.interval = options.interval.value_or(source.default_interval()),
+             .throttle_threshold = options.throttle_threshold,
+             .checkpoint = true},
+            report);
+  // A failure here comes again, and is reported, when the round begins.
+  const auto ignored = Publisher::write_first(file, report);
+}
+
 /// The masks that matter are those of the process that does the work.
 Result<Scope> choose_scope(const RunOptions& options, const Inventory& inventory) {
   const auto watched = options.pid ? environment_of(*options.pid) : std::nullopt;
@@ -206,6 +226,9 @@ Result<RoundOutcome> run_round(const RunOptions& options, const SignalInbox& sig
   if (!channels) return failure_of(channels);
 
   const std::unique_ptr<Source> source = amdsmi::make_source(options.source);
+  // Finding the cards can take long enough to be killed in. Only a card's name can still get the round
+  // refused.
+  if (!options.gpus || options.gpus->all) write_placeholder(options, *source, channels->report);
   auto [startup, interrupted_by] =
       start_source(*source, {.edge = !options.require_marks, .trial_sample = options.strict}, signals);
   auto scope = choose_scope(options, startup.inventory);

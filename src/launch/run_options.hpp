@@ -9,6 +9,7 @@
 
 #include "device/selection.hpp"
 #include "device/source.hpp"
+#include "report/report.hpp"
 
 namespace wattlap {
 
@@ -20,7 +21,7 @@ struct RunOptions {
   SourceOptions source;
   std::optional<CardList> gpus;
   std::optional<Duration> interval;
-  double throttle_threshold = 0.10;
+  double throttle_threshold = kDefaultThrottleThreshold;
   bool strict = false;
   bool require_marks = false;
 

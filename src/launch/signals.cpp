@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::array kRelayed{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
+constexpr std::array kRelayed{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP};
 /// A supervisor that signals a job's processes one by one is done within this time.
 constexpr Duration kTimeToWitness = 100ms;
 
@@ -51,10 +51,10 @@ std::optional<ReceivedSignal> SignalInbox::next() const {
   if (read(fd(), &info, sizeof info) != sizeof info) return std::nullopt;
   const int number = static_cast<int>(info.ssi_signo);
   const bool asks_to_stop = number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
-  return ReceivedSignal{
-      .number = number,
-      .from_terminal = info.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT),
-      .ends_round = asks_to_stop && sigismember(&ignored_at_start_, number) == 0};
+  return ReceivedSignal{.number = number,
+                        .from_terminal = info.ssi_code == SI_KERNEL &&
+                                         (number == SIGINT || number == SIGQUIT || number == SIGTSTP),
+                        .ends_round = asks_to_stop && sigismember(&ignored_at_start_, number) == 0};
 }
 
 void SignalInbox::discard_pending(int number) {
@@ -106,6 +106,13 @@ void GroupWitness::stop() {
   if (pid_ <= 0) return;
   kill(pid_, SIGKILL);
   waitpid(std::exchange(pid_, 0), nullptr, 0);
+}
+
+void suspend_self() {
+  const sigset_t set = set_of(SIGTSTP);
+  raise(SIGTSTP);
+  pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
+  pthread_sigmask(SIG_BLOCK, &set, nullptr);
 }
 
 void die_by_signal(int number) {

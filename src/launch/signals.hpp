@@ -71,6 +71,9 @@ class GroupWitness {
   Instant died_at_;
 };
 
+/// Does what SIGTSTP would have done, had it not come to the inbox. Returns once we are continued.
+void suspend_self();
+
 /// So that our parent sees what it would have seen of the command.
 [[noreturn]] void die_by_signal(int number);
 

@@ -26,9 +26,10 @@ StartupOutcome start_source(Source& source, StartupNeeds needs, const SignalInbo
     const std::unique_ptr<const PollFlag, void (*)(const PollFlag*)> raise_on_return(
         &done, [](const PollFlag* flag) { flag->raise(); });
     Startup startup = source.start(needs, cancel);
-    if (startup.edge && is_stale(*startup.edge)) {
+    // After one timeout, a second read is not worth the risk of another.
+    if (startup.edge && !startup.timed_out && is_stale(*startup.edge)) {
       EdgeRead fresh = source.read_edge(cancel);
-      startup.timed_out = startup.timed_out || fresh.timed_out;
+      startup.timed_out = fresh.timed_out;
       if (!fresh.counters.empty()) startup.edge = std::move(fresh);
     }
     return startup;
@@ -40,6 +41,7 @@ StartupOutcome start_source(Source& source, StartupNeeds needs, const SignalInbo
     poll(watched.data(), watched.size(), -1);
     finished = watched[0].revents != 0;
     while (const auto signal = signals.next()) {
+      if (signal->number == SIGTSTP) suspend_self();
       if (!signal->ends_round) continue;
       interrupted_by = signal->number;
       cancel.raise();

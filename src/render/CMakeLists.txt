@@ -1,3 +1,4 @@
 wattlap_folder(render
-  SOURCES round_table.cpp table.cpp
-  USES wattlap_report)
+  SOURCES axis.cpp chart.cpp comparison_data.cpp comparison_pictures.cpp comparison_view.cpp document.cpp
+          escape.cpp gate_view.cpp round_pictures.cpp round_view.cpp table.cpp
+  USES wattlap_analysis)

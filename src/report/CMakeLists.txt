@@ -1,3 +1,4 @@
 wattlap_folder(report
-  SOURCES warnings.cpp wording.cpp writer.cpp
-  USES wattlap_base)
+  SOURCES reader.cpp warnings.cpp wording.cpp writer.cpp
+  USES wattlap_base
+  PRIVATELY nlohmann_json::nlohmann_json)

@@ -13,10 +13,15 @@ namespace wattlap {
 using Figure = std::optional<double>;
 
 constexpr int kSchemaVersion = 1;
+constexpr double kDefaultThrottleThreshold = 0.10;
+/// A card whose mean clock is at least this share of its limit is clock-bound.
+constexpr double kClockBoundFraction = 0.97;
 
 struct Interval {
   double low = 0;
   double high = 0;
+
+  double width() const { return high - low; }
 };
 
 struct CardReport {

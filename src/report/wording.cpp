@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
+
 namespace wattlap::wording {
 namespace {
 
@@ -48,9 +50,25 @@ std::string number(Figure value) {
   return value ? with_digits(*value, 4) : std::string(kUnread);
 }
 
+std::string relative(double fraction) {
+  const double size = std::abs(fraction) * 100;
+  if (size >= 9.95 || size == 0) return fmt::format("{:.0f}%", size);
+  return size < 0.005 ? "<0.01%" : fmt::format("{:.{}f}%", size, size < 0.095 ? 2 : 1);
+}
+
+std::string listed(const std::vector<std::string>& items) {
+  if (items.size() <= 2) return join(items, " and ");
+  return join({items.begin(), items.end() - 1}, ", ") + ", and " + items.back();
+}
+
+std::string spaced(std::string_view name) {
+  std::string words(name);
+  std::replace(words.begin(), words.end(), '_', ' ');
+  return words;
+}
+
 std::string unit_of_work(std::string_view kind) {
-  std::string unit(kind);
-  std::replace(unit.begin(), unit.end(), '_', ' ');
+  const std::string unit = spaced(kind);
   const auto drop = [&](std::size_t letters) { return unit.substr(0, unit.size() - letters); };
   if (unit.ends_with("ies")) return drop(3) + "y";
   if (unit.ends_with("tches") || unit.ends_with("sses")) return drop(2);

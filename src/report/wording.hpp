@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "report/report.hpp"
 
@@ -22,6 +23,15 @@ std::string joules(Figure value);
 
 /// Four significant digits, and no exponent for everyday sizes.
 std::string number(Figure value);
+
+/// The size of a change, without its sign: "38%", "4.2%", "0.05%".
+std::string relative(double fraction);
+
+/// "a", "a and b" or "a, b, and c".
+std::string listed(const std::vector<std::string>& items);
+
+/// "output tokens" for "output_tokens".
+std::string spaced(std::string_view name);
 
 /// "output token" for "output_tokens".
 std::string unit_of_work(std::string_view kind);

@@ -1,38 +1,12 @@
 #include "report/writer.hpp"
 
-#include "base/json_writer.hpp"
-#include "report/fields.hpp"
+#include "report/write_json.hpp"
 
 namespace wattlap {
-namespace {
-
-void write(JsonWriter& json, const Interval& interval) {
-  json.value(std::vector{interval.low, interval.high});
-}
-
-template <typename T>
-void write(JsonWriter& json, const T& value) {
-  if constexpr (HasFields<T>) {
-    const auto object = json.object();
-    for_each_field(value, [&](std::string_view name, const auto& field) { write(json.key(name), field); });
-  } else if constexpr (requires { value.has_value(); }) {
-    value ? write(json, *value) : json.null();
-  } else if constexpr (requires { typename T::mapped_type; }) {
-    const auto object = json.object();
-    for (const auto& [key, member] : value) write(json.key(key), member);
-  } else if constexpr (requires { requires HasFields<typename T::value_type>; }) {
-    const auto array = json.array();
-    for (const auto& element : value) write(json, element);
-  } else {
-    json.value(value);
-  }
-}
-
-}  // namespace
 
 std::string to_json_text(const Report& report) {
   JsonWriter json;
-  write(json, report);
+  write_json(json, report);
   return json.take();
 }
 

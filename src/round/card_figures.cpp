@@ -13,10 +13,9 @@ constexpr std::int64_t kSamplesToIntegrate = 3;
 constexpr std::int64_t kSamplesToCrossCheck = 10;
 constexpr double kEnergyGapToWarnOf = 0.05;
 constexpr double kEnergyFactorToDisbelieve = 2;
-/// With few samples, only a counter that is plainly in another unit, or garbage, is set aside.
+/// With one sample or two, only a counter that is plainly in another unit, or garbage, is set aside.
 constexpr double kFactorBelowEverySample = 20;
 constexpr double kImpossibleCardPowerW = 100'000;
-constexpr double kClockBoundFraction = 0.97;
 
 double to_joules(std::uint64_t microjoules) {
   return static_cast<double>(microjoules) / 1e6;
@@ -66,6 +65,7 @@ std::optional<std::string> limiter_of(const CardReport& card, const CardTally& t
       std::count(tally.gave_cause.begin() + 1, tally.gave_cause.end(), true) > 0;
   if (!power || (!thermal && has_thermal_counters)) return std::nullopt;
   if (std::max(power, thermal) >= threshold) return thermal > power ? "thermal" : "power";
+  if (straddles_threshold(card, threshold)) return std::nullopt;
 
   const bool never_awake = tally.sclk_mhz.values.count() == 0 && card.sclk_max_mhz;
   if (!never_awake && (!card.sclk_mean_mhz || !card.sclk_max_mhz)) return std::nullopt;
@@ -85,7 +85,9 @@ Figure integrated_energy_j(const CardTally& tally, const FigureRules& rules) {
 
 EnergyCheck cross_check(double counter_j, Figure integrated_j, const Summary& power_w, double measured_sec) {
   const double counter_w = counter_j / measured_sec;
-  if (counter_w > kImpossibleCardPowerW || counter_w * kFactorBelowEverySample < power_w.min()) {
+  const double factor =
+      power_w.count() >= kSamplesToIntegrate ? kEnergyFactorToDisbelieve : kFactorBelowEverySample;
+  if (counter_w > kImpossibleCardPowerW || counter_w * factor < power_w.min()) {
     return EnergyCheck::counter_not_believed;
   }
   if (!integrated_j || power_w.count() < kSamplesToCrossCheck) return EnergyCheck::agree;
@@ -121,7 +123,7 @@ void add_sampled(CardReport& report, const CardTally& tally, const FigureRules& 
   }
   if (rules.covers(tally.vram_fraction))
     report.peak_vram_fraction = round_to(tally.vram_fraction.values.max(), 4);
-  if (tally.sclk_mhz.coverage.longest_gap_sec(rules.round.measured_sec()) <= rules.longest_gap_allowed_sec) {
+  if (rules.covers(tally.sclk_mhz.coverage)) {
     report.sclk_mean_mhz = round_to(tally.sclk_mhz.values.mean(), 1);
     report.sclk_max_mhz = tally.sclk_limit_mhz.constant();
   }
@@ -136,8 +138,18 @@ FigureRules::FigureRules(const RoundTally& tally, Duration interval, double thre
       throttle_threshold(threshold) {}
 
 bool FigureRules::covers(const Series& series, Phase phase) const {
-  const double phase_sec = round.phase_sec[index_of(phase)].value_or(0);
-  return series.values.count() > 0 && series.coverage.longest_gap_sec(phase_sec) <= longest_gap_allowed_sec;
+  return series.values.count() > 0 && covers(series.coverage, phase);
+}
+
+bool FigureRules::covers(const Coverage& coverage, Phase phase) const {
+  if (phase == Phase::measured && too_many_windows_unsampled()) return false;
+  return coverage.longest_gap_sec(round.phase_sec[index_of(phase)].value_or(0)) <= longest_gap_allowed_sec;
+}
+
+bool FigureRules::too_many_windows_unsampled() const {
+  constexpr double kAlwaysAllowedSec = 1;
+  constexpr double kShareAllowed = 0.10;
+  return round.unsampled_sec > std::max(kAlwaysAllowedSec, kShareAllowed * round.measured_sec());
 }
 
 bool FigureRules::counter_is_timely(const EdgeSlack& slack, double time_sec) {
@@ -159,6 +171,13 @@ CardFigures work_out_card(const Card& card, const CardTally& tally, const Figure
   add_energy(figures, tally, rules);
   report.limiter = limiter_of(report, tally, rules.throttle_threshold);
   return figures;
+}
+
+bool straddles_threshold(const CardReport& card, double threshold) {
+  constexpr double kWidthThatMatters = 0.02;
+  const auto& bounds = card.power_throttle_bounds;
+  return bounds && std::max(card.power_throttle_fraction, card.thermal_throttle_fraction) < threshold &&
+         bounds->high >= threshold && bounds->high - *card.power_throttle_fraction > kWidthThatMatters;
 }
 
 Figure window_energy_j(const CardFigures& card, const CardWindow& sums, const WindowTally& window,

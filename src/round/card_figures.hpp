@@ -19,6 +19,11 @@ struct FigureRules {
   /// Whether a series has values, and no gap, over the whole of a phase.
   bool covers(const Series& series, Phase phase = Phase::measured) const;
 
+  bool covers(const Coverage& coverage, Phase phase = Phase::measured) const;
+
+  /// Short windows that hold no sample may be nothing like the long ones that do.
+  bool too_many_windows_unsampled() const;
+
   /// Whether edges are close enough for the energy counter to stand for `time_sec`.
   static bool counter_is_timely(const EdgeSlack& slack, double time_sec);
 };
@@ -32,6 +37,9 @@ struct CardFigures {
 };
 
 CardFigures work_out_card(const Card& card, const CardTally& tally, const FigureRules& rules);
+
+/// The idle time that slow reads take dilutes a share, so a throttled card can fall under the threshold.
+bool straddles_threshold(const CardReport& card, double threshold);
 
 /// One card's energy in one window, by the same method as its energy in the round where that can be.
 Figure window_energy_j(const CardFigures& card, const CardWindow& sums, const WindowTally& window,

@@ -20,9 +20,22 @@ Count rise(Count change) {
   return change > 0U ? change : std::nullopt;
 }
 
+CounterChange::Pace pace_of(Count ticks, std::optional<double> usual_per_sec, double least_sec,
+                            double most_sec) {
+  constexpr double kShortestToJudgeSec = 2;
+  constexpr double kTolerance = 0.05;
+  if (!ticks || !usual_per_sec || least_sec < kShortestToJudgeSec) return CounterChange::Pace::unknown;
+  const double counted_sec = static_cast<double>(*ticks) / *usual_per_sec;
+  if (counted_sec < least_sec * (1 - kTolerance)) return CounterChange::Pace::too_few_ticks;
+  return counted_sec <= most_sec * (1 + kTolerance) ? CounterChange::Pace::usual
+                                                    : CounterChange::Pace::unknown;
+}
+
 }  // namespace
 
-CounterChange CounterChange::between(const Counters& open, const Counters& close, Duration elapsed) {
+CounterChange CounterChange::between(const Counters& open, const ReadSpan& opened, const Counters& close,
+                                     const ReadSpan& closed) {
+  const Duration elapsed = closed.ended - opened.began;
   CounterChange change;
   change.ticks = rise(change_of(open.ticks, close.ticks, close.tick_width, elapsed));
   for (std::size_t cause = 0; change.ticks && cause < kThrottleCauses.size(); ++cause) {
@@ -31,6 +44,8 @@ CounterChange CounterChange::between(const Counters& open, const Counters& close
     if (limited && *limited <= *change.ticks) change.limited_ticks[cause] = limited;
   }
   change.energy_uj = rise(change_of(open.energy_uj, close.energy_uj, std::nullopt, elapsed));
+  change.pace = pace_of(change.ticks, close.usual_ticks_per_sec, to_seconds(closed.began - opened.ended),
+                        to_seconds(elapsed));
   return change;
 }
 

@@ -36,8 +36,11 @@ struct CounterChange {
   PerCause<std::optional<std::uint64_t>> limited_ticks;
   std::optional<std::uint64_t> energy_uj;
 
-  /// `elapsed` is the longest time that can have passed between the two reads.
-  static CounterChange between(const Counters& open, const Counters& close, Duration elapsed);
+  /// Whether the ticks fit the time that passed, at their usual rate. Too few may mean a stall.
+  enum class Pace { unknown, usual, too_few_ticks } pace = Pace::unknown;
+
+  static CounterChange between(const Counters& open, const ReadSpan& opened, const Counters& close,
+                               const ReadSpan& closed);
 
   std::optional<double> share(std::size_t cause) const;
 };

@@ -1,5 +1,7 @@
 #include "round/explain.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "report/warnings.hpp"
 #include "report/wording.hpp"
@@ -18,7 +20,8 @@ bool source_failed(const RoundTally& tally) {
 }
 
 /// Names a cause that leaves every sampled figure unread, so that there is no more to say of them.
-bool explain_empty_round(const RoundTally& tally, const RoundContext& context, Report& report) {
+bool explain_empty_round(const FigureRules& rules, const RoundContext& context, Report& report) {
+  const RoundTally& tally = rules.round;
   if (source_failed(tally)) {
     add_warning(report, "source_failed", {},
                 "no card could be sampled, so the figures are null: " + *report.last_error);
@@ -35,6 +38,11 @@ bool explain_empty_round(const RoundTally& tally, const RoundContext& context, R
                 fmt::format("no sample fitted inside the measured phase ({}), so power and clocks are null; "
                             "measure for longer",
                             seconds(tally.measured_sec())));
+  } else if (rules.too_many_windows_unsampled()) {
+    add_warning(report, "no_samples", {},
+                fmt::format("{} of the measured {} lay in windows that held no sample, so power and clocks "
+                            "are null; make the windows longer",
+                            seconds(tally.unsampled_sec), seconds(tally.measured_sec())));
   } else {
     return false;
   }
@@ -72,12 +80,13 @@ void explain_edges(const Assessment& assessment, Report& report) {
   for (const CardAssessment& card : assessment.cards) {
     counters_matter = counters_matter || card.tally->gave_ticks || card.tally->gave_energy;
     const auto& bounds = card.figures.report.power_throttle_bounds;
-    if (bounds && (!widest || bounds->high - bounds->low > widest->high - widest->low)) widest = bounds;
+    if (bounds && (!widest || bounds->width() > widest->width())) widest = bounds;
   }
   if (!counters_matter) return;
-  const std::string effect = widest ? fmt::format(", so the throttle shares' bounds are as wide as {} to {}",
-                                                  percent(widest->low), percent(widest->high))
-                                    : "";
+  const std::string effect = widest && widest->width() > 0
+                                 ? fmt::format(", so the throttle shares' bounds are as wide as {} to {}",
+                                               percent(widest->low), percent(widest->high))
+                                 : "";
   add_warning(
       report, "edge_uncertainty", {},
       fmt::format("the counters were read up to {} from the edges of a {} phase{}; measure for longer, "
@@ -117,7 +126,30 @@ void explain_failed_reads(const RoundTally& tally, Report& report) {
   }
 }
 
-void explain_work(const RoundContext& context, Report& report) {
+/// Nulls in the lists of windows and phases that the round's own figures do not account for.
+void explain_parts(const FigureRules& rules, Report& report) {
+  const auto without_energy = std::count_if(report.windows.begin(), report.windows.end(),
+                                            [](const WindowReport& window) { return !window.energy_j; });
+  if (report.energy_j && without_energy > 0) {
+    add_warning(report, "part_unread", {},
+                fmt::format("the energy of {} is null, being too short for its source; the round's stands",
+                            counted(static_cast<std::size_t>(without_energy), "window")));
+  }
+  for (const auto& [name, phase] : report.phases) {
+    if (!report.total_power_w || phase.total_power_w || phase.time_sec <= rules.longest_gap_allowed_sec)
+      continue;
+    add_warning(
+        report, "part_unread", {},
+        fmt::format("the power of the {} phase is null, because too few samples fitted inside it", name));
+  }
+}
+
+void explain_work(const RoundTally& tally, const RoundContext& context, Report& report) {
+  if (!context.work.empty() && !context.checkpoint && context.work_is_incomplete(tally)) {
+    add_warning(report, "no_work", {},
+                "joules_per and per_second are null, because the command failed inside a window, whose work "
+                "is not counted");
+  }
   for (const auto& [kind, amount] : context.work) {
     if (amount <= 0)
       add_warning(report, "no_work", {},
@@ -138,7 +170,7 @@ void explain(const Assessment& assessment, const RoundContext& context, Report& 
         source_failed(tally) && (notice.code == "identity_unread" || notice.code == "mask_unmapped");
     if (!same_cause) add_warning(report, notice.code, notice.gpu, notice.message);
   }
-  const bool empty = explain_empty_round(tally, context, report);
+  const bool empty = explain_empty_round(assessment.rules, context, report);
   explain_failed_reads(tally, report);
   if (source_failed(tally) || tally.windows_total == 0) return;
 
@@ -149,7 +181,8 @@ void explain(const Assessment& assessment, const RoundContext& context, Report& 
     if (!empty) explain_sampled_figures(card, assessment, report);
     if (!context.checkpoint) explain_edge_figures(card, assessment, report);
   }
-  explain_work(context, report);
+  explain_parts(assessment.rules, report);
+  explain_work(tally, context, report);
 }
 
 }  // namespace wattlap

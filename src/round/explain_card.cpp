@@ -94,6 +94,8 @@ void explain_sampled_figures(const CardAssessment& card, const Assessment& asses
                 "choose cards with --gpus");
   }
   if (!card.figures.report.avg_power_w) return;
+  if (!card.figures.report.peak_vram_fraction && !card.unread())
+    add_warning(report, "vram_unread", card.gpu, "its VRAM went unread");
   explain_clock(card, assessment.rules, report);
   explain_energy(card, assessment.rules.round, report);
 }
@@ -114,6 +116,16 @@ void explain_edge_figures(const CardAssessment& card, const Assessment& assessme
   } else if (figures.power_throttle_fraction && !figures.thermal_throttle_fraction) {
     add_warning(report, "throttle_unread", card.gpu,
                 "the thermal share is null, because its counters were missing or unsound");
+  }
+
+  if (figures.power_throttle_fraction && tally.ticks_doubted) {
+    add_warning(report, "ticks_too_few", card.gpu,
+                "its firmware counted fewer ticks than the usual 1,000 a second; if it stalled, the shares "
+                "cover only part of the phase");
+  }
+  if (straddles_threshold(figures, assessment.rules.throttle_threshold)) {
+    add_warning(report, "throttle_undecided", card.gpu,
+                "the limiter is null, because its share is under the threshold but its bounds reach over it");
   }
 
   if (tally.power_cap_w.count() > 0 && !tally.power_cap_w.constant()) {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "device/readings.hpp"
-#include "round/phase.hpp"
+#include "report/phase.hpp"
 
 namespace wattlap {
 

@@ -95,6 +95,7 @@ void Recorder::on_boundary(const Boundary& boundary) {
   const bool enters_window = boundary.phase == Phase::measured;
   const Instant end = enters_window && !leaves_window ? boundary.entered : boundary.left;
   if (leaves_window) close_window(boundary);
+  tally_.ended_measuring = leaves_window && !boundary.phase;
   if (phase_) *tally_.phase_sec[index_of(*phase_)] += after(end, stretch_start_);
 
   phase_ = boundary.phase;
@@ -120,10 +121,22 @@ void Recorder::close_window(const Boundary& boundary) {
     tally_.slack += *window.slack;
     ++tally_.windows_with_counters;
   }
-  const Duration elapsed = closing.span.ended - opening.span.began;
+  std::map<int, CounterChange> changes;
+  for (const auto& [gpu, card] : tally_.cards) {
+    changes[gpu] = CounterChange::between(counters_of(opening, gpu), opening.span, counters_of(closing, gpu),
+                                          closing.span);
+    tick_rate_confirmed_ = tick_rate_confirmed_ || changes[gpu].pace == CounterChange::Pace::usual;
+  }
+  if (samples_before_window_ == tally_.measured_samples) tally_.unsampled_sec += window.time_sec;
+  samples_before_window_ = tally_.measured_samples;
   const bool listed = tally_.windows.size() < kMostWindowsListed;
   for (auto& [gpu, card] : tally_.cards) {
-    const auto change = CounterChange::between(counters_of(opening, gpu), counters_of(closing, gpu), elapsed);
+    CounterChange& change = changes[gpu];
+    if (change.pace == CounterChange::Pace::too_few_ticks) {
+      // Once this node has shown the usual rate, too few ticks mean that the firmware stalled on the way.
+      card.ticks_doubted = card.ticks_doubted || !tick_rate_confirmed_;
+      if (tick_rate_confirmed_) change = {};
+    }
     const CardWindow summed = add_window(card, change, window.time_sec);
     if (listed) window.cards[gpu] = summed;
   }

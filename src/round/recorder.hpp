@@ -28,6 +28,8 @@ class Recorder final : public Observer {
   Instant stretch_start_;
   std::optional<std::string> window_name_;
   std::optional<EdgeRead> opening_edge_;
+  std::int64_t samples_before_window_ = 0;
+  bool tick_rate_confirmed_ = false;
 };
 
 }  // namespace wattlap

@@ -37,7 +37,7 @@ Figure max_over_serving(const Assessment& assessment, Read read) {
   return over_serving(assessment, read, [](double a, double b) { return std::max(a, b); });
 }
 
-std::optional<std::string> shortened(const std::optional<std::string>& message) {
+std::optional<std::string> cut_to_length(const std::optional<std::string>& message) {
   if (!message) return std::nullopt;
   return std::string(first_characters(valid_utf8(*message), kLongestError));
 }
@@ -97,12 +97,13 @@ Figure ratio(Figure numerator, Figure denominator) {
   return parse_number(fmt::format("{:.9g}", *numerator / *denominator));
 }
 
-void add_work(const RoundContext& context, Report& report) {
+void add_work(const RoundTally& tally, const RoundContext& context, Report& report) {
+  const bool incomplete = context.work_is_incomplete(tally);
   for (const auto& [kind, amount] : context.work) {
     report.work[kind] = amount;
-    // In a checkpoint, the open window has energy and time but has not reported its work yet.
-    report.joules_per[kind] = context.checkpoint ? std::nullopt : ratio(report.energy_j, amount);
-    report.per_second[kind] = context.checkpoint ? std::nullopt : ratio(amount, report.measured_sec);
+
+    report.joules_per[kind] = incomplete ? std::nullopt : ratio(report.energy_j, amount);
+    report.per_second[kind] = incomplete ? std::nullopt : ratio(amount, report.measured_sec);
   }
 }
 
@@ -119,16 +120,16 @@ void summarise(const RoundTally& tally, const RoundContext& context, Report& rep
     report.edge_uncertainty_sec = round_to(tally.slack.farthest_sec, kTimeDecimals);
   }
   report.query_errors = tally.sample_errors.count;
-  report.last_error = shortened(tally.sample_errors.last);
+  report.last_error = cut_to_length(tally.sample_errors.last);
   report.throttle_query_errors = tally.counter_errors.count;
-  report.throttle_last_error = shortened(tally.counter_errors.last);
+  report.throttle_last_error = cut_to_length(tally.counter_errors.last);
 
   const Assessment assessment =
       assess(context.scope, FigureRules(tally, context.interval, context.throttle_threshold));
   add_cards(assessment, report);
   add_phases(assessment, report);
   add_windows(assessment, context.started, report);
-  add_work(context, report);
+  add_work(tally, context, report);
   explain(assessment, context, report);
 }
 

@@ -14,9 +14,15 @@ struct RoundContext {
   Scope scope;
   Instant started;  ///< The moment of `started_unix`.
   Duration interval{};
-  double throttle_threshold = 0.10;
+  double throttle_threshold = kDefaultThrottleThreshold;
   std::map<std::string, double> work;
   bool checkpoint = false;  ///< The round is still going on.
+  bool cut_short = false;   ///< A signal or a failure ended it.
+
+  /// An open window has energy and time, but has not reported its work.
+  bool work_is_incomplete(const RoundTally& tally) const {
+    return checkpoint || (cut_short && tally.ended_measuring);
+  }
 };
 
 /// Fills in every measured field of `report`, and the warnings that explain each null.

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "report/phase.hpp"
 #include "round/counter_sum.hpp"
-#include "round/phase.hpp"
 #include "round/series.hpp"
 
 namespace wattlap {
@@ -68,6 +68,7 @@ struct CardTally {
   bool gave_ticks = false;  ///< At any edge at all.
   PerCause<bool> gave_cause{};
   bool gave_energy = false;
+  bool ticks_doubted = false;  ///< They were too few for the time, but this chip may just tick slowly.
 
   Summary power_cap_w;  ///< Two values for each window, if all were read.
 
@@ -88,6 +89,8 @@ struct RoundTally {
   PerPhase<std::optional<double>> phase_sec;  ///< Empty for a phase that was never entered.
   std::int64_t samples_read = 0;              ///< In any phase.
   std::int64_t measured_samples = 0;
+  double unsampled_sec = 0;  ///< Windows that held no sample at all.
+  bool ended_measuring = false;
   TypicalDuration read_time;
 
   std::int64_t windows_total = 0;

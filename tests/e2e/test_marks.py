@@ -208,3 +208,19 @@ def test_silent_and_senseless_clients_disturb_nothing(smi):
     report = live.finish()
     assert report["window_source"] == "marks"
     assert "not a mark" in message(report, "mark_refused")
+
+
+def test_work_is_not_divided_into_a_window_that_never_reported_its_own(smi):
+    live = LiveRound(script="read _; exit 1")
+    live.mark("measured")
+    live.mark("measured", "--work", "tokens=100")
+    smi.await_samples(3)
+    report = live.finish(expect=1)
+    assert (report["joules_per"], report["per_second"]) == ({"tokens": None}, {"tokens": None})
+    assert "failed inside a window" in message(report, "no_work")
+
+
+def test_marks_from_other_ranks_alone_are_pointed_out(smi):
+    live = LiveRound()
+    live.mark("measured", env={"LOCAL_RANK": "1"})
+    assert "marks_ignored" in codes(live.finish())

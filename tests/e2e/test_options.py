@@ -112,3 +112,8 @@ def test_the_installed_programs_record_a_round():
     assert execute(*words.split(), env=env).returncode == 0
     assert read_report()["work"] == {"output_tokens": 100}
     assert Path("prefix/share/wattlap/gpu_power.schema.json").exists()
+
+
+def test_an_empty_value_does_not_swallow_the_next_option():
+    wattlap("run", "--label=", "--require-marks", "--", "true")
+    assert (read_report()["label"], read_report()["window_source"]) == ("", "marks")

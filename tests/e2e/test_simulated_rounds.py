@@ -166,3 +166,8 @@ def test_a_cap_is_unread_only_if_it_changed_while_measuring():
     report = live.finish()
     assert report["per_gpu"]["0"]["power_cap_w"] is None
     assert "700 W and 1400 W" in message(report, "power_cap_changed")
+
+
+def test_partitions_fold_through_the_driver_when_amd_smi_cannot_list_them():
+    report = record("--rocm 6.3 --gpus 2 --partitions 4 --cap 700 --fault fail:list --fault fail:static")
+    assert (report["serving_gpus"], report["total_power_w"]) == ([0, 4], 1400)

@@ -225,3 +225,30 @@ def test_stopping_an_attached_round_leaves_the_process_alone(smi):
         None,
         True,
     )
+
+
+def test_a_signal_spares_the_children_that_wattlap_inherited():
+    launcher = ["bash", "-c", 'exec > >(cat); exec "$@"', "launcher"]
+    live = LiveRound(before=launcher, script="trap 'echo results; exit 0' TERM; echo ready; read _")
+    assert live.read_line() == "ready"
+    os.kill(live.pid, signal.SIGTERM)
+    live.wait()
+    assert (live.status, live.stdout) == (0, "results\n")
+
+
+def test_a_signal_to_stop_reaches_a_nested_timeout(isolated):
+    live = LiveRound(script="timeout 600 sh -c 'echo ready; exec sleep 600'; echo never")
+    assert live.read_line() == "ready"
+    os.kill(live.pid, signal.SIGTERM)
+    live.wait()
+    assert processes_marked(isolated) == []
+
+
+def test_being_killed_while_the_cards_are_listed_leaves_no_earlier_report(smi):
+    Path("gpu_power.json").write_text("an earlier round")
+    smi.behave("list", "exec sleep 999")
+    process = subprocess.Popen([WATTLAP, "run", "--", "true"])
+    wait_until(lambda: smi.calls("list"))
+    process.kill()
+    process.wait()
+    assert read_report()["aborted"] is True

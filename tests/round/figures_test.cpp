@@ -153,6 +153,25 @@ TEST(Energy, ACounterInAnotherUnitIsNotBelievedEvenOnOneSample) {
   EXPECT_TRUE(round.codes().contains("energy_counter_rejected"));
 }
 
+TEST(Energy, ACounterFarBelowEveryOneOfThreeSamplesIsNotBelieved) {
+  ScriptedRound round;
+  round.open(0, {{0, energy(1)}});
+  round.samples(0, 2, {working(0, 700)});
+  round.close(3, {{0, energy(1000)}});
+  EXPECT_EQ(round.card().energy_j, 2100);
+}
+
+TEST(Samples, LongWindowsDoNotStandInForManyShortOnesThatHeldNone) {
+  ScriptedRound round;
+  round.window({}, {}, {working(0, 230)});
+  for (int start = 20; start < 26; ++start) {
+    round.open(start);
+    round.close(start + 0.25);
+  }
+  EXPECT_EQ(round.card().avg_power_w, std::nullopt);
+  EXPECT_THAT(round.message("no_samples"), HasSubstr("1.50 s of the measured 11.5 s"));
+}
+
 TEST(Energy, NeedsTightEdgesOrThreeSamples) {
   ScriptedRound round;
   round.enter(Phase::measured, 1, ScriptedRound::edge(0, 1, {{0, energy(1)}}));

@@ -95,17 +95,22 @@ Figure model_mean(const History& history, int gpu, Value value_of, double counte
   std::vector<double> times{0};
   std::vector<double> values;
   double offset = 0;
+  double unsampled = 0;
   for (const Window& window : history.windows) {
+    bool sampled = false;
     for (const Sample& sample : history.samples) {
       const auto card =
           std::find_if(sample.cards.begin(), sample.cards.end(), [&](const auto& c) { return c.gpu == gpu; });
       const bool inside = sample.span.began >= at(window.start) && sample.span.ended <= at(window.end);
+      sampled = sampled || inside;
       const Figure value = inside && card != sample.cards.end() ? value_of(*card) : std::nullopt;
       if (value) times.push_back(offset + to_seconds(sample.span.middle() - at(window.start)));
       if (value >= counted_from) values.push_back(*value);
     }
     offset += window.end - window.start;
+    if (!sampled) unsampled += window.end - window.start;
   }
+  if (unsampled > std::max(1.0, 0.1 * offset)) return std::nullopt;
   times.push_back(offset);
   std::adjacent_difference(times.begin(), times.end(), times.begin());
   if (values.empty() || *std::max_element(times.begin(), times.end()) > 3) return std::nullopt;

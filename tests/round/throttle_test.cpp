@@ -71,6 +71,31 @@ TEST(ThrottleShare, IsUnreadWithNoWindowAtAll) {
   EXPECT_EQ(round.codes(), std::set<std::string>{"no_window"});
 }
 
+TEST(ThrottleShare, AStallInMidWindowShowsAgainstACardThatKeptTime) {
+  const auto usual = [](std::uint64_t all) {
+    Counters counters = ticks(all, 0);
+    counters.usual_ticks_per_sec = 1000;
+    return counters;
+  };
+  ScriptedRound pair;
+  pair.window({{0, usual(0)}, {1, usual(0)}}, {{0, usual(10'000)}, {1, usual(2000)}});
+  EXPECT_EQ(pair.card(0).power_throttle_fraction, 0);
+  EXPECT_EQ(pair.card(1).power_throttle_fraction, std::nullopt);
+
+  ScriptedRound alone;
+  alone.window({{0, usual(0)}}, {{0, usual(2000)}});
+  EXPECT_TRUE(alone.codes().contains("ticks_too_few"));
+}
+
+TEST(Limiter, IsUnreadWhenSlowReadsMayHaveDilutedTheShareBelowTheThreshold) {
+  ScriptedRound round;
+  round.enter(Phase::measured, 1, ScriptedRound::edge(0, 1, {{0, ticks(0, 0)}}));
+  round.sample(1.5, {working(0, 1400, 2390)});
+  round.enter(std::nullopt, 2, ScriptedRound::edge(2, 3, {{0, ticks(2000, 160)}}));
+  EXPECT_EQ(round.card().limiter, std::nullopt);
+  EXPECT_TRUE(round.codes().contains("throttle_undecided"));
+}
+
 TEST(ThrottleShare, BridgesAWrapOnlyIfTheChangeFitsTheTime) {
   const auto share_after = [](std::uint64_t first_ticks) {
     Counters closing = ticks(200, 348);

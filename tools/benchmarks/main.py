@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterator
 
 import amd_smi_accuracy
 import amd_smi_cost
+import results_at_scale
 from measure import Figure
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "amd_smi_accuracy": amd_smi_accuracy.run,
     "amd_smi_cost": amd_smi_cost.run,
+    "results_at_scale": results_at_scale.run,
 }
 
 

@@ -113,6 +113,7 @@ Counters read_counters(const Field& entry) {
   Counters counters;
   const Field throttle = entry["throttle"].or_else(entry["violation"]);
   counters.ticks = throttle["accumulation_counter"].counter();
+  counters.usual_ticks_per_sec = kAmdTicksPerSec;
   for (std::size_t cause = 0; cause < kLimitedTickKeys.size(); ++cause) {
     counters.limited_ticks[cause] = throttle[kLimitedTickKeys[cause]].counter();
   }

@@ -33,6 +33,8 @@ bool refuses_a_flag(const Capture& run, const std::vector<std::string>& flags) {
   constexpr std::size_t kBytesSearched = 8192;
   const std::string said = to_lower(run.errors + run.output.substr(0, kBytesSearched));
   const auto mentions = [&](std::string_view words) { return said.find(words) != std::string::npos; };
+  // The library has an "invalid parameters" error of its own, which may pass.
+  if (mentions("amdsmi_status") || mentions("\"code\": -10")) return false;
   return mentions("parameter") || mentions("unrecognized") ||
          std::any_of(flags.begin(), flags.end(), mentions);
 }

@@ -76,6 +76,24 @@ void fill_runtime_order(std::vector<IdentityEntry>& devices, const std::vector<K
   }
 }
 
+std::vector<IdentityEntry> identities_from(std::vector<KfdNode> nodes) {
+  std::sort(nodes.begin(), nodes.end(),
+            [](const KfdNode& a, const KfdNode& b) { return a.address < b.address; });
+  std::vector<IdentityEntry> devices;
+  devices.reserve(nodes.size());
+  for (const KfdNode& node : nodes) {
+    devices.push_back({.partition = {.number = static_cast<int>(devices.size()),
+                                     .address = node.address,
+                                     .runtime_order = node.node}});
+  }
+  return devices;
+}
+
+bool has_partitions(const std::vector<KfdNode>& nodes) {
+  return std::any_of(nodes.begin(), nodes.end(),
+                     [](const KfdNode& node) { return node.address.function > 0; });
+}
+
 bool is_dual_die(const IdentityEntry& device) {
   const std::string id = to_lower(device.device_id.value_or(""));
   // The MI210 (0x740f) has one die, yet some name tables call it "Aldebaran/MI200 [Instinct MI250X/MI210]".

@@ -17,6 +17,11 @@ std::vector<IdentityEntry> join_identities(std::vector<IdentityEntry> listed,
 /// Before ROCm 6.3 `list` has no node numbers, so the runtime's order comes from the driver.
 void fill_runtime_order(std::vector<IdentityEntry>& devices, const std::vector<KfdNode>& nodes);
 
+/// For when amd-smi cannot list its devices: the driver's, numbered by address as amd-smi does.
+std::vector<IdentityEntry> identities_from(std::vector<KfdNode> nodes);
+
+bool has_partitions(const std::vector<KfdNode>& nodes);
+
 /// Whether the device is one of the two dies of an MI250 or MI250X.
 bool is_dual_die(const IdentityEntry& device);
 

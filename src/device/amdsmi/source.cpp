@@ -31,8 +31,12 @@ std::map<int, double> power_caps_in(const Call<IdentityEntry>& call) {
   return caps;
 }
 
-std::vector<Notice> notices_of(const Call<IdentityEntry>& listed, const Call<IdentityEntry>& described) {
+std::vector<Notice> notices_of(const Call<IdentityEntry>& listed, const Call<IdentityEntry>& described,
+                               bool cards_known) {
   if (!listed.output && !described.output) {
+    if (cards_known)
+      return {
+          {"identity_unread", std::nullopt, "the cards' names are unread: " + listed.output.error().message}};
     return {{"identity_unread", std::nullopt,
              "the cards could not be listed, so each of amd-smi's entries counts as a card, even if it is a "
              "partition: " +
@@ -69,12 +73,20 @@ class AmdSmiSource final : public Source {
 
     const Call<IdentityEntry> described = describe(cancel);
     const std::vector<IdentityEntry> models = entries_of(described);
-    if (!trial.valid() && std::any_of(models.begin(), models.end(), is_dual_die)) trial = alongside(sample);
+    const bool dual_die = std::any_of(models.begin(), models.end(), is_dual_die);
+    if (!trial.valid() && dual_die) trial = alongside(sample);
     const Call<IdentityEntry> listed = listing.get();
-    const auto tried = trial.valid() ? std::optional(trial.get()) : std::nullopt;
+    auto tried = trial.valid() ? std::optional(trial.get()) : std::nullopt;
+    // Without a sample, an MI250's dies could not be paired for the whole round.
+    if (dual_die && tried && tried->failed_with(Kind::failed)) tried = sample();
+    const std::vector<KfdNode> nodes =
+        listed.output || described.output ? std::vector<KfdNode>() : read_kfd_nodes(sysfs_root_);
+    if (!tried && has_partitions(nodes) && !listed.failed_with(Kind::timed_out)) tried = sample();
     find_cards(listed, described, tried);
+    if (tried && !nodes.empty() && entries_of(*tried).size() == nodes.size())
+      cards_ = group_into_cards(identities_from(nodes), {});
 
-    Startup startup{.inventory = {cards_, !cards_.empty(), notices_of(listed, described)}};
+    Startup startup{.inventory = {cards_, !cards_.empty(), notices_of(listed, described, !cards_.empty())}};
     if (needs.edge) {
       startup.edge = edge.get();
       startup.edge->power_caps_w = power_caps_in(described);

@@ -3,10 +3,16 @@
 #include <string>
 #include <vector>
 
-#include "render/table.hpp"
+#include "render/document.hpp"
 #include "report/report.hpp"
 
 namespace wattlap {
+
+/// Without its pictures. `path` names a round that has no label.
+Document round_document(const Report& report, const std::string& path);
+
+/// A row for each card, with its figures in full, for programs.
+Table cards_data_table(const Report& report);
 
 /// A row for each card.
 Table cards_table(const Report& report);

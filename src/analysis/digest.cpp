@@ -1,0 +1,148 @@
+#include "analysis/digest.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.hpp"
+
+namespace wattlap {
+namespace {
+
+using Cards = std::vector<const CardReport*>;
+
+Cards serving_cards(const Report& report) {
+  static const CardReport absent;
+  Cards cards;
+  for (const int gpu : report.serving_gpus.value_or(std::vector<int>())) {
+    const auto found = report.per_gpu.find(gpu);
+    cards.push_back(found == report.per_gpu.end() ? &absent : &found->second);
+  }
+  return cards;
+}
+
+/// Every card's value, or none if any is unread.
+std::vector<double> all_of_them(const Cards& cards, Figure CardReport::*field) {
+  std::vector<double> values;
+  for (const CardReport* card : cards) {
+    if (!(card->*field)) return {};
+    values.push_back(*(card->*field));
+  }
+  return values;
+}
+
+Figure highest(const std::vector<double>& values) {
+  return values.empty() ? Figure() : *std::max_element(values.begin(), values.end());
+}
+
+Figure lowest(const std::vector<double>& values) {
+  return values.empty() ? Figure() : *std::min_element(values.begin(), values.end());
+}
+
+Figure agreed(const std::vector<double>& values) {
+  return lowest(values) == highest(values) ? lowest(values) : std::nullopt;
+}
+
+void add_cards(const Report& report, Digest& digest) {
+  const Cards cards = serving_cards(report);
+  if (report.serving_gpus) digest.card_count = cards.size();
+  digest.power_cap_w = agreed(all_of_them(cards, &CardReport::power_cap_w));
+  digest.sclk_max_mhz = agreed(all_of_them(cards, &CardReport::sclk_max_mhz));
+  digest.least_throttle = lowest(all_of_them(cards, &CardReport::power_throttle_fraction));
+  if (const Figure share = highest(all_of_them(cards, &CardReport::power_throttle_fraction)))
+    digest.metrics[metric::kThrottle] = *share;
+  if (const Figure share = highest(all_of_them(cards, &CardReport::thermal_throttle_fraction)))
+    digest.metrics[metric::kThermal] = *share;
+
+  const std::vector<double> clocks = all_of_them(cards, &CardReport::sclk_mean_mhz);
+  for (std::size_t index = 0; index < clocks.size(); ++index)
+    digest.card_clocks_mhz.emplace_back((*report.serving_gpus)[index], clocks[index]);
+  if (!clocks.empty())
+    digest.metrics[metric::kClock] =
+        std::accumulate(clocks.begin(), clocks.end(), 0.0) / static_cast<double>(clocks.size());
+
+  std::vector<std::optional<std::string>> limiters;
+  for (const CardReport* card : cards) {
+    limiters.push_back(card->limiter);
+    if (card->name) digest.models.insert(*card->name);
+    const auto& bounds = card->power_throttle_bounds;
+    if (bounds && (!digest.widest_bounds || bounds->width() > digest.widest_bounds->width()))
+      digest.widest_bounds = bounds;
+  }
+  digest.limiter = combined_limiter(limiters);
+}
+
+}  // namespace
+
+std::optional<Defect> defect_of(const Report& report) {
+  if (report.aborted) return Defect{"aborted", "it was aborted"};
+  if (report.exit_code.value_or(0) != 0)
+    return Defect{"failed", fmt::format("its command failed with status {}", *report.exit_code)};
+  if (!report.unread_gpus.empty())
+    return Defect{"unread", fmt::format("{} went unread", name_cards(report.unread_gpus))};
+  if (report.serving_gpus && report.serving_gpus->empty())
+    return Defect{"unread", "no card was read as serving"};
+  if (!report.avg_power_w) return Defect{"unread", "its power went unread"};
+  return std::nullopt;
+}
+
+Figure Digest::metric(const std::string& name) const {
+  const auto found = metrics.find(name);
+  return found == metrics.end() ? Figure() : found->second;
+}
+
+Digest digest_of(const Report& report, std::string path) {
+  Digest digest{.path = std::move(path),
+                .label = report.label,
+                .tags = report.tags,
+                .defect = defect_of(report),
+                .source = report.source};
+  if (digest.label == "") digest.label.reset();
+  const auto add = [&](const std::string& name, Figure value) {
+    if (value) digest.metrics[name] = *value;
+  };
+  add(metric::kCardPower, report.avg_power_w);
+  add(metric::kPeakPower, report.max_power_w);
+  add(metric::kTotalPower, report.total_power_w);
+  add(metric::kEnergy, report.energy_j);
+  add(metric::kTime, report.measured_sec);
+  for (const auto& [kind, value] : report.work) add(metric::kWork + kind, value);
+  for (const auto& [kind, value] : report.per_second) add(metric::kRate + kind, value);
+  for (const auto& [kind, value] : report.joules_per) add(metric::kJoulesPer + kind, value);
+  for (const auto& [name, value] : report.latency_ms) add(metric::kLatency + name, value);
+  add_cards(report, digest);
+  return digest;
+}
+
+std::optional<std::string> combined_limiter(const std::vector<std::optional<std::string>>& limiters) {
+  std::map<std::string, std::size_t> counts;
+  for (const auto& limiter : limiters) {
+    if (!limiter) return std::nullopt;
+    for (const std::string_view cause : split(*limiter, '/')) ++counts[std::string(cause)];
+  }
+  if (counts.empty()) return std::nullopt;
+  std::vector<std::string> causes;
+  causes.reserve(counts.size());
+  for (const auto& [cause, count] : counts) causes.push_back(cause);
+  std::stable_sort(causes.begin(), causes.end(),
+                   [&](const auto& a, const auto& b) { return counts[a] > counts[b]; });
+  return join(causes, "/");
+}
+
+std::optional<std::string> main_kind_of_work(const std::vector<const Digest*>& rounds) {
+  if (rounds.empty()) return std::nullopt;
+  std::vector<std::string> kinds{"output_tokens", "tokens"};
+  for (const auto& [name, value] : rounds.front()->metrics) {
+    if (name.starts_with(metric::kWork)) kinds.push_back(name.substr(std::string_view(metric::kWork).size()));
+  }
+  for (const std::string& kind : kinds) {
+    const std::string name = metric::kWork + kind;
+    if (std::all_of(rounds.begin(), rounds.end(),
+                    [&](const Digest* round) { return round->metric(name) > 0.0; }))
+      return kind;
+  }
+  return std::nullopt;
+}
+
+}  // namespace wattlap

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/report.hpp"
+
+namespace wattlap {
+
+/// The names of the figures that rounds are compared on. Each is a field of the report.
+namespace metric {
+constexpr const char* kThrottle = "power_throttle_fraction";   ///< The highest serving card's.
+constexpr const char* kThermal = "thermal_throttle_fraction";  ///< Likewise.
+constexpr const char* kClock = "sclk_mean_mhz";                ///< The mean of the serving cards'.
+constexpr const char* kCardPower = "avg_power_w";
+constexpr const char* kPeakPower = "max_power_w";
+constexpr const char* kTotalPower = "total_power_w";
+constexpr const char* kEnergy = "energy_j";
+constexpr const char* kTime = "measured_sec";
+// These are followed by a kind of work, or by a latency's name.
+constexpr const char* kWork = "work.";
+constexpr const char* kRate = "per_second.";
+constexpr const char* kJoulesPer = "joules_per.";
+constexpr const char* kLatency = "latency_ms.";
+}  // namespace metric
+
+/// Why a round's figures must not be used.
+struct Defect {
+  std::string code;  ///< "aborted", "failed" or "unread".
+  std::string reason;
+};
+
+std::optional<Defect> defect_of(const Report& report);
+
+/// What comparing needs of a round: a small part of its report, so that thousands fit in memory.
+struct Digest {
+  std::string path;
+  std::optional<std::string> label;
+  std::map<std::string, std::string> tags;
+  std::optional<Defect> defect;
+
+  Figure power_cap_w;  ///< These two only if all serving cards agree.
+  Figure sclk_max_mhz;
+  std::optional<std::string> source;
+  std::optional<std::size_t> card_count;
+  std::set<std::string> models;
+
+  std::map<std::string, double> metrics;  ///< Those that were read.
+  std::optional<std::string> limiter;
+  Figure least_throttle;  ///< The lowest serving card's share.
+  std::optional<Interval> widest_bounds;
+  std::vector<std::pair<int, double>> card_clocks_mhz;  ///< Empty unless every serving card's was read.
+
+  Figure metric(const std::string& name) const;
+};
+
+Digest digest_of(const Report& report, std::string path);
+
+/// "power", or "power/thermal" when they differ, the commonest first. Nothing if any is unread.
+std::optional<std::string> combined_limiter(const std::vector<std::optional<std::string>>& limiters);
+
+/// The kind of work that best stands for these rounds, among those that all of them count.
+std::optional<std::string> main_kind_of_work(const std::vector<const Digest*>& rounds);
+
+}  // namespace wattlap

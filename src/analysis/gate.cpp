@@ -1,0 +1,184 @@
+#include "analysis/gate.hpp"
+
+#include <algorithm>
+
+#include "analysis/likeness.hpp"
+#include "analysis/statistics.hpp"
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+#include "report/wording.hpp"
+
+namespace wattlap {
+namespace {
+
+/// A value and its limit, spelled in full: rounding could make a breach look like a pass.
+struct Quantity {
+  std::string what;
+  std::string_view unit;
+  double scale = 1;
+
+  std::string spell(double value) const { return fmt::format("{}{}", round_to(value * scale, 6), unit); }
+};
+
+enum class Side { at_most, at_least };
+
+Check against_limit(std::string name, const Quantity& quantity, Figure value, double limit,
+                    Side side = Side::at_most) {
+  Check check{.name = std::move(name), .value = value, .limit = limit};
+  if (!value) {
+    check.message = quantity.what + " is unread";
+    return check;
+  }
+  const bool holds = side == Side::at_most ? *value <= limit : *value >= limit;
+  const char* breach = side == Side::at_most ? "over" : "under";
+  check.status = holds ? Judgement::pass : Judgement::fail;
+  check.message = fmt::format("{} is {}, {} the limit of {}", quantity.what, quantity.spell(*value),
+                              holds ? "within" : breach, quantity.spell(limit));
+  return check;
+}
+
+Check throttle_check(const CardReport& card, double limit) {
+  const Quantity share{"its throttle share", "%", 100};
+  Check check = against_limit("max-throttle-fraction", share, card.power_throttle_fraction, limit);
+  const auto& bounds = card.power_throttle_bounds;
+  if (check.value && bounds && bounds->low <= limit && limit < bounds->high) {
+    check.status = Judgement::unknown;
+    check.message = fmt::format(
+        "its throttle share lies between {} and {}, on either side of the limit of {}; measure for longer",
+        share.spell(bounds->low), share.spell(bounds->high), share.spell(limit));
+  }
+  return check;
+}
+
+template <typename CheckCard>
+void for_each_serving_card(const Report& report, std::vector<Check>& checks, CheckCard check_card) {
+  const std::vector<int> serving = report.serving_gpus.value_or(std::vector<int>());
+  for (const int gpu : serving) {
+    const auto card = report.per_gpu.find(gpu);
+    checks.push_back(check_card(card == report.per_gpu.end() ? CardReport{} : card->second));
+    checks.back().gpu = gpu;
+  }
+  if (!serving.empty()) return;
+  checks.push_back(check_card(CardReport{}));
+  checks.back().message = "the report names no serving card";
+}
+
+void add_absolute_checks(const Report& report, const Limits& limits, std::vector<Check>& checks) {
+  if (limits.max_power_w)
+    checks.push_back(
+        against_limit("max-power-w", {"the total power", " W"}, report.total_power_w, *limits.max_power_w));
+  if (limits.max_per_gpu_power_w) {
+    for_each_serving_card(report, checks, [&](const CardReport& card) {
+      return against_limit("max-per-gpu-power-w", {"its mean power", " W"}, card.avg_power_w,
+                           *limits.max_per_gpu_power_w);
+    });
+  }
+  if (limits.max_throttle_fraction) {
+    for_each_serving_card(report, checks, [&](const CardReport& card) {
+      return throttle_check(card, *limits.max_throttle_fraction);
+    });
+  }
+  if (limits.min_sclk_mhz) {
+    for_each_serving_card(report, checks, [&](const CardReport& card) {
+      return against_limit("min-sclk-mhz", {"its mean clock", " MHz"}, card.sclk_mean_mhz,
+                           *limits.min_sclk_mhz, Side::at_least);
+    });
+  }
+  if (limits.max_energy_j)
+    checks.push_back(
+        against_limit("max-energy-j", {"the energy", " J"}, report.energy_j, *limits.max_energy_j));
+  for (const auto& [name, limit] : limits.max_latency_ms) {
+    const auto found = report.latency_ms.find(name);
+    checks.push_back(against_limit("max-latency", {"the latency " + name, " ms"},
+                                   found == report.latency_ms.end() ? Figure() : found->second, limit));
+    checks.back().subject = name;
+  }
+}
+
+/// A cost against the baseline's mean, for each unit of work where all the rounds count one.
+Check regression_check(std::string name, std::string_view cost, const char* total, double limit,
+                       const Digest& round, const std::vector<const Digest*>& baseline) {
+  std::vector<const Digest*> all = baseline;
+  all.push_back(&round);
+  const auto kind = main_kind_of_work(all);
+  const auto cost_of = [&](const Digest& each) -> Figure {
+    const Figure amount = each.metric(total);
+    return amount && kind ? *amount / *each.metric(metric::kWork + *kind) : amount;
+  };
+  std::vector<double> references;
+  for (const Digest* each : baseline) {
+    if (cost_of(*each) > 0.0) references.push_back(*cost_of(*each));
+  }
+
+  Check unknown{.name = name, .limit = limit};
+  if (const auto mixed = mixed_settings(baseline)) {
+    unknown.message = fmt::format("the baseline's rounds ran at {}, so their mean means nothing", *mixed);
+  } else if (references.empty()) {
+    unknown.message = fmt::format("no usable round of the baseline has its {} read", cost);
+  } else if (!cost_of(round)) {
+    unknown.message = fmt::format("the {} is unread", cost);
+  }
+  if (!unknown.message.empty()) return unknown;
+  const std::string what = fmt::format("the change in {}{}, against the mean of {},", cost,
+                                       kind ? " for each " + wording::unit_of_work(*kind) : "",
+                                       counted(references.size(), "baseline round"));
+  return against_limit(std::move(name), {what, "%", 100},
+                       round_to(*cost_of(round) / estimate_mean(references).mean - 1, 6), limit);
+}
+
+void add_regression_checks(const Digest& round, const Limits& limits, const std::vector<Digest>& baseline,
+                           GateResult& result) {
+  Repeats usable{.name = "baseline"};
+  for (const Digest& each : baseline) {
+    if (each.defect) {
+      result.warnings.push_back(left_out_warning(each));
+    } else {
+      usable.rounds.push_back(&each);
+    }
+  }
+  const Repeats judged{.name = "this round", .rounds = {&round}};
+  if (!round.defect) warn_of_unlike_rounds({&judged, &usable}, result.warnings);
+  if (limits.max_energy_regression) {
+    result.checks.push_back(regression_check("max-energy-regression", "energy", metric::kEnergy,
+                                             *limits.max_energy_regression, round, usable.rounds));
+  }
+  if (limits.max_slowdown)
+    result.checks.push_back(
+        regression_check("max-slowdown", "time", metric::kTime, *limits.max_slowdown, round, usable.rounds));
+}
+
+}  // namespace
+
+std::string_view name_of(Judgement judgement) {
+  if (judgement == Judgement::unknown) return "unknown";
+  return judgement == Judgement::pass ? "pass" : "fail";
+}
+
+GateResult judge(const Report& report, const Limits& limits, const std::vector<Digest>& baseline) {
+  const Digest round = digest_of(report, "");
+  GateResult result;
+  add_absolute_checks(report, limits, result.checks);
+  add_regression_checks(round, limits, baseline, result);
+  for (Check& check : result.checks) {
+    if (!round.defect || check.status == Judgement::unknown) continue;
+    check.status = Judgement::unknown;
+    check.message = "not judged, because the round is not sound";
+  }
+  result.checks.insert(
+      result.checks.begin(),
+      round.defect
+          ? Check{.name = "round", .message = "the round cannot be judged, because " + round.defect->reason}
+          : Check{.name = "round",
+                  .status = Judgement::pass,
+                  .message = "it ran to its end, and its cards were read"});
+
+  const auto any = [&](Judgement status) {
+    return std::any_of(result.checks.begin(), result.checks.end(),
+                       [&](const Check& check) { return check.status == status; });
+  };
+  result.status = any(Judgement::unknown) ? Judgement::unknown : Judgement::pass;
+  if (any(Judgement::fail)) result.status = Judgement::fail;
+  return result;
+}
+
+}  // namespace wattlap

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/digest.hpp"
+#include "report/report.hpp"
+
+namespace wattlap {
+
+struct Limits {
+  Figure max_power_w;
+  Figure max_per_gpu_power_w;
+  Figure max_throttle_fraction;
+  Figure min_sclk_mhz;
+  Figure max_energy_j;
+  std::map<std::string, double> max_latency_ms;
+  Figure max_energy_regression;
+  Figure max_slowdown;
+};
+
+enum class Judgement { pass, fail, unknown };
+
+std::string_view name_of(Judgement judgement);
+
+struct Check {
+  std::string name;  ///< The flag that asked for it, without its dashes; or "round".
+  std::optional<int> gpu;
+  Judgement status = Judgement::unknown;
+  Figure value;
+  Figure limit;
+  std::string message;
+  std::string subject;  ///< Tells apart checks of one name that are not about cards.
+};
+
+struct GateResult {
+  Judgement status = Judgement::unknown;
+  std::vector<Check> checks;  ///< The first says whether the round can be judged at all.
+  std::vector<Warning> warnings;
+};
+
+/// Fails closed: what was not read is `unknown`, and so is everything about a round with a defect.
+/// A limit that is plainly broken outweighs one that is unknown.
+GateResult judge(const Report& report, const Limits& limits, const std::vector<Digest>& baseline);
+
+}  // namespace wattlap

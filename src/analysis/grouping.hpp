@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/digest.hpp"
+#include "base/result.hpp"
+
+namespace wattlap {
+
+/// What makes rounds repeats of one another.
+struct GroupBy {
+  enum class Key { settings, label, cap, sclk, tag };
+
+  Key key = Key::settings;  ///< Label, cap and clock limit together.
+  std::string tag;
+
+  static Result<GroupBy> parse(std::string_view text);
+};
+
+struct Repeats {
+  std::string name;  ///< Unique.
+  std::vector<const Digest*> rounds;
+  // Each of these only if all the rounds agree.
+  std::optional<std::string> label;
+  Figure power_cap_w;
+  Figure sclk_max_mhz;
+};
+
+/// In the order of each group's first round. A round that lacks the key stands alone.
+std::vector<Repeats> group_repeats(const std::vector<const Digest*>& rounds, const GroupBy& by);
+
+}  // namespace wattlap

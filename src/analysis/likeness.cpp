@@ -1,0 +1,109 @@
+#include "analysis/likeness.hpp"
+
+#include <functional>
+
+#include "base/text.hpp"
+#include "report/wording.hpp"
+
+namespace wattlap {
+namespace {
+
+constexpr std::size_t kMostExamples = 4;
+constexpr double kWorkTolerance = 0.01;
+
+using Trait = std::function<std::optional<std::string>(const Digest&)>;
+
+/// Each value that a trait takes, with the first group that has it. Rounds that do not tell are passed over.
+void warn_if_differs(const std::vector<const Repeats*>& groups, const char* code, std::string_view what,
+                     const Trait& trait, std::vector<Warning>& warnings) {
+  std::set<std::string> seen;
+  std::vector<std::string> examples;
+  for (const Repeats* group : groups) {
+    for (const Digest* round : group->rounds) {
+      const auto value = trait(*round);
+      if (!value || !seen.insert(*value).second || examples.size() == kMostExamples) continue;
+      examples.push_back(fmt::format("{} ({})", *value, group->name));
+    }
+  }
+  if (seen.size() > 1)
+    warnings.push_back({code, {}, fmt::format("the rounds differ in {}: {}", what, join(examples, ", "))});
+}
+
+void warn_if_work_differs(const std::vector<const Repeats*>& groups, std::vector<Warning>& warnings) {
+  struct Extreme {
+    double amount = 0;
+    const Repeats* group = nullptr;
+  };
+  std::map<std::string, std::pair<Extreme, Extreme>> ranges;
+  for (const Repeats* group : groups) {
+    for (const Digest* round : group->rounds) {
+      for (const auto& [name, amount] : round->metrics) {
+        if (!name.starts_with(metric::kWork)) continue;
+        auto& [least, most] =
+            ranges.try_emplace(name, Extreme{amount, group}, Extreme{amount, group}).first->second;
+        if (amount < least.amount) least = {amount, group};
+        if (amount > most.amount) most = {amount, group};
+      }
+    }
+  }
+  for (const auto& [name, range] : ranges) {
+    const auto& [least, most] = range;
+    if (most.amount <= least.amount * (1 + kWorkTolerance)) continue;
+    warnings.push_back(
+        {"different_work",
+         {},
+         fmt::format("the rounds differ in amount of work: {} goes from {} ({}) to {} ({}), so compare "
+                     "figures for each unit, not totals",
+                     name.substr(name.find('.') + 1), least.amount, least.group->name, most.amount,
+                     most.group->name)});
+  }
+}
+
+std::optional<std::string> kinds_of_work(const Digest& round) {
+  std::vector<std::string> kinds;
+  for (const auto& [name, amount] : round.metrics) {
+    if (name.starts_with(metric::kWork)) kinds.push_back(name.substr(name.find('.') + 1));
+  }
+  return kinds.empty() ? "none" : join(kinds, " and ");
+}
+
+}  // namespace
+
+void warn_of_unlike_rounds(const std::vector<const Repeats*>& groups, std::vector<Warning>& warnings) {
+  const Trait models = [](const Digest& round) {
+    return round.models.empty() ? std::nullopt
+                                : std::optional(join({round.models.begin(), round.models.end()}, " and "));
+  };
+  const Trait count = [](const Digest& round) {
+    return round.card_count ? std::optional(counted(*round.card_count, "card")) : std::nullopt;
+  };
+  warn_if_differs(groups, "different_cards", "card model", models, warnings);
+  warn_if_differs(groups, "different_card_count", "card count", count, warnings);
+  warn_if_differs(
+      groups, "different_source", "source", [](const Digest& round) { return round.source; }, warnings);
+  warn_if_differs(groups, "different_work", "the work that they count", kinds_of_work, warnings);
+  warn_if_work_differs(groups, warnings);
+}
+
+std::optional<std::string> mixed_settings(const std::vector<const Digest*>& rounds) {
+  std::set<double> caps;
+  std::set<double> limits;
+  for (const Digest* round : rounds) {
+    if (round->power_cap_w) caps.insert(*round->power_cap_w);
+    if (round->sclk_max_mhz) limits.insert(*round->sclk_max_mhz);
+  }
+  if (caps.size() > 1)
+    return fmt::format("different caps ({} to {})", wording::watts(*caps.begin()),
+                       wording::watts(*caps.rbegin()));
+  if (limits.size() <= 1) return std::nullopt;
+  return fmt::format("different clock limits ({} to {})", wording::megahertz(*limits.begin()),
+                     wording::megahertz(*limits.rbegin()));
+}
+
+Warning left_out_warning(const Digest& round) {
+  return {"round_" + round.defect->code,
+          {},
+          fmt::format("{} is left out, because {}", round.path, round.defect->reason)};
+}
+
+}  // namespace wattlap

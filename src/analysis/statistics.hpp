@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "report/report.hpp"
+
+namespace wattlap {
+
+/// What repeats of one measurement say of its true mean.
+struct Estimate {
+  std::size_t count = 0;
+  double mean = 0;
+  std::optional<double> stddev;  ///< Of the sample, with n - 1. These two need two repeats.
+  std::optional<Interval> ci95;  ///< By Student's t.
+};
+
+/// `values` must not be empty.
+Estimate estimate_mean(const std::vector<double>& values);
+
+/// One mean against another, by Welch's t-test, which does not take their variances as equal.
+struct Change {
+  double difference = 0;
+  std::optional<double> ratio;  ///< Unless the baseline is 0.
+  // The rest need two repeats on each side.
+  std::optional<Interval> difference_ci95;
+  std::optional<Interval> ratio_ci95;  ///< The difference's interval, in units of the baseline's mean.
+  std::optional<double> p_value;
+  std::optional<bool> significant;  ///< The interval leaves out "no change".
+};
+
+Change compare_means(const Estimate& measured, const Estimate& baseline);
+
+}  // namespace wattlap

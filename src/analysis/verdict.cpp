@@ -1,0 +1,193 @@
+#include "analysis/verdict.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "report/wording.hpp"
+
+namespace wattlap {
+namespace {
+
+using namespace wording;
+
+/// Past this many groups, only those that stand out get a sentence.
+constexpr std::size_t kMostGroupsDescribed = 5;
+constexpr double kSpreadWorthTelling = 0.02;
+
+/// "at 700 W" for a group that is named after its setting, else "in 'nightly'".
+std::string place_of(const Group& group) {
+  const std::string& name = group.name();
+  const bool is_setting =
+      !name.empty() && name[0] >= '0' && name[0] <= '9' && (name.ends_with('W') || name.ends_with("MHz"));
+  return is_setting ? "at " + name : fmt::format("in '{}'", name);
+}
+
+std::string sentence(std::string text) {
+  if (text[0] >= 'a' && text[0] <= 'z') text[0] = static_cast<char>(text[0] - 'a' + 'A');
+  return text + '.';
+}
+
+std::string the_cards(const Group& group) {
+  return group.repeats.rounds.front()->card_count == 1U ? "the card" : "the cards";
+}
+
+std::string share_of_phase(const Group& group) {
+  const double most = group.metric(metric::kThrottle)->mean;
+  const bool spread = most - group.least_throttle.value_or(most) > kSpreadWorthTelling;
+  return (spread ? percent(group.least_throttle) + " to " : "") + percent(most) + " of the phase";
+}
+
+/// Follows "the cards".
+std::optional<std::string> what_bound(const Group& group) {
+  const std::string were = the_cards(group) == "the card" ? "was" : "were";
+  const std::string limiter = group.limiter.value_or("");
+  const auto among_causes = [&](std::string_view cause) {
+    const auto causes = split(limiter, '/');
+    return std::count(causes.begin(), causes.end(), cause) > 0;
+  };
+  const Estimate* heat = group.metric(metric::kThermal);
+  std::vector<std::string> causes;
+  if (among_causes("power") && group.metric(metric::kThrottle) != nullptr)
+    causes.push_back("power-bound for " + share_of_phase(group));
+  if (among_causes("thermal") && heat != nullptr)
+    causes.push_back(fmt::format("held back by heat for up to {} of the phase", percent(heat->mean)));
+  if (among_causes("node_power")) causes.emplace_back("held back by the node's power limit");
+  if (!causes.empty()) return were + " " + join(causes, " and ");
+  if (limiter == "clock") return were + " clock-bound";
+  if (group.limiter) return were + " held back by neither the cap nor heat";
+  if (group.metric(metric::kThrottle) != nullptr) return were + " power-bound for " + share_of_phase(group);
+  return std::nullopt;
+}
+
+struct Phrasing {
+  std::string metric;
+  std::string_view aspect;  ///< As in "no clear difference in speed".
+  std::string lower;        ///< Formats, each given the size of the change.
+  std::string higher;
+};
+
+std::vector<Phrasing> phrasings_for(const Comparison& comparison, const Group& group) {
+  std::vector<Phrasing> phrasings;
+  const auto& kind = comparison.kind_of_work;
+  phrasings.push_back(kind ? Phrasing{speed_metric(comparison), "speed", "ran {} slower", "ran {} faster"}
+                           : Phrasing{metric::kTime, "time", "took {} less time", "took {} longer"});
+  phrasings.push_back({energy_metric(comparison), "energy", "used {} less energy", "used {} more energy"});
+  // Without time or energy, as in Hyperloom's reports, clock and power are all there is to tell.
+  if (group.change(phrasings[0].metric) == nullptr)
+    phrasings[0] = {metric::kClock, "clock", "held a {} lower clock", "held a {} higher clock"};
+  if (group.change(phrasings[1].metric) == nullptr)
+    phrasings[1] = {metric::kCardPower, "power", "drew {} less power", "drew {} more power"};
+  return phrasings;
+}
+
+std::optional<std::string> describe(const Comparison& comparison, const Group& group) {
+  std::vector<std::string> clauses;
+  std::vector<std::string> unclear;
+  if (auto bound = what_bound(group)) clauses.push_back(std::move(*bound));
+  for (const Phrasing& phrasing : phrasings_for(comparison, group)) {
+    const Change* change = group.change(phrasing.metric);
+    if (change == nullptr || !change->ratio) continue;
+    if (change->significant == false || change->difference == 0) {
+      unclear.emplace_back(phrasing.aspect);
+      continue;
+    }
+    clauses.push_back(fmt::format(fmt::runtime(*change->ratio < 1 ? phrasing.lower : phrasing.higher),
+                                  relative(*change->ratio - 1)));
+    if (phrasing.metric.starts_with(metric::kJoulesPer))
+      clauses.back() += " for each " + unit_of_work(*comparison.kind_of_work);
+  }
+  if (!unclear.empty()) clauses.push_back("showed no clear difference in " + join(unclear, " or "));
+  if (clauses.empty()) return std::nullopt;
+  const bool is_baseline = &group == &comparison.groups[comparison.baseline] && comparison.groups.size() > 1;
+  return sentence(fmt::format("{}{} {} {}", place_of(group), is_baseline ? ", the baseline," : "",
+                              the_cards(group), listed(clauses)));
+}
+
+/// The baseline comes last.
+std::vector<const Group*> groups_to_describe(const Comparison& comparison) {
+  const std::vector<Group>& groups = comparison.groups;
+  const Group* baseline = &groups[comparison.baseline];
+  const std::string energy = energy_metric(comparison);
+  const auto energy_of = [&](const Group& group) {
+    return group.metric(energy) != nullptr ? group.metric(energy)->mean : HUGE_VAL;
+  };
+  const Group* thriftiest =
+      &*std::min_element(groups.begin(), groups.end(),
+                         [&](const Group& a, const Group& b) { return energy_of(a) < energy_of(b); });
+  std::vector<const Group*> chosen;
+  for (const Group& group : groups) {
+    const bool stands_out =
+        groups.size() <= kMostGroupsDescribed || &group == groups.data() || &group == thriftiest;
+    if (stands_out && &group != baseline) chosen.push_back(&group);
+  }
+  chosen.push_back(baseline);
+  return chosen;
+}
+
+std::string slowest_clause(const SlowestCard& card) {
+  return fmt::format("card {} ({})", card.gpu, megahertz(card.sclk_mean_mhz));
+}
+
+}  // namespace
+
+std::string speed_metric(const Comparison& comparison) {
+  return comparison.kind_of_work ? metric::kRate + *comparison.kind_of_work : metric::kTime;
+}
+
+std::string energy_metric(const Comparison& comparison) {
+  return comparison.kind_of_work ? metric::kJoulesPer + *comparison.kind_of_work : metric::kEnergy;
+}
+
+std::vector<std::string> verdict_on(const Comparison& comparison) {
+  if (comparison.groups.empty()) return {"No round can be used, so there is nothing to compare."};
+  std::vector<std::string> sentences;
+  std::vector<std::string> slowest;
+  for (const Group* group : groups_to_describe(comparison)) {
+    if (auto described = describe(comparison, *group)) sentences.push_back(std::move(*described));
+    if (group->slowest) slowest.push_back(slowest_clause(*group->slowest) + " " + place_of(*group));
+  }
+  if (!slowest.empty())
+    sentences.push_back("The slowest card, which paces a tensor-parallel job, was " + listed(slowest) + '.');
+  const auto single = [](const Group& group) { return group.repeats.rounds.size() == 1; };
+  if (comparison.groups.size() > 1 &&
+      std::any_of(comparison.groups.begin(), comparison.groups.end(), single)) {
+    sentences.emplace_back(
+        "A single round has no interval, so its changes may be noise: repeat each setting three times or "
+        "more.");
+  }
+  return sentences;
+}
+
+std::vector<std::string> verdict_on(const Report& report) {
+  const Digest digest = digest_of(report, "");
+  std::vector<std::string> sentences;
+  if (digest.defect)
+    sentences.push_back(
+        sentence("this round's figures are not to be relied on, because " + digest.defect->reason));
+  if (digest.defect && digest.defect->code == "unread") return sentences;
+
+  const Group group = summarise_repeats({.rounds = {&digest}});
+  std::vector<std::string> clauses;
+  if (auto bound = what_bound(group)) clauses.push_back(std::move(*bound));
+  if (const Figure clock = digest.metric(metric::kClock)) {
+    clauses.push_back("sustained " + megahertz(clock) +
+                      (digest.sclk_max_mhz ? " against a limit of " + megahertz(digest.sclk_max_mhz) : ""));
+  }
+  if (report.avg_power_w)
+    clauses.push_back("drew " + watts(report.avg_power_w) + (digest.card_count == 1U ? "" : " each"));
+  if (!clauses.empty()) {
+    const std::string under =
+        digest.power_cap_w ? fmt::format("under a cap of {} ", watts(digest.power_cap_w)) : "";
+    sentences.push_back(sentence(under + the_cards(group) + " " + listed(clauses)));
+  }
+  if (group.metric(metric::kThrottle) == nullptr)
+    sentences.emplace_back(
+        "The throttle counters went unread, so whether the cap held them back is not known.");
+  if (group.slowest)
+    sentences.push_back("The slowest card, which paces a tensor-parallel job, was " +
+                        slowest_clause(*group.slowest) + '.');
+  return sentences;
+}
+
+}  // namespace wattlap

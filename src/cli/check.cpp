@@ -1,0 +1,109 @@
+#include <memory>
+
+#include "analysis/gate.hpp"
+#include "analysis/inputs.hpp"
+#include "base/file.hpp"
+#include "base/numbers.hpp"
+#include "cli/commands.hpp"
+#include "cli/result_output.hpp"
+#include "render/gate_view.hpp"
+#include "report/reader.hpp"
+
+namespace wattlap::cli {
+namespace {
+
+struct CheckSettings {
+  Limits limits;
+  std::vector<std::string> baseline;
+  std::optional<std::string> junit;
+  ResultOutput output;
+};
+
+std::vector<Option> limit_options(CheckSettings& settings) {
+  Limits& limits = settings.limits;
+  const auto in = [](std::string_view unit) {
+    return [unit](const std::string& text) { return parse_quantity(text, unit); };
+  };
+  const auto add_latency = [&limits](const std::string& text) {
+    return parse_assignment(text, "NAME=MS").and_then([&](const auto& limit) {
+      return parse_quantity(limit.second, "ms").map([&](double ms) {
+        limits.max_latency_ms[limit.first] = ms;
+      });
+    });
+  };
+  const auto add_baseline = [&settings](const std::string& text) -> Result<void> {
+    settings.baseline.push_back(text);
+    return {};
+  };
+  return {
+      {"--max-power-w", "WATTS", "On the sum of the serving cards' mean power",
+       store(limits.max_power_w, in("W"))},
+      {"--max-per-gpu-power-w", "WATTS", "On each serving card's mean power",
+       store(limits.max_per_gpu_power_w, in("W"))},
+      {"--max-throttle-fraction", "FRACTION", "On each serving card's power throttle share",
+       store(limits.max_throttle_fraction, parse_fraction)},
+      {"--min-sclk-mhz", "MHZ", "On each serving card's mean clock", store(limits.min_sclk_mhz, in("MHz"))},
+      {"--max-energy-j", "JOULES", "On the round's energy", store(limits.max_energy_j, in("J"))},
+      repeatable_option("--max-latency", "NAME=MS", "On one of the report's latencies", add_latency),
+      repeatable_option("--baseline", "INPUT", "A report or a folder of them, for the next two",
+                        add_baseline),
+      {"--max-energy-regression", "FRACTION", "On the rise in energy, for each unit of work if known",
+       store(limits.max_energy_regression, parse_growth)},
+      {"--max-slowdown", "FRACTION", "On the rise in time, likewise",
+       store(limits.max_slowdown, parse_growth)},
+      {"--junit", "FILE", "Also write the checks as JUnit XML", store(settings.junit)},
+  };
+}
+
+/// A round that lies in its baseline's folder must not pull the baseline toward itself.
+Result<std::vector<std::string>> baseline_paths(const CheckSettings& settings, const std::string& subject) {
+  const bool wanted = settings.limits.max_energy_regression || settings.limits.max_slowdown;
+  if (wanted == settings.baseline.empty()) {
+    return fail("--baseline goes with --max-energy-regression or --max-slowdown; give both or neither");
+  }
+  auto paths = find_reports(settings.baseline);
+  if (paths && settings.baseline != std::vector{subject}) {
+    const auto itself = identity_of(subject);
+    std::erase_if(*paths, [&](const std::string& path) { return identity_of(path) == itself; });
+  }
+  return paths;
+}
+
+Result<int> check(const CheckSettings& settings, const std::vector<std::string>& operands) {
+  if (operands.size() != 1) return fail("name one report to check");
+  const std::string& path = operands.front();
+  const auto report = read_report(path);
+  if (!report) return failure_of(report);
+  auto inputs = baseline_paths(settings, path);
+  const auto baseline = inputs.and_then(read_digests);
+  if (!baseline) return failure_of(baseline);
+  inputs->push_back(path);
+
+  const GateResult result = judge(*report, settings.limits, *baseline);
+  const Forms forms{.document = [&](bool) { return gate_document(result, path); },
+                    .json = [&] { return gate_json(result); },
+                    .data_table = [&] { return gate_data_table(result); }};
+  auto written =
+      settings.junit ? write_result_file(*settings.junit, gate_junit(result, path), *inputs) : Result<void>();
+  if (written) written = settings.output.write(forms, *inputs);
+  if (!written) return failure_of(written);
+  if (result.status == Judgement::unknown) return kNotJudged;
+  return result.status == Judgement::pass ? kDone : kFailed;
+}
+
+}  // namespace
+
+CommandSpec check_command() {
+  const auto settings = std::make_shared<CheckSettings>();
+  return {.name = "check",
+          .group = kEverydayGroup,
+          .summary = "The CI gate: exit 0 if every limit holds, 1 if one is broken, 3 if it cannot tell",
+          .examples =
+              "  wattlap check gpu_power.json --max-throttle-fraction 10% --min-sclk-mhz 2000\n"
+              "  wattlap check gpu_power.json --baseline main/ --max-energy-regression 5% --junit power.xml",
+          .operands = {"REPORT", "A gpu_power.json"},
+          .options = joined(limit_options(*settings), settings->output.options()),
+          .run = [settings](const std::vector<std::string>& operands) { return check(*settings, operands); }};
+}
+
+}  // namespace wattlap::cli

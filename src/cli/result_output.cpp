@@ -1,0 +1,90 @@
+#include "cli/result_output.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/file.hpp"
+#include "base/log.hpp"
+#include "base/output_file.hpp"
+#include "base/text.hpp"
+
+namespace wattlap::cli {
+namespace {
+
+struct FormatName {
+  Format format;
+  std::string_view name;
+  std::string_view extension;
+};
+
+constexpr std::array<FormatName, 5> kFormats{{{Format::table, "table", ".txt"},
+                                              {Format::json, "json", ".json"},
+                                              {Format::csv, "csv", ".csv"},
+                                              {Format::markdown, "markdown", ".md"},
+                                              {Format::html, "html", ".html"}}};
+
+Result<Format> parse_format(const std::string& text) {
+  for (const FormatName& each : kFormats) {
+    if (each.name == text) return each.format;
+  }
+  return fail("'{}' is not one of table, json, csv, markdown and html", text);
+}
+
+std::string render(const Forms& forms, Format format) {
+  switch (format) {
+    case Format::json:
+      return forms.json();
+    case Format::csv:
+      // A table of data has no place for them.
+      for (const std::string& warning : forms.document(false).warnings) log::warning(warning);
+      return to_csv(forms.data_table());
+    case Format::markdown:
+      return to_markdown(forms.document(false));
+    case Format::html:
+      return to_html(forms.document(true));
+    case Format::table:
+      break;
+  }
+  return to_text(forms.document(false));
+}
+
+}  // namespace
+
+std::vector<Option> ResultOutput::options() {
+  return {
+      {"--format", "NAME", "table, json, csv, markdown or html. Default: by the output's name, else table",
+       store(format_, parse_format)},
+      switch_option("--json", "The same as --format json", json_),
+      {"-o,--output", "FILE", "Write to a file in place of stdout", store(path_)}};
+}
+
+Format ResultOutput::format() const {
+  if (json_) return Format::json;
+  if (format_) return *format_;
+  for (const FormatName& each : kFormats) {
+    if (to_lower(path_.value_or("")).ends_with(each.extension)) return each.format;
+  }
+  return Format::table;
+}
+
+Result<void> ResultOutput::write(const Forms& forms, const std::vector<std::string>& inputs) const {
+  const std::string content = render(forms, format());
+  if (path_ && path_ != "-") return write_result_file(*path_, content, inputs);
+  if (const auto written = write_all(STDOUT_FILENO, content); !written)
+    return fail("cannot write to stdout: {}", written.error().message);
+  return {};
+}
+
+Result<void> write_result_file(const std::string& path, const std::string& content,
+                               const std::vector<std::string>& inputs) {
+  const auto target = identity_of(path);
+  if (target && std::any_of(inputs.begin(), inputs.end(),
+                            [&](const std::string& input) { return identity_of(input) == target; })) {
+    return fail("'{}' is an input, and is not overwritten; name another output", path);
+  }
+  return OutputFile::prepare(path).and_then([&](const OutputFile& file) { return file.write(content); });
+}
+
+}  // namespace wattlap::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command_spec.hpp"
+#include "render/document.hpp"
+
+namespace wattlap::cli {
+
+enum class Format { table, json, csv, markdown, html };
+
+/// A result in each of its forms. Only the one that is wanted gets made.
+struct Forms {
+  std::function<Document(bool with_pictures)> document;
+  std::function<std::string()> json;
+  std::function<Table()> data_table;
+};
+
+/// Where a command's result goes, and in which form.
+class ResultOutput {
+ public:
+  /// --format, --json and --output.
+  std::vector<Option> options();
+
+  /// Fails rather than replace one of `inputs`.
+  Result<void> write(const Forms& forms, const std::vector<std::string>& inputs) const;
+
+ private:
+  Format format() const;
+
+  std::optional<Format> format_;
+  bool json_ = false;
+  std::optional<std::string> path_;
+};
+
+/// Replaces a file whole, unless it is one of `inputs`.
+Result<void> write_result_file(const std::string& path, const std::string& content,
+                               const std::vector<std::string>& inputs);
+
+}  // namespace wattlap::cli

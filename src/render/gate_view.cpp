@@ -1,0 +1,106 @@
+#include "render/gate_view.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "render/escape.hpp"
+#include "report/write_json.hpp"
+
+namespace wattlap {
+namespace {
+
+std::size_t count_of(const GateResult& result, Judgement status) {
+  return static_cast<std::size_t>(std::count_if(result.checks.begin(), result.checks.end(),
+                                                [&](const Check& check) { return check.status == status; }));
+}
+
+std::string full_name(const Check& check) {
+  if (!check.subject.empty()) return fmt::format("{}, {}", check.name, check.subject);
+  return check.gpu ? fmt::format("{}, card {}", check.name, *check.gpu) : check.name;
+}
+
+std::string conclusion(const GateResult& result) {
+  const std::string all = counted(result.checks.size(), "check");
+  const std::size_t unknown = count_of(result, Judgement::unknown);
+  if (result.status == Judgement::pass) return fmt::format("Passed: {} held.", all);
+  if (result.status == Judgement::unknown)
+    return fmt::format("Not judged, which is no pass: {} of {} could not be decided.", unknown, all);
+  return fmt::format("Failed: {} of {} did not hold{}.", count_of(result, Judgement::fail), all,
+                     unknown > 0 ? fmt::format(", and {} could not be decided", unknown) : "");
+}
+
+}  // namespace
+
+Document gate_document(const GateResult& result, const std::string& subject) {
+  using Align = Table::Align;
+  Document document{
+      .title = "GPU power check: " + subject,
+      .verdict = {conclusion(result)},
+      .table_title = "Checks",
+      .table = {.columns = {{"Result", Align::left}, {"Check", Align::left}, {"Finding", Align::left}}}};
+  for (const Check& check : result.checks) {
+    // Capitals make the rows that need a look stand out without colour.
+    const char* status = check.status == Judgement::fail ? "FAIL" : "UNKNOWN";
+    document.table.rows.push_back(
+        {check.status == Judgement::pass ? "pass" : status, full_name(check), check.message});
+  }
+  for (const Warning& warning : result.warnings) document.warnings.push_back(warning.message);
+  return document;
+}
+
+Table gate_data_table(const GateResult& result) {
+  Table table{.columns = {{"name"}, {"gpu"}, {"status"}, {"value"}, {"limit"}, {"message"}}};
+  for (const Check& check : result.checks) {
+    table.rows.push_back({check.name, Cell::number(check.gpu), std::string(name_of(check.status)),
+                          Cell::number(check.value), Cell::number(check.limit), check.message});
+  }
+  return table;
+}
+
+std::string gate_json(const GateResult& result) {
+  JsonWriter json;
+  {
+    const auto object = json.object();
+    json.key("status").value(name_of(result.status));
+    write_json(json.key("warnings"), result.warnings);
+    const auto checks = json.key("checks").array();
+    for (const Check& check : result.checks) {
+      const auto entry = json.object();
+      json.key("name").value(check.name);
+      json.key("gpu").value(check.gpu);
+      json.key("status").value(name_of(check.status));
+      json.key("value").value(check.value);
+      json.key("limit").value(check.limit);
+      json.key("message").value(check.message);
+    }
+  }
+  return json.take();
+}
+
+std::string gate_junit(const GateResult& result, const std::string& subject) {
+  std::string cases;
+  for (const Check& check : result.checks) {
+    const std::string message = escape_markup(check.message);
+    const std::string outcome =
+        check.status == Judgement::pass
+            ? fmt::format("<system-out>{}</system-out>", message)
+            : fmt::format(R"(<{0} message="{1}">{1}</{0}>)",
+                          check.status == Judgement::fail ? "failure" : "error", message);
+    cases += fmt::format(R"(    <testcase classname="{}" name="{}">{}</testcase>)"
+                         "\n",
+                         escape_markup(subject), escape_markup(full_name(check)), outcome);
+  }
+  return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<testsuites {0}>
+  <testsuite name="wattlap check" {0}>
+{1}  </testsuite>
+</testsuites>
+)",
+                     fmt::format(R"(tests="{}" failures="{}" errors="{}")", result.checks.size(),
+                                 count_of(result, Judgement::fail), count_of(result, Judgement::unknown)),
+                     cases);
+}
+
+}  // namespace wattlap

@@ -1,0 +1,170 @@
+#include "render/round_view.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ctime>
+
+#include "analysis/digest.hpp"
+#include "analysis/verdict.hpp"
+#include "base/text.hpp"
+#include "report/warnings.hpp"
+#include "report/wording.hpp"
+
+namespace wattlap {
+namespace {
+
+using namespace wording;
+
+/// Bounds narrower than this would only clutter the table.
+constexpr double kBoundsWorthShowing = 0.05;
+
+std::string role_of(int gpu, const Report& report) {
+  const auto lists = [&](const std::vector<int>& cards) {
+    return std::find(cards.begin(), cards.end(), gpu) != cards.end();
+  };
+  if (lists(report.unread_gpus) || !report.serving_gpus) return std::string(kUnread);
+  return lists(*report.serving_gpus) ? "serving" : "idle";
+}
+
+std::string throttle_cell(const CardReport& card) {
+  const auto& bounds = card.power_throttle_bounds;
+  if (!bounds || bounds->width() < kBoundsWorthShowing) return percent(card.power_throttle_fraction);
+  return fmt::format("{} ({:.0f}-{:.0f}%)", percent(card.power_throttle_fraction),
+                     std::floor(bounds->low * 100), std::ceil(bounds->high * 100));
+}
+
+/// As one would type it.
+std::string command_line(const std::vector<std::string>& words) {
+  std::vector<std::string> quoted;
+  for (const std::string& word : words) {
+    const bool plain =
+        !word.empty() && word.find_first_of(" \t\n\"'\\$`&|;<>()*?[]{}#~!") == std::string::npos;
+    std::string text;
+    for (const char c : word) text += c == '\'' ? "'\\''" : std::string(1, c);
+    quoted.push_back(plain ? word : "'" + text + "'");
+  }
+  return join(quoted, " ");
+}
+
+std::string utc_time(Figure unix_time) {
+  constexpr double kYear9999 = 2.5e11;
+  const auto whole = static_cast<std::time_t>(std::min(unix_time.value_or(0), kYear9999));
+  std::tm parts{};
+  std::array<char, 32> text{};
+  if (unix_time && gmtime_r(&whole, &parts) != nullptr)
+    std::strftime(text.data(), text.size(), "%F %T UTC", &parts);
+  return text.data();
+}
+
+std::vector<std::pair<std::string, std::string>> details_of(const Report& report, const Digest& digest) {
+  std::vector<std::string> tags;
+  for (const auto& [key, value] : report.tags) tags.push_back(fmt::format("{}={}", key, value));
+  std::vector<std::pair<std::string, std::string>> details{
+      {"Label", report.label.value_or("")},
+      {"Tags", join(tags, ", ")},
+      {"Command", command_line(report.command)},
+      {"Started", utc_time(report.started_unix)},
+      {"Host", report.host.value_or("")},
+      {"Job", report.job_id.value_or("")},
+      {"Cards", join({digest.models.begin(), digest.models.end()}, ", ")},
+      {"Source", report.source.value_or("") +
+                     (report.interval_sec ? fmt::format(", every {:g} s", *report.interval_sec) : "")}};
+  std::erase_if(details, [](const auto& detail) { return detail.second.empty(); });
+  return details;
+}
+
+std::vector<Cell> highlights_of(const Report& report, const Digest& digest) {
+  std::vector<Cell> highlights{{percent(digest.metric(metric::kThrottle)), "throttled, at most"},
+                               {megahertz(digest.metric(metric::kClock)), "sustained clock"},
+                               {watts(report.total_power_w), "total power"},
+                               {joules(report.energy_j), "energy"}};
+  if (const auto kind = main_kind_of_work({&digest})) {
+    highlights.emplace_back(number(digest.metric(metric::kRate + *kind)), spaced(*kind) + "/s");
+    highlights.emplace_back(joules(digest.metric(metric::kJoulesPer + *kind)), "per " + unit_of_work(*kind));
+  }
+  return highlights;
+}
+
+}  // namespace
+
+Document round_document(const Report& report, const std::string& path) {
+  const Digest digest = digest_of(report, path);
+  return {.title = "GPU power: " + digest.label.value_or(path.substr(path.rfind('/') + 1)),
+          .verdict = verdict_on(report),
+          .highlights = highlights_of(report, digest),
+          .table_title = "Cards",
+          .table = cards_table(report),
+          .table_notes = totals_lines(report),
+          .warnings = warning_lines(report),
+          .details = details_of(report, digest)};
+}
+
+Table cards_data_table(const Report& report) {
+  const std::vector<std::pair<const char*, Figure CardReport::*>> figures{
+      {"power_cap_w", &CardReport::power_cap_w},
+      {"avg_power_w", &CardReport::avg_power_w},
+      {"max_power_w", &CardReport::max_power_w},
+      {"sclk_mean_mhz", &CardReport::sclk_mean_mhz},
+      {"sclk_max_mhz", &CardReport::sclk_max_mhz},
+      {"power_throttle_fraction", &CardReport::power_throttle_fraction},
+      {"thermal_throttle_fraction", &CardReport::thermal_throttle_fraction},
+      {"energy_j", &CardReport::energy_j},
+      {"peak_vram_fraction", &CardReport::peak_vram_fraction}};
+  Table table{.columns = {{"label"}, {"gpu"}, {"name"}, {"role"}, {"limiter"}}};
+  for (const auto& [title, field] : figures) table.columns.push_back({title});
+  for (const auto& [gpu, card] : report.per_gpu) {
+    table.rows.push_back({report.label.value_or(""), std::to_string(gpu), card.name.value_or(""),
+                          role_of(gpu, report), card.limiter.value_or("")});
+    for (const auto& [title, field] : figures) table.rows.back().push_back(Cell::number(card.*field));
+  }
+  return table;
+}
+
+Table cards_table(const Report& report) {
+  using Align = Table::Align;
+  Table table{.columns = {{"GPU"},
+                          {"Role", Align::left},
+                          {"Cap"},
+                          {"Power"},
+                          {"Peak"},
+                          {"Clock"},
+                          {"Limit"},
+                          {"Throttled"},
+                          {"Limiter", Align::left},
+                          {"Energy"}}};
+  for (const auto& [gpu, card] : report.per_gpu) {
+    table.rows.push_back({std::to_string(gpu), role_of(gpu, report), watts(card.power_cap_w),
+                          watts(card.avg_power_w), watts(card.max_power_w),
+                          !card.sclk_mean_mhz && card.sclk_max_mhz ? "asleep" : megahertz(card.sclk_mean_mhz),
+                          megahertz(card.sclk_max_mhz), throttle_cell(card),
+                          card.limiter.value_or(std::string(kUnread)), joules(card.energy_j)});
+  }
+  return table;
+}
+
+std::vector<std::string> totals_lines(const Report& report) {
+  const auto windows = static_cast<std::size_t>(report.windows_total.value_or(0));
+  std::vector<std::string> lines{fmt::format(
+      "Measured {}on {}: power {}, energy {}",
+      report.measured_sec ? fmt::format("{} in {} ", seconds(report.measured_sec), counted(windows, "window"))
+                          : "",
+      report.serving_gpus ? counted(report.serving_gpus->size(), "serving card") : "cards unknown",
+      watts(report.total_power_w), joules(report.energy_j))};
+  for (const auto& [kind, amount] : report.work) {
+    const auto of = [&, &name = kind](const std::map<std::string, Figure>& figures) {
+      const auto found = figures.find(name);
+      return number(found == figures.end() ? std::nullopt : found->second);
+    };
+    lines.push_back(fmt::format("{}: {}; per second: {}; joules each: {}", kind,
+                                amount ? fmt::format("{}", *amount) : kUnread, of(report.per_second),
+                                of(report.joules_per)));
+  }
+  for (const auto& [name, value] : report.latency_ms)
+    lines.push_back(fmt::format("{} (ms): {}", name, number(value)));
+  return lines;
+}
+
+}  // namespace wattlap

@@ -1,0 +1,152 @@
+"""The CI gate."""
+
+import re
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from harness import SOURCE_DIR, execute, wattlap
+from reports import as_json, hyperloom_report, make_report, save
+
+ACTIONLINT = shutil.which("actionlint")
+
+
+def status(report, *limits):
+    return wattlap("check", save(report, "round.json"), *limits).returncode
+
+
+@pytest.mark.parametrize(
+    ("flag", "holds", "breaks"),
+    [
+        ("--max-power-w", "1400W", "1399.9"),
+        ("--max-per-gpu-power-w", "700", "699"),
+        ("--max-throttle-fraction", "99.9%", "0.998"),
+        ("--min-sclk-mhz", "950MHz", "951"),
+        ("--max-energy-j", "140000", "139999"),
+        ("--max-latency", "p99_ttft=250", "p99_ttft=249ms"),
+    ],
+)
+def test_each_limit_holds_at_its_value_and_breaks_past_it(flag, holds, breaks):
+    report = make_report(latency_ms={"p99_ttft": 250})
+    assert (status(report, flag, holds), status(report, flag, breaks)) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("field", "limit"),
+    [
+        ("total_power_w", ["--max-power-w", "9999"]),
+        ("energy_j", ["--max-energy-j", "1e9"]),
+        ("latency_ms", ["--max-latency", "p99_ttft=999"]),
+        ("per_gpu", ["--max-throttle-fraction", "1"]),
+        ("per_gpu", ["--min-sclk-mhz", "1"]),
+        ("serving_gpus", ["--max-per-gpu-power-w", "9999"]),
+    ],
+)
+def test_an_unread_figure_is_never_a_pass(field, limit):
+    assert status(make_report(**{field: None}), *limit) == 3
+
+
+@pytest.mark.parametrize(
+    "defect",
+    [{"aborted": True}, {"exit_code": 1}, {"unread_gpus": [2]}, {"serving_gpus": []}, {"avg_power_w": 0}],
+)
+def test_an_unsound_round_is_not_judged(defect):
+    report = make_report(**defect)
+    assert [status(report, *limit) for limit in ([], ["--max-power-w", "9999"], ["--max-power-w", "1"])] == [
+        3,
+        3,
+        3,
+    ]
+
+
+def test_a_broken_limit_outweighs_an_unread_one():
+    assert status(make_report(energy_j=None), "--max-energy-j", "1", "--max-power-w", "1") == 1
+
+
+def test_a_limit_inside_the_shares_bounds_cannot_be_judged():
+    report = make_report(share=0.08)
+    report["per_gpu"]["1"]["power_throttle_bounds"] = [0.05, 0.2]
+    assert [status(report, "--max-throttle-fraction", limit) for limit in ("4%", "10%", "20%")] == [1, 3, 0]
+
+
+def test_hyperlooms_reports_are_checked_on_what_they_have():
+    report = hyperloom_report()
+    assert (status(report, "--max-power-w", "1400"), status(report, "--max-power-w", "1399")) == (0, 1)
+    assert (status(report, "--max-throttle-fraction", "10%"), status(report, "--max-energy-j", "1e9")) == (
+        1,
+        3,
+    )
+    assert status({"serving_gpus": [0, 1], "avg_power_w": 500}, "--max-power-w", "999") == 1
+    assert status({"avg_power_w": 500}, "--max-power-w", "9999") == 3
+
+
+def test_regressions_are_against_the_baselines_mean_for_each_unit_of_work():
+    for seconds in (90, 110):
+        save(make_report(seconds=seconds), f"main/gpu_power.{seconds}.json")
+    save(make_report(seconds=999, aborted=True), "main/gpu_power.aborted.json")
+    report = make_report(seconds=210, tokens=2000)
+    for flag in ("--max-slowdown", "--max-energy-regression"):
+        assert [status(report, "--baseline", "main", flag, limit) for limit in ("5%", "4.9%")] == [0, 1]
+    without_work = make_report(seconds=210, tokens=None)
+    assert [
+        status(without_work, "--baseline", "main", "--max-slowdown", limit) for limit in ("110%", "1")
+    ] == [0, 1]
+
+
+def test_a_round_is_not_part_of_its_own_baseline():
+    save(make_report(seconds=100))
+    result = as_json(
+        "check", save(make_report(seconds=120)), "--baseline", ".", "--max-slowdown", "15%", expect=1
+    )
+    assert (result["status"], result["checks"][1]["value"]) == ("fail", 0.2)
+
+
+@pytest.mark.parametrize(
+    "baseline", [[make_report(aborted=True)], [hyperloom_report()], [make_report(700), make_report(1400)]]
+)
+def test_a_baseline_that_cannot_serve_is_never_a_pass(baseline):
+    for report in baseline:
+        save(report)
+    assert status(make_report(), "--baseline", ".", "--max-slowdown", "100%") == 3
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["--max-slowdown", "5%"],
+        ["--baseline", "round.json"],
+        ["--max-power-w", "lots"],
+        ["--max-throttle-fraction", "10"],
+        ["-o", "round.json"],
+    ],
+)
+def test_bad_usage_is_exit_2(words):
+    assert status(make_report(), *words) == 2
+    assert as_json("show", "round.json")["avg_power_w"] == 700
+
+
+def test_junit_has_a_case_for_each_check():
+    limits = ["--min-sclk-mhz", "975", "--max-latency", "<p99>&=5"]
+    assert status(make_report(), *limits, "--junit", "power.xml") == 1
+    suite = ElementTree.parse("power.xml").find("testsuite")
+    assert [suite.get(count) for count in ("tests", "failures", "errors")] == ["4", "1", "1"]
+    assert [(case.get("name"), case[0].tag) for case in suite] == [
+        ("round", "system-out"),
+        ("min-sclk-mhz, card 0", "failure"),
+        ("min-sclk-mhz, card 1", "system-out"),
+        ("max-latency, <p99>&", "error"),
+    ]
+
+
+def test_markdown_names_the_breach():
+    text = wattlap("check", save(make_report()), "--min-sclk-mhz", "975", "--format", "markdown").stdout
+    assert "| FAIL | min-sclk-mhz, card 0 | its mean clock is 950 MHz, under the limit of 975 MHz |" in text
+
+
+@pytest.mark.skipif(not ACTIONLINT, reason="actionlint is not installed")
+def test_the_documented_github_job_passes_actionlint():
+    workflow = re.search(r"```yaml\n(.*?)```", (SOURCE_DIR / "docs/ci.md").read_text(), re.S)[1]
+    Path("workflow.yml").write_text(workflow)
+    result = execute(ACTIONLINT, "workflow.yml")
+    assert ("runs-on" in workflow, result.returncode, result.stdout) == (True, 0, "")
