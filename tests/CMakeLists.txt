@@ -20,6 +20,8 @@ add_executable(unit_tests
   base/text_test.cpp
   device/amdsmi_output_test.cpp
   device/amdsmi_real_data_test.cpp
+  device/metrics_table_test.cpp
+  device/nvml_test.cpp
   device/selection_test.cpp
   round/figures_test.cpp
   round/recorder_property_test.cpp
@@ -30,6 +32,23 @@ target_link_libraries(unit_tests PRIVATE wattlap_round GTest::gmock GTest::gtest
                                          nlohmann_json::nlohmann_json)
 # Optimising test code only slows the build.
 target_compile_options(unit_tests PRIVATE -O0)
+
+# Compiling this is the test. It needs NVIDIA's header, which nothing else does.
+find_path(WATTLAP_NVML_INCLUDE nvml.h HINTS ENV WATTLAP_VENDOR_TOOLS /usr/local/cuda
+          PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include)
+if(WATTLAP_NVML_INCLUDE)
+  # Before CUDA 12.9 it lacks some of what wattlap can use.
+  file(STRINGS ${WATTLAP_NVML_INCLUDE}/nvml.h nvml_is_recent REGEX "define NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM")
+endif()
+if(nvml_is_recent)
+  add_library(nvml_api_check OBJECT device/nvml_api_check.cpp)
+  target_include_directories(nvml_api_check PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(nvml_api_check SYSTEM PRIVATE ${WATTLAP_NVML_INCLUDE})
+  add_test(NAME nvml_declarations COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target nvml_api_check)
+else()
+  add_test(NAME nvml_declarations COMMAND ${CMAKE_COMMAND} -E echo "skipped: there is no nvml.h of CUDA 12.9 or later")
+  set_tests_properties(nvml_declarations PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
+endif()
 
 add_test(NAME unit COMMAND unit_tests)
 add_test(NAME e2e COMMAND ${pytest})

@@ -91,6 +91,16 @@ void warn_of_weak_figures(const Group& group, std::vector<Warning>& warnings) {
              group.name(), wording::percent((*wide)->widest_bounds->low),
              wording::percent((*wide)->widest_bounds->high))});
   }
+  std::set<std::pair<std::string, Figure>> seen;
+  for (const Digest* round : rounds) {
+    if (round->start.empty() || seen.emplace(round->start, round->metric(metric::kTime)).second) continue;
+    warnings.push_back(
+        {"copied_round",
+         {},
+         fmt::format("{} is a copy of another round in {}, so that group's intervals are too narrow",
+                     round->path, group.name())});
+    break;
+  }
   if (const auto mixed = mixed_settings(rounds)) {
     warnings.push_back({"mixed_settings", {}, fmt::format("{}: its rounds ran at {}", group.name(), *mixed)});
   }
@@ -133,6 +143,12 @@ Result<Comparison> compare_rounds(const std::vector<Digest>& rounds, const Compa
   }
   if (usable.empty()) return comparison;
 
+  const GroupBy& by = options.group_by;
+  if (by.key == GroupBy::Key::tag && std::none_of(usable.begin(), usable.end(), [&](const Digest* round) {
+        return round->tags.contains(by.tag);
+      })) {
+    return fail("--group-by: no usable round has the tag '{}'", by.tag);
+  }
   std::vector<Group>& groups = comparison.groups;
   for (Repeats& repeats : group_repeats(usable, options.group_by))
     groups.push_back(summarise_repeats(std::move(repeats)));

@@ -44,7 +44,7 @@ struct CompareOptions {
   std::optional<std::string> baseline;  ///< A group's name, label or cap.
 };
 
-/// Fails only if the baseline names no group, or several. With no usable round there are no groups.
+/// Fails only for a baseline or a tag that fits no group. With no usable round there are no groups.
 Result<Comparison> compare_rounds(const std::vector<Digest>& rounds, const CompareOptions& options);
 
 /// One set of repeats, summed up.

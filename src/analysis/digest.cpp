@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "base/text.hpp"
 
@@ -92,6 +93,14 @@ Figure Digest::metric(const std::string& name) const {
   return found == metrics.end() ? Figure() : found->second;
 }
 
+std::map<std::string, double> Digest::work() const {
+  std::map<std::string, double> counts;
+  for (const auto& [name, amount] : metrics) {
+    if (name.starts_with(metric::kWork)) counts[name.substr(std::string_view(metric::kWork).size())] = amount;
+  }
+  return counts;
+}
+
 Digest digest_of(const Report& report, std::string path) {
   Digest digest{.path = std::move(path),
                 .label = report.label,
@@ -105,8 +114,11 @@ Digest digest_of(const Report& report, std::string path) {
   add(metric::kCardPower, report.avg_power_w);
   add(metric::kPeakPower, report.max_power_w);
   add(metric::kTotalPower, report.total_power_w);
-  add(metric::kEnergy, report.energy_j);
-  add(metric::kTime, report.measured_sec);
+  // No round takes no time or no energy, and as a figure 0 would pass every limit.
+  if (report.energy_j > 0.0) add(metric::kEnergy, report.energy_j);
+  if (report.measured_sec > 0.0) add(metric::kTime, report.measured_sec);
+  if (report.clocks)
+    digest.start = fmt::format("{} {}", report.host.value_or(""), report.clocks->realtime_ns);
   for (const auto& [kind, value] : report.work) add(metric::kWork + kind, value);
   for (const auto& [kind, value] : report.per_second) add(metric::kRate + kind, value);
   for (const auto& [kind, value] : report.joules_per) add(metric::kJoulesPer + kind, value);
@@ -131,18 +143,17 @@ std::optional<std::string> combined_limiter(const std::vector<std::optional<std:
 }
 
 std::optional<std::string> main_kind_of_work(const std::vector<const Digest*>& rounds) {
-  if (rounds.empty()) return std::nullopt;
-  std::vector<std::string> kinds{"output_tokens", "tokens"};
-  for (const auto& [name, value] : rounds.front()->metrics) {
-    if (name.starts_with(metric::kWork)) kinds.push_back(name.substr(std::string_view(metric::kWork).size()));
+  std::map<std::string, std::size_t> rounds_counting;
+  for (const Digest* round : rounds) {
+    for (const auto& [kind, amount] : round->work()) rounds_counting[kind] += amount > 0 ? 1 : 0;
   }
-  for (const std::string& kind : kinds) {
-    const std::string name = metric::kWork + kind;
-    if (std::all_of(rounds.begin(), rounds.end(),
-                    [&](const Digest* round) { return round->metric(name) > 0.0; }))
-      return kind;
-  }
-  return std::nullopt;
+  const auto rank = [](const auto& entry) {
+    return std::tuple(entry.second, entry.first == "output_tokens", entry.first == "tokens");
+  };
+  const auto best = std::max_element(rounds_counting.begin(), rounds_counting.end(),
+                                     [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  if (best == rounds_counting.end() || best->second == 0) return std::nullopt;
+  return best->first;
 }
 
 }  // namespace wattlap

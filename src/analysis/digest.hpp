@@ -42,6 +42,7 @@ struct Digest {
   std::optional<std::string> label;
   std::map<std::string, std::string> tags;
   std::optional<Defect> defect;
+  std::string start;  ///< Where and when it began; empty if the report does not say exactly.
 
   Figure power_cap_w;  ///< These two only if all serving cards agree.
   Figure sclk_max_mhz;
@@ -56,6 +57,7 @@ struct Digest {
   std::vector<std::pair<int, double>> card_clocks_mhz;  ///< Empty unless every serving card's was read.
 
   Figure metric(const std::string& name) const;
+  std::map<std::string, double> work() const;
 };
 
 Digest digest_of(const Report& report, std::string path);
@@ -63,7 +65,7 @@ Digest digest_of(const Report& report, std::string path);
 /// "power", or "power/thermal" when they differ, the commonest first. Nothing if any is unread.
 std::optional<std::string> combined_limiter(const std::vector<std::optional<std::string>>& limiters);
 
-/// The kind of work that best stands for these rounds, among those that all of them count.
+/// The kind of work that best stands for these rounds, among those that most of them count.
 std::optional<std::string> main_kind_of_work(const std::vector<const Digest*>& rounds);
 
 }  // namespace wattlap

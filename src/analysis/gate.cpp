@@ -5,6 +5,7 @@
 #include "analysis/likeness.hpp"
 #include "analysis/statistics.hpp"
 #include "base/numbers.hpp"
+#include "base/result.hpp"
 #include "base/text.hpp"
 #include "report/wording.hpp"
 
@@ -85,8 +86,9 @@ void add_absolute_checks(const Report& report, const Limits& limits, std::vector
     });
   }
   if (limits.max_energy_j)
-    checks.push_back(
-        against_limit("max-energy-j", {"the energy", " J"}, report.energy_j, *limits.max_energy_j));
+    checks.push_back(against_limit("max-energy-j", {"the energy", " J"},
+                                   report.energy_j > 0.0 ? report.energy_j : std::nullopt,
+                                   *limits.max_energy_j));
   for (const auto& [name, limit] : limits.max_latency_ms) {
     const auto found = report.latency_ms.find(name);
     checks.push_back(against_limit("max-latency", {"the latency " + name, " ms"},
@@ -95,15 +97,34 @@ void add_absolute_checks(const Report& report, const Limits& limits, std::vector
   }
 }
 
-/// A cost against the baseline's mean, for each unit of work where all the rounds count one.
+/// The kind of work that the round shares with its baseline; nothing if either counts none at all.
+/// Fails where totals would mislead: the round did none of the work that the baseline did.
+Result<std::optional<std::string>> shared_kind_of_work(const Digest& round,
+                                                       const std::vector<const Digest*>& baseline) {
+  const auto usual = main_kind_of_work(baseline);
+  const std::map<std::string, double> done = round.work();
+  if (!usual || done.empty()) return std::nullopt;
+  if (done.contains(*usual) && done.at(*usual) <= 0) return fail("the round's count of {} is 0", *usual);
+  if (done.contains(*usual)) return usual;
+  for (const auto& entry : done) {
+    const auto counts_it = [&](const Digest* each) {
+      return each->metric(metric::kWork + entry.first) > 0.0;
+    };
+    if (entry.second > 0 && std::any_of(baseline.begin(), baseline.end(), counts_it)) return entry.first;
+  }
+  return fail("the round counts no {}, which the baseline does", *usual);
+}
+
+/// A cost against the baseline's mean, for each unit of work where both count it.
 Check regression_check(std::string name, std::string_view cost, const char* total, double limit,
                        const Digest& round, const std::vector<const Digest*>& baseline) {
-  std::vector<const Digest*> all = baseline;
-  all.push_back(&round);
-  const auto kind = main_kind_of_work(all);
+  const auto shared = shared_kind_of_work(round, baseline);
+  if (!shared) return {.name = std::move(name), .limit = limit, .message = shared.error().message};
+  const std::optional<std::string>& kind = *shared;
   const auto cost_of = [&](const Digest& each) -> Figure {
     const Figure amount = each.metric(total);
-    return amount && kind ? *amount / *each.metric(metric::kWork + *kind) : amount;
+    const Figure units = kind ? each.metric(metric::kWork + *kind) : 1.0;
+    return amount && units > 0.0 ? Figure(*amount / *units) : std::nullopt;
   };
   std::vector<double> references;
   for (const Digest* each : baseline) {
@@ -138,6 +159,10 @@ void add_regression_checks(const Digest& round, const Limits& limits, const std:
   }
   const Repeats judged{.name = "this round", .rounds = {&round}};
   if (!round.defect) warn_of_unlike_rounds({&judged, &usable}, result.warnings);
+  if (const auto mixed =
+          usable.rounds.empty() ? std::nullopt : mixed_settings({&round, usable.rounds.front()})) {
+    result.warnings.push_back({"mixed_settings", {}, "this round and its baseline ran at " + *mixed});
+  }
   if (limits.max_energy_regression) {
     result.checks.push_back(regression_check("max-energy-regression", "energy", metric::kEnergy,
                                              *limits.max_energy_regression, round, usable.rounds));

@@ -37,8 +37,7 @@ void warn_if_work_differs(const std::vector<const Repeats*>& groups, std::vector
   std::map<std::string, std::pair<Extreme, Extreme>> ranges;
   for (const Repeats* group : groups) {
     for (const Digest* round : group->rounds) {
-      for (const auto& [name, amount] : round->metrics) {
-        if (!name.starts_with(metric::kWork)) continue;
+      for (const auto& [name, amount] : round->work()) {
         auto& [least, most] =
             ranges.try_emplace(name, Extreme{amount, group}, Extreme{amount, group}).first->second;
         if (amount < least.amount) least = {amount, group};
@@ -54,16 +53,13 @@ void warn_if_work_differs(const std::vector<const Repeats*>& groups, std::vector
          {},
          fmt::format("the rounds differ in amount of work: {} goes from {} ({}) to {} ({}), so compare "
                      "figures for each unit, not totals",
-                     name.substr(name.find('.') + 1), least.amount, least.group->name, most.amount,
-                     most.group->name)});
+                     name, least.amount, least.group->name, most.amount, most.group->name)});
   }
 }
 
 std::optional<std::string> kinds_of_work(const Digest& round) {
   std::vector<std::string> kinds;
-  for (const auto& [name, amount] : round.metrics) {
-    if (name.starts_with(metric::kWork)) kinds.push_back(name.substr(name.find('.') + 1));
-  }
+  for (const auto& [kind, amount] : round.work()) kinds.push_back(kind);
   return kinds.empty() ? "none" : join(kinds, " and ");
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/statistics.hpp"
 
 #include <boost/math/distributions/students_t.hpp>
+#include <boost/math/tools/toms748_solve.hpp>
 #include <cmath>
 
 namespace wattlap {
@@ -14,6 +15,54 @@ Interval interval_around(double centre, double standard_error, double degrees_of
   const double half =
       standard_error > 0 ? quantile(StudentsT(degrees_of_freedom), 0.975) * standard_error : 0;
   return {centre - half, centre + half};
+}
+
+/// Welch's test of whether one mean is `factor` times the other.
+struct WelchTest {
+  WelchTest(const Estimate& measured, const Estimate& baseline, double factor)
+      : difference(measured.mean - factor * baseline.mean) {
+    const auto measured_count = static_cast<double>(measured.count);
+    const auto baseline_count = static_cast<double>(baseline.count);
+    const double own = std::pow(*measured.stddev, 2) / measured_count;
+    const double other = std::pow(factor * *baseline.stddev, 2) / baseline_count;
+    error = std::sqrt(own + other);
+    if (error > 0)
+      freedom = 1 / (std::pow(own / (own + other), 2) / (measured_count - 1) +
+                     std::pow(other / (own + other), 2) / (baseline_count - 1));
+  }
+
+  Interval ci95() const { return interval_around(difference, error, freedom); }
+
+  /// Above 0 when the test rejects the factor.
+  double excess() const { return std::abs(difference) - ci95().width() / 2; }
+
+  double difference;
+  double error = 0;
+  double freedom = 1;
+};
+
+/// Fieller's interval: every ratio that Welch's test does not reject. Scaling the difference's interval
+/// instead would leave out the noise of the baseline, which is the divisor.
+std::optional<Interval> ratio_interval(const Estimate& measured, const Estimate& baseline) {
+  constexpr double kFarthestFactor = 1e6;
+  const double ratio = measured.mean / baseline.mean;
+  if (*measured.stddev == 0 && *baseline.stddev == 0) return Interval{ratio, ratio};
+  const auto excess = [&](double factor) { return WelchTest(measured, baseline, factor).excess(); };
+  const auto end_toward = [&](double outside) {
+    // Searching on the right side of 1 keeps the interval and the test of no change in agreement.
+    double inside = ratio;
+    if (std::min(inside, outside) < 1 && 1 < std::max(inside, outside))
+      (excess(1) > 0 ? outside : inside) = 1;
+    if (excess(outside) <= 0) return outside;
+    if (excess(inside) >= 0) return inside;
+    std::uintmax_t steps = 100;
+    return boost::math::tools::toms748_solve(excess, std::min(inside, outside), std::max(inside, outside),
+                                             boost::math::tools::eps_tolerance<double>(40), steps)
+        .first;
+  };
+  const double far = std::max(ratio, 1.0) * kFarthestFactor;
+  if (excess(far) <= 0) return std::nullopt;
+  return Interval{end_toward(0), end_toward(far)};
 }
 
 }  // namespace
@@ -39,25 +88,12 @@ Change compare_means(const Estimate& measured, const Estimate& baseline) {
   if (baseline.mean > 0) change.ratio = measured.mean / baseline.mean;
   if (!measured.stddev || !baseline.stddev) return change;
 
-  const auto count_of = [](const Estimate& side) { return static_cast<double>(side.count); };
-  const auto variance_of_mean = [&](const Estimate& side) {
-    return *side.stddev * *side.stddev / count_of(side);
-  };
-  const double variance = variance_of_mean(measured) + variance_of_mean(baseline);
-  const double error = std::sqrt(variance);
-  if (error > 0) {
-    const auto weight_of = [&](const Estimate& side) {
-      return std::pow(variance_of_mean(side) / variance, 2) / (count_of(side) - 1);
-    };
-    const double freedom = 1 / (weight_of(measured) + weight_of(baseline));
-    change.difference_ci95 = interval_around(change.difference, error, freedom);
-    change.p_value = 2 * cdf(complement(StudentsT(freedom), std::abs(change.difference) / error));
-  } else {
-    change.difference_ci95 = {change.difference, change.difference};
-  }
-  const auto [low, high] = *change.difference_ci95;
-  change.significant = low > 0 || high < 0;
-  if (change.ratio) change.ratio_ci95 = {1 + low / baseline.mean, 1 + high / baseline.mean};
+  const WelchTest test(measured, baseline, 1);
+  change.difference_ci95 = test.ci95();
+  change.significant = test.excess() > 0;
+  if (test.error > 0)
+    change.p_value = 2 * cdf(complement(StudentsT(test.freedom), std::abs(test.difference) / test.error));
+  if (change.ratio && *change.ratio < 1e100) change.ratio_ci95 = ratio_interval(measured, baseline);
   return change;
 }
 

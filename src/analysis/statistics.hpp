@@ -25,7 +25,7 @@ struct Change {
   std::optional<double> ratio;  ///< Unless the baseline is 0.
   // The rest need two repeats on each side.
   std::optional<Interval> difference_ci95;
-  std::optional<Interval> ratio_ci95;  ///< The difference's interval, in units of the baseline's mean.
+  std::optional<Interval> ratio_ci95;  ///< Empty too if the baseline is too noisy to be told from 0.
   std::optional<double> p_value;
   std::optional<bool> significant;  ///< The interval leaves out "no change".
 };

@@ -50,13 +50,15 @@ std::optional<std::string> what_bound(const Group& group) {
   std::vector<std::string> causes;
   if (among_causes("power") && group.metric(metric::kThrottle) != nullptr)
     causes.push_back("power-bound for " + share_of_phase(group));
-  if (among_causes("thermal") && heat != nullptr)
-    causes.push_back(fmt::format("held back by heat for up to {} of the phase", percent(heat->mean)));
+  if (heat != nullptr && (among_causes("thermal") || heat->mean >= kDefaultThrottleThreshold)) {
+    causes.push_back(fmt::format("held back by heat{} for {} of the phase",
+                                 were == "was" ? "" : " (the hottest)", percent(heat->mean)));
+  }
   if (among_causes("node_power")) causes.emplace_back("held back by the node's power limit");
   if (!causes.empty()) return were + " " + join(causes, " and ");
   if (limiter == "clock") return were + " clock-bound";
   if (group.limiter) return were + " held back by neither the cap nor heat";
-  if (group.metric(metric::kThrottle) != nullptr) return were + " power-bound for " + share_of_phase(group);
+  if (group.metric(metric::kThrottle) != nullptr) return were + " at the cap for " + share_of_phase(group);
   return std::nullopt;
 }
 
@@ -67,18 +69,40 @@ struct Phrasing {
   std::string higher;
 };
 
+/// For speed and for energy, the most telling figure that both groups have.
 std::vector<Phrasing> phrasings_for(const Comparison& comparison, const Group& group) {
-  std::vector<Phrasing> phrasings;
-  const auto& kind = comparison.kind_of_work;
-  phrasings.push_back(kind ? Phrasing{speed_metric(comparison), "speed", "ran {} slower", "ran {} faster"}
-                           : Phrasing{metric::kTime, "time", "took {} less time", "took {} longer"});
-  phrasings.push_back({energy_metric(comparison), "energy", "used {} less energy", "used {} more energy"});
+  const std::string kind = comparison.kind_of_work.value_or("");
   // Without time or energy, as in Hyperloom's reports, clock and power are all there is to tell.
-  if (group.change(phrasings[0].metric) == nullptr)
-    phrasings[0] = {metric::kClock, "clock", "held a {} lower clock", "held a {} higher clock"};
-  if (group.change(phrasings[1].metric) == nullptr)
-    phrasings[1] = {metric::kCardPower, "power", "drew {} less power", "drew {} more power"};
+  const std::vector<std::vector<Phrasing>> choices{
+      {{metric::kRate + kind, "speed", "ran {} slower", "ran {} faster"},
+       {metric::kTime, "time", "took {} less time", "took {} longer"},
+       {metric::kClock, "clock", "held a {} lower clock", "held a {} higher clock"}},
+      {{metric::kJoulesPer + kind, "energy", "used {} less energy", "used {} more energy"},
+       {metric::kEnergy, "energy", "used {} less energy in all", "used {} more energy in all"},
+       {metric::kCardPower, "power", "drew {} less power", "drew {} more power"}}};
+  std::vector<Phrasing> phrasings;
+  for (const auto& choice : choices) {
+    const auto best = std::find_if(choice.begin(), choice.end(), [&](const Phrasing& each) {
+      return group.change(each.metric) != nullptr;
+    });
+    if (best != choice.end()) phrasings.push_back(*best);
+  }
   return phrasings;
+}
+
+/// The latency that moved most, unless that is noise.
+std::optional<std::string> latency_clause(const Group& group) {
+  std::optional<std::string> clause;
+  double largest = kSpreadWorthTelling;
+  for (const auto& [name, change] : group.vs_baseline) {
+    if (!name.starts_with(metric::kLatency) || !change.ratio || change.significant == false ||
+        std::abs(*change.ratio - 1) <= largest)
+      continue;
+    largest = std::abs(*change.ratio - 1);
+    clause = fmt::format("had a {} {} {}", relative(largest), *change.ratio < 1 ? "lower" : "higher",
+                         name.substr(name.find('.') + 1));
+  }
+  return clause;
 }
 
 std::optional<std::string> describe(const Comparison& comparison, const Group& group) {
@@ -97,6 +121,7 @@ std::optional<std::string> describe(const Comparison& comparison, const Group& g
     if (phrasing.metric.starts_with(metric::kJoulesPer))
       clauses.back() += " for each " + unit_of_work(*comparison.kind_of_work);
   }
+  if (auto latency = latency_clause(group)) clauses.push_back(std::move(*latency));
   if (!unclear.empty()) clauses.push_back("showed no clear difference in " + join(unclear, " or "));
   if (clauses.empty()) return std::nullopt;
   const bool is_baseline = &group == &comparison.groups[comparison.baseline] && comparison.groups.size() > 1;
@@ -115,10 +140,17 @@ std::vector<const Group*> groups_to_describe(const Comparison& comparison) {
   const Group* thriftiest =
       &*std::min_element(groups.begin(), groups.end(),
                          [&](const Group& a, const Group& b) { return energy_of(a) < energy_of(b); });
+  const auto speed_change_of = [&](const Group& group) {
+    const std::vector<Phrasing> told = phrasings_for(comparison, group);
+    return told.empty() ? -1 : std::abs(group.change(told.front().metric)->ratio.value_or(1) - 1);
+  };
+  const Group* farthest = &*std::max_element(
+      groups.begin(), groups.end(),
+      [&](const Group& a, const Group& b) { return speed_change_of(a) < speed_change_of(b); });
   std::vector<const Group*> chosen;
   for (const Group& group : groups) {
     const bool stands_out =
-        groups.size() <= kMostGroupsDescribed || &group == groups.data() || &group == thriftiest;
+        groups.size() <= kMostGroupsDescribed || &group == farthest || &group == thriftiest;
     if (stands_out && &group != baseline) chosen.push_back(&group);
   }
   chosen.push_back(baseline);
@@ -146,6 +178,12 @@ std::vector<std::string> verdict_on(const Comparison& comparison) {
   for (const Group* group : groups_to_describe(comparison)) {
     if (auto described = describe(comparison, *group)) sentences.push_back(std::move(*described));
     if (group->slowest) slowest.push_back(slowest_clause(*group->slowest) + " " + place_of(*group));
+  }
+  if (comparison.groups.size() > kMostGroupsDescribed) {
+    sentences.push_back(
+        fmt::format("Of the {} groups, these are the one that differs most in speed, the one with the least "
+                    "energy, and the baseline.",
+                    comparison.groups.size()));
   }
   if (!slowest.empty())
     sentences.push_back("The slowest card, which paces a tensor-parallel job, was " + listed(slowest) + '.');
@@ -175,15 +213,19 @@ std::vector<std::string> verdict_on(const Report& report) {
                       (digest.sclk_max_mhz ? " against a limit of " + megahertz(digest.sclk_max_mhz) : ""));
   }
   if (report.avg_power_w)
-    clauses.push_back("drew " + watts(report.avg_power_w) + (digest.card_count == 1U ? "" : " each"));
+    clauses.push_back("drew " + watts(report.avg_power_w) +
+                      (digest.card_count == 1U ? "" : " each on average"));
   if (!clauses.empty()) {
     const std::string under =
         digest.power_cap_w ? fmt::format("under a cap of {} ", watts(digest.power_cap_w)) : "";
     sentences.push_back(sentence(under + the_cards(group) + " " + listed(clauses)));
   }
-  if (group.metric(metric::kThrottle) == nullptr)
-    sentences.emplace_back(
-        "The throttle counters went unread, so whether the cap held them back is not known.");
+  if (group.metric(metric::kThrottle) == nullptr) {
+    sentences.push_back(
+        report.power_throttled_gpus.empty()
+            ? "The serving cards' throttle shares are not all known, so the cap may have held them back."
+            : sentence("the cap throttled " + name_cards(report.power_throttled_gpus)));
+  }
   if (group.slowest)
     sentences.push_back("The slowest card, which paces a tensor-parallel job, was " +
                         slowest_clause(*group.slowest) + '.');

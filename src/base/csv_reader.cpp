@@ -87,7 +87,7 @@ Result<bool> CsvReader::next_line() {
   std::size_t end = 0;
   while ((end = buffer_.find(line_end_, position_)) == std::string::npos &&
          buffer_.size() - position_ <= kLongestRow) {
-    const auto more = refill();
+    auto more = refill();
     if (!more) return more;
     if (!*more) break;
   }

@@ -70,6 +70,10 @@ Result<std::vector<std::string>> find_files(const std::string& folder, std::stri
   return paths;
 }
 
+std::string real_name_of(const std::string& path) {
+  return resolved(path).filename();
+}
+
 bool is_folder(const std::string& path) {
   std::error_code error;
   return fs::is_directory(path, error);

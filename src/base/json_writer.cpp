@@ -13,6 +13,12 @@ JsonWriter::Nesting JsonWriter::object() {
   return {*this, '}'};
 }
 
+JsonWriter::Nesting JsonWriter::one_line_object() {
+  open('{');
+  one_line_ = true;
+  return {*this, '}'};
+}
+
 JsonWriter::Nesting JsonWriter::array() {
   open('[');
   return {*this, ']'};

@@ -29,6 +29,7 @@ class JsonWriter {
   };
 
   Nesting object();
+  Nesting one_line_object();  ///< For a few plain values.
   Nesting array();
 
   JsonWriter& key(std::string_view name);

@@ -62,21 +62,33 @@ Result<std::vector<std::string>> baseline_paths(const CheckSettings& settings, c
     return fail("--baseline goes with --max-energy-regression or --max-slowdown; give both or neither");
   }
   auto paths = find_reports(settings.baseline);
-  if (paths && settings.baseline != std::vector{subject}) {
-    const auto itself = identity_of(subject);
-    std::erase_if(*paths, [&](const std::string& path) { return identity_of(path) == itself; });
-  }
+  const auto is_subject = [itself = identity_of(subject)](const std::string& path) {
+    return identity_of(path) == itself;
+  };
+  if (paths && std::none_of(settings.baseline.begin(), settings.baseline.end(), is_subject))
+    std::erase_if(*paths, is_subject);
   return paths;
 }
 
 Result<int> check(const CheckSettings& settings, const std::vector<std::string>& operands) {
   if (operands.size() != 1) return fail("name one report to check");
   const std::string& path = operands.front();
+  if (settings.junit && settings.output.goes_to(*settings.junit))
+    return fail("--junit and --output both name '{}'", *settings.junit);
   const auto report = read_report(path);
-  if (!report) return failure_of(report);
   auto inputs = baseline_paths(settings, path);
   const auto baseline = inputs.and_then(read_digests);
-  if (!baseline) return failure_of(baseline);
+  if (!report || !baseline) {
+    // An earlier run's file must not go on showing a pass.
+    const Error& error = report ? baseline.error() : report.error();
+    const GateResult refused{.checks = {{.name = "round", .message = error.message}}};
+    std::vector<std::string> spared = inputs.value_or(settings.baseline);
+    spared.push_back(path);
+    const auto ignored = settings.junit
+                             ? write_result_file(*settings.junit, gate_junit(refused, path), spared)
+                             : Result<void>();
+    return tl::unexpected<Error>(error);
+  }
   inputs->push_back(path);
 
   const GateResult result = judge(*report, settings.limits, *baseline);

@@ -6,11 +6,14 @@ namespace wattlap::cli {
 
 constexpr const char* kEverydayGroup = "Everyday commands";
 constexpr const char* kResultsGroup = "More on results";
+constexpr const char* kNodeGroup = "Looking at this node";
 
 CommandSpec run_command();
 CommandSpec mark_command();
 CommandSpec compare_command();
 CommandSpec check_command();
 CommandSpec show_command();
+CommandSpec doctor_command();
+CommandSpec watch_command();
 
 }  // namespace wattlap::cli

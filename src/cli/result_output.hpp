@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/file.hpp"
 #include "cli/command_spec.hpp"
 #include "render/document.hpp"
 
@@ -27,6 +28,8 @@ class ResultOutput {
 
   /// Fails rather than replace one of `inputs`.
   Result<void> write(const Forms& forms, const std::vector<std::string>& inputs) const;
+
+  bool goes_to(const std::string& path) const { return path_ && same_file(*path_, path); }
 
  private:
   Format format() const;

@@ -1,6 +1,8 @@
 wattlap_folder(device
-  SOURCES card.cpp kfd.cpp masks.cpp readings.cpp selection.cpp
-          amdsmi/counter_reader.cpp amdsmi/document.cpp amdsmi/output.cpp amdsmi/program.cpp
-          amdsmi/sockets.cpp amdsmi/source.cpp
+  SOURCES card.cpp direct_source.cpp kfd.cpp lane.cpp masks.cpp readings.cpp selection.cpp sockets.cpp sources.cpp
+          amdgpu/attribute.cpp amdgpu/device_files.cpp amdgpu/discovery.cpp amdgpu/driver.cpp
+          amdgpu/metrics_table.cpp amdgpu/node_meter.cpp amdgpu/table_file.cpp
+          amdsmi/counter_reader.cpp amdsmi/document.cpp amdsmi/output.cpp amdsmi/program.cpp amdsmi/source.cpp
+          nvml/activity_meter.cpp nvml/driver.cpp nvml/gpu.cpp nvml/library.cpp
   USES wattlap_base
-  PRIVATELY nlohmann_json::nlohmann_json)
+  PRIVATELY nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

@@ -19,7 +19,8 @@ struct PciAddress {
   std::string text() const;
   bool same_slot(const PciAddress& other) const;
 
-  auto operator<=>(const PciAddress&) const = default;
+  auto operator<=>(const PciAddress&) const =
+      default;  // NOLINT(modernize-use-nullptr): a fault of clang-tidy 14
 };
 
 /// One device as the vendor's tool numbers it: a whole card, a partition, or one die of an MI250.
@@ -29,6 +30,7 @@ struct Partition {
   std::optional<std::string> uuid;
   std::optional<std::string> runtime_uuid;  ///< The "GPU-..." name that the masks use.
   std::optional<int> runtime_order;         ///< Sorting by this gives the order that the masks count in.
+  std::vector<std::string> instance_uuids;  ///< Its MIG instances.
 };
 
 /// A socket: the unit that has one power reading.
@@ -47,11 +49,14 @@ struct Notice {
   std::string message;
 };
 
+enum class Vendor { amd, nvidia };
+
 /// The cards on this node.
 struct Inventory {
   std::vector<Card> cards;
   bool listed = false;  ///< False when the source could not list its cards, so any number may be one.
   std::vector<Notice> notices;
+  Vendor vendor = Vendor::amd;
 };
 
 }  // namespace wattlap

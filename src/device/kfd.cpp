@@ -20,17 +20,24 @@ std::optional<std::uint64_t> property(std::string_view properties, std::string_v
 
 }  // namespace
 
+std::string kfd_folder(const std::string& sysfs_root) {
+  return sysfs_root + "/class/kfd/kfd";
+}
+
 std::vector<KfdNode> read_kfd_nodes(const std::string& sysfs_root) {
-  const std::string folder = sysfs_root + "/class/kfd/kfd/topology/nodes";
+  const std::string folder = kfd_folder(sysfs_root) + "/topology/nodes";
   std::vector<KfdNode> nodes;
   for (const std::string& name : list_folder(folder)) {
     const auto node = parse_integer<int>(name);
     // A node that the device cgroup denies fails to read, and the runtime skips it too.
     const auto properties = read_file(fmt::format("{}/{}/properties", folder, name));
-    if (!node || !properties || property(*properties, "simd_count").value_or(0) == 0) continue;
+    if (!node || !properties) continue;
     const auto location = static_cast<unsigned>(property(*properties, "location_id").value_or(0));
+    if (property(*properties, "simd_count").value_or(location) == 0) continue;  // A CPU.
     const auto domain = static_cast<unsigned>(property(*properties, "domain").value_or(0));
-    nodes.push_back({*node, {domain, (location >> 8U) & 0xFFU, (location >> 3U) & 0x1FU, location & 7U}});
+    nodes.push_back({*node,
+                     {domain, (location >> 8U) & 0xFFU, (location >> 3U) & 0x1FU, location & 7U},
+                     std::string(trim(read_file(fmt::format("{}/{}/gpu_id", folder, name)).value_or("")))});
   }
   std::sort(nodes.begin(), nodes.end(), [](const KfdNode& a, const KfdNode& b) { return a.node < b.node; });
   return nodes;

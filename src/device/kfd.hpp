@@ -11,7 +11,10 @@ namespace wattlap {
 struct KfdNode {
   int node = 0;
   PciAddress address;
+  std::string gpu_id;  ///< How the driver's files about processes name it.
 };
+
+std::string kfd_folder(const std::string& sysfs_root);
 
 /// The GPU nodes that this process may use, in order.
 std::vector<KfdNode> read_kfd_nodes(const std::string& sysfs_root);

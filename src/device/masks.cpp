@@ -24,19 +24,43 @@ struct Mask {
   std::string text() const { return fmt::format("{}={}", variable, value); }
 };
 
-std::vector<Mask> masks_in(const Environment& environment) {
+std::vector<Mask> masks_in(const Environment& environment, Vendor vendor) {
   std::vector<Mask> masks;
   const auto add = [&](std::string_view name) {
     if (const auto found = environment.find(name); found != environment.end())
       masks.push_back({name, found->second});
   };
-  add("ROCR_VISIBLE_DEVICES");
-  add(variable("HIP_VISIBLE_DEVICES", environment) ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES");
+  if (vendor == Vendor::amd) add("ROCR_VISIBLE_DEVICES");
+  add(vendor == Vendor::amd && variable("HIP_VISIBLE_DEVICES", environment) ? "HIP_VISIBLE_DEVICES"
+                                                                            : "CUDA_VISIBLE_DEVICES");
   return masks;
 }
 
+bool is_instance(std::string_view token) {
+  return to_lower(token).starts_with("mig-");
+}
+
 bool is_uuid(std::string_view token) {
-  return to_lower(token).starts_with("gpu-");
+  return to_lower(token).starts_with("gpu-") || is_instance(token);
+}
+
+bool answers_to(const Partition& device, std::string_view token) {
+  // The older name of an instance is "MIG-GPU-<uuid>/<gi>/<ci>".
+  if (to_lower(token).starts_with("mig-gpu-")) token = token.substr(4, token.find('/') - 4);
+  const auto matches = [&](const std::string& uuid) { return to_lower(uuid).starts_with(to_lower(token)); };
+  return matches(device.runtime_uuid.value_or("")) ||
+         std::any_of(device.instance_uuids.begin(), device.instance_uuids.end(), matches);
+}
+
+/// CUDA puts the fastest card first unless told otherwise, and under MIG it counts instances.
+bool counts_in_known_order(const Inventory& inventory, const Environment& environment) {
+  return std::all_of(inventory.cards.begin(), inventory.cards.end(), [&](const Card& card) {
+    const bool ordered = std::all_of(
+        card.partitions.begin(), card.partitions.end(),
+        [](const Partition& device) { return device.runtime_order && device.instance_uuids.empty(); });
+    return ordered && (inventory.vendor == Vendor::amd || card.name == inventory.cards.front().name ||
+                       variable("CUDA_DEVICE_ORDER", environment) == "PCI_BUS_ID");
+  });
 }
 
 const Partition* device_named(std::string_view token, const Devices& devices) {
@@ -46,7 +70,7 @@ const Partition* device_named(std::string_view token, const Devices& devices) {
   }
   const Partition* match = nullptr;
   for (const Partition* device : devices) {
-    if (!to_lower(device->runtime_uuid.value_or("")).starts_with(to_lower(token))) continue;
+    if (!answers_to(*device, token)) continue;
     // A card's partitions may share its UUID; two cards that do make the name ambiguous.
     const bool same_card =
         match != nullptr && match->address && device->address && match->address->same_slot(*device->address);
@@ -63,8 +87,10 @@ Devices filter(const Devices& devices, const Mask& mask, std::vector<Notice>& no
     const Partition* device = device_named(token, devices);
     if (device != nullptr && std::find(kept.begin(), kept.end(), device) == kept.end()) {
       kept.push_back(device);
+      if (is_instance(token)) notices.push_back(shared_by_instances(device->number));
       continue;
     }
+    if (device != nullptr && is_instance(token)) continue;
     if (!kept.empty()) {
       notices.push_back(
           {"mask_cut_short", std::nullopt,
@@ -104,7 +130,7 @@ MaskOutcome unmapped(const std::vector<Mask>& masks, std::size_t count) {
 }  // namespace
 
 MaskOutcome apply_masks(const Inventory& inventory, const Environment& environment) {
-  const std::vector<Mask> masks = masks_in(environment);
+  const std::vector<Mask> masks = masks_in(environment, inventory.vendor);
   if (masks.empty()) return {};
   std::size_t fewest_tokens = masks.front().tokens().size();
   for (const Mask& mask : masks) fewest_tokens = std::min(fewest_tokens, mask.tokens().size());
@@ -118,8 +144,7 @@ MaskOutcome apply_masks(const Inventory& inventory, const Environment& environme
   const std::size_t total = devices.size();
   const auto first_tokens = masks.front().tokens();
   const bool order_known = std::all_of(first_tokens.begin(), first_tokens.end(), is_uuid) ||
-                           std::all_of(devices.begin(), devices.end(),
-                                       [](const Partition* device) { return device->runtime_order; });
+                           counts_in_known_order(inventory, environment);
   std::stable_sort(devices.begin(), devices.end(), [](const Partition* a, const Partition* b) {
     return a->runtime_order < b->runtime_order;
   });

@@ -18,8 +18,15 @@ struct MaskOutcome {
   std::vector<Notice> notices;
 };
 
-/// Does what the ROCm runtime does: ROCR_VISIBLE_DEVICES filters and reorders the devices, then
-/// HIP_VISIBLE_DEVICES (or else CUDA_VISIBLE_DEVICES) counts from 0 through what is left.
+/// For a card of which only a MIG instance was chosen.
+inline Notice shared_by_instances(int gpu) {
+  return {"shared_card", gpu,
+          "its MIG instances share one power reading, so its figures include whatever ran on the others"};
+}
+
+/// On NVIDIA only CUDA_VISIBLE_DEVICES counts. On AMD this does what the ROCm runtime does:
+/// ROCR_VISIBLE_DEVICES filters and reorders the devices, then HIP_VISIBLE_DEVICES (or else
+/// CUDA_VISIBLE_DEVICES) counts from 0 through what is left.
 MaskOutcome apply_masks(const Inventory& inventory, const Environment& environment);
 
 }  // namespace wattlap

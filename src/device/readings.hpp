@@ -41,19 +41,57 @@ struct CardSample {
   GraphicsClocks sclk;
   std::optional<double> mclk_mhz;
   std::optional<double> gpu_busy_fraction;
+  std::optional<double> mem_busy_fraction;
+  std::optional<double> sm_activity_fraction;
   std::optional<double> vram_fraction;
+  std::optional<double> vram_bytes;
   std::optional<double> hotspot_c;
+  std::optional<double> mem_c;
+  std::optional<double> pcie_bytes_per_sec;
+  std::optional<double> power_cap_w;
+};
+
+/// A power limit on the whole node.
+struct NodeSample {
+  bool limited = false;  ///< The node has one. The figures are empty if reading it failed.
+  std::optional<double> power_w;
+  std::optional<double> limit_w;
 };
 
 struct Sample {
   ReadSpan span;
   std::vector<CardSample> cards;
+  NodeSample node;
+  std::string card_error;  ///< Why a card is missing from a sample that others are in.
 };
 
-/// Why firmware holds a clock down. All but the first are thermal.
-constexpr std::array<std::string_view, 5> kThrottleCauses{"power", "prochot", "socket_thermal", "vr_thermal",
-                                                          "hbm_thermal"};
+/// Why a clock is held down.
+struct ThrottleCause {
+  std::string_view name;
+  bool thermal = false;
+};
+
+/// AMD's five, then NVIDIA's. The two share the first.
+constexpr std::array<ThrottleCause, 12> kThrottleCauses{{{"power"},
+                                                         {"prochot", true},
+                                                         {"socket_thermal", true},
+                                                         {"vr_thermal", true},
+                                                         {"hbm_thermal", true},
+                                                         {"sw_thermal", true},
+                                                         {"hw_thermal", true},
+                                                         {"hw_power_brake"},
+                                                         {"sync_boost"},
+                                                         {"board_limit"},
+                                                         {"low_utilization"},
+                                                         {"reliability"}}};
 constexpr std::size_t kPowerCause = 0;
+constexpr std::size_t kAmdCauses = 5;
+
+constexpr std::size_t cause_named(std::string_view name) {
+  std::size_t index = 0;
+  while (kThrottleCauses.at(index).name != name) ++index;
+  return index;
+}
 
 template <typename T>
 using PerCause = std::array<T, kThrottleCauses.size()>;
@@ -66,6 +104,8 @@ struct CounterWidth {
 
 /// Published readings of MI300A and MI300X show this rate.
 constexpr double kAmdTicksPerSec = 1000;
+/// amd-smi gives PCIe traffic in Mb/s, straight from the firmware's table.
+constexpr double kBytesPerMegabit = 125'000;
 
 /// A card's running totals.
 struct Counters {
@@ -73,16 +113,48 @@ struct Counters {
   PerCause<std::optional<std::uint64_t>> limited_ticks;
   std::optional<CounterWidth> tick_width;
   std::optional<double> usual_ticks_per_sec;  ///< Seen on other chips; this one may differ.
+  /// Where ticks are the host's clock, counters that move in steps can run this far ahead of them.
+  std::uint64_t step_ticks = 0;
   std::optional<std::uint64_t> energy_uj;
+};
+
+/// What changes too slowly, or costs too much, to be read with every sample.
+struct SlowReadings {
+  std::optional<double> power_cap_w;
+  std::optional<double> sclk_min_mhz;
+  std::optional<double> sclk_limit_mhz;
+  std::optional<double> vram_bytes;
+  std::optional<double> vram_fraction;
 };
 
 /// What is read as a window opens or closes.
 struct EdgeRead {
   ReadSpan span;  ///< Of the counters.
   std::map<int, Counters> counters;
-  std::map<int, double> power_caps_w;
+  std::map<int, SlowReadings> slow;
   std::optional<std::string> error;  ///< Why there are no throttle counters; energy may still be there.
   bool timed_out = false;            ///< Some part of the read used up the query timeout.
+};
+
+/// Running totals of a card's errors.
+struct ErrorCounts {
+  std::optional<std::uint64_t> ecc_correctable;
+  std::optional<std::uint64_t> ecc_uncorrectable;
+  std::optional<std::uint64_t> pcie_replays;
+  std::optional<std::vector<int>> xids;  ///< Since the source was started.
+};
+
+struct ProcessUse {
+  int pid = 0;
+  std::optional<std::string> name;
+  std::optional<std::uint64_t> vram_bytes;
+};
+
+/// Who is using the cards, and what has gone wrong with them. A card that is not listed was not read.
+struct Status {
+  std::map<int, ErrorCounts> errors;
+  std::map<int, std::vector<ProcessUse>> processes;
+  bool timed_out = false;
 };
 
 }  // namespace wattlap

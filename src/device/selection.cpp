@@ -12,7 +12,7 @@ namespace {
 constexpr int kHighestCardNumber = 4095;
 
 bool looks_like_uuid(std::string_view text) {
-  if (text.starts_with("gpu-")) return text.size() > 4;
+  if (text.starts_with("gpu-") || text.starts_with("mig-")) return text.size() > 4;
   return text.size() == 36 && text.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
 }
 
@@ -41,8 +41,9 @@ bool has_name(const Partition& partition, const CardList::Name& name) {
   if (const auto* number = std::get_if<int>(&name)) return partition.number == *number;
   if (const auto* address = std::get_if<PciAddress>(&name)) return partition.address == *address;
   const auto& uuid = std::get<std::string>(name);
-  return to_lower(partition.uuid.value_or("")) == uuid ||
-         to_lower(partition.runtime_uuid.value_or("")) == uuid;
+  const auto is_it = [&](const std::string& known) { return to_lower(known) == uuid; };
+  return is_it(partition.uuid.value_or("")) || is_it(partition.runtime_uuid.value_or("")) ||
+         std::any_of(partition.instance_uuids.begin(), partition.instance_uuids.end(), is_it);
 }
 
 std::string spelled(const CardList::Name& name) {
@@ -90,6 +91,7 @@ Scope scope_of_unlisted(const CardList& wanted) {
 
 Result<Scope> scope_of_named(const Inventory& inventory, const CardList& wanted) {
   if (!inventory.listed) return scope_of_unlisted(wanted);
+  Scope scope{.named = true};
   std::set<int> chosen;
   for (const CardList::Name& name : wanted.names) {
     std::vector<int> known;
@@ -107,13 +109,18 @@ Result<Scope> scope_of_named(const Inventory& inventory, const CardList& wanted)
       return fail("--gpus: there is no card {}; this node has {}", spelled(name), name_cards(known));
     if (owners.size() > 1)
       return fail("--gpus: several cards are called {}; use a PCI address", spelled(name));
+    if (spelled(name).starts_with("mig-")) scope.notices.push_back(shared_by_instances(*owners.begin()));
   }
-  Scope scope{.named = true};
   add_owners(inventory, chosen, scope);
   return scope;
 }
 
 }  // namespace
+
+bool Scope::includes(int gpu) const {
+  return open_ended ||
+         std::any_of(cards.begin(), cards.end(), [&](const Card& card) { return card.number() == gpu; });
+}
 
 Result<CardList> CardList::parse(std::string_view text) {
   CardList list;

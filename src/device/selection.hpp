@@ -33,6 +33,8 @@ struct Scope {
   /// Set when a mask leaves this many cards, but which ones could not be told.
   std::optional<std::size_t> serving_at_most;
   std::vector<Notice> notices;
+
+  bool includes(int gpu) const;
 };
 
 /// The cards in `wanted`, or else those that the masks in `environment` leave.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,7 @@ struct SourceOptions {
   std::string source = "auto";
   std::optional<std::string> amd_smi;
   std::string sysfs_root = "/sys";
+  std::string nvml_library = "libnvidia-ml.so.1";
   Duration query_timeout = std::chrono::seconds(10);
 };
 
@@ -23,18 +25,23 @@ struct SourceOptions {
 struct StartupNeeds {
   bool edge = false;
   bool trial_sample = false;
+  bool status = false;
 };
 
 struct Startup {
   Inventory inventory;
   std::optional<EdgeRead> edge;
   std::optional<Result<Sample>> trial_sample;
+  std::optional<Status> status;
+  std::optional<std::string> failure;  ///< Why no card was found.
   bool timed_out = false;
+
+  bool shows_a_card() const { return inventory.listed || (edge && !edge->counters.empty()); }
 };
 
 /// One way of reading the cards.
 ///
-/// `start` is called first, once. After it, one thread may sample while another reads edges.
+/// `start` is called first, once. After it, each kind of read may have a thread of its own.
 /// Every call returns within the query timeout, and soon after `cancel` is raised.
 class Source {
  public:
@@ -43,13 +50,24 @@ class Source {
   /// As in the report's `source`.
   virtual std::string_view name() const = 0;
   virtual Duration default_interval() const = 0;
+  /// How often it is worth asking for the processes in a long round.
+  virtual Duration status_interval() const = 0;
 
   virtual Startup start(StartupNeeds needs, const PollFlag& cancel) = 0;
 
   /// Fills `sample`, whose storage is reused, with one entry for each card that answered.
   virtual Result<void> read_sample(Sample& sample, const PollFlag& cancel) = 0;
 
-  virtual EdgeRead read_edge(const PollFlag& cancel) = 0;
+  /// In place of read_sample, for a caller with a thread that it can leave behind: this may block for
+  /// good, but owns all that it uses, and spares each sample a switch of threads. Empty if there is none.
+  using UnguardedRead = std::function<Result<void>(Sample&)>;
+  virtual UnguardedRead unguarded_read() { return nullptr; }
+
+  /// What is not a counter is read on the side away from the window: first if one is `opening`, else last.
+  virtual EdgeRead read_edge(bool opening, const PollFlag& cancel) = 0;
+
+  /// The error counts, which can be costly to read, or else the processes. A quick source gives both.
+  virtual Status read_status(bool with_errors, const PollFlag& cancel) = 0;
 };
 
 }  // namespace wattlap

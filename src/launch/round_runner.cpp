@@ -2,7 +2,6 @@
 
 #include "base/file.hpp"
 #include "base/log.hpp"
-#include "device/amdsmi/source.hpp"
 #include "launch/attachment.hpp"
 #include "launch/command.hpp"
 #include "launch/mark_server.hpp"
@@ -12,6 +11,7 @@
 #include "report/warnings.hpp"
 #include "round/recording.hpp"
 #include "round/samples_file.hpp"
+#include "round/status_watch.hpp"
 #include "round/summary.hpp"
 
 namespace wattlap {
@@ -73,7 +73,8 @@ class Round {
 
   Result<void> begin(Startup startup) {
     if (auto written = publisher_.write_first(checkpoint_of({})); !written) return written;
-    std::vector<Observer*> observers;
+    status_.emplace(source_, std::move(startup.status));
+    std::vector<Observer*> observers{&*status_};
     if (samples_) observers.push_back(samples_.get());
     recording_.emplace(source_,
                        RecordingSettings{.interval = context_.interval,
@@ -86,7 +87,10 @@ class Round {
 
   RoundOutcome follow(Subject& subject) {
     const Ending ending = wait_for_end(subject);
-    wait_for_counters(recording_->end());
+    const Recording::Wait closing = recording_->end();
+    status_->begin_last_read();
+    const bool interrupted = !wait_for_counters(closing);
+    status_->finish(interrupted ? Instant{} : closing.deadline);
     context_.cut_short = ending.signal || (ending.status && ending.status->code != 0);
     Report report = report_of(recording_->finish(), false);
     report.aborted = ending.signal.has_value();
@@ -106,6 +110,7 @@ class Round {
   /// Writes the report of a round whose command never ran, so that an earlier one cannot pass for it.
   RoundOutcome abandon(const std::string& reason, const ExitStatus& exit) {
     recording_.reset();
+    status_.reset();
     Report report = report_of({}, false);
     report.warnings = {{"not_started", std::nullopt, reason}};
     report.aborted = exit.signal.has_value();
@@ -138,16 +143,17 @@ class Round {
     }
   }
 
-  /// A further signal to stop means that the user will not wait.
-  void wait_for_counters(const Recording::Wait& wait) {
+  /// False at a further signal to stop, which means that the user will not wait.
+  bool wait_for_counters(const Recording::Wait& wait) {
     while (!recording_->wait_is_over(wait)) {
       std::vector<pollfd> watched{{signals_.fd(), POLLIN, 0}, {recording_->progress().fd(), POLLIN, 0}};
       poll(watched.data(), watched.size(), poll_timeout_ms(wait.deadline));
       recording_->progress().clear();
       while (const auto signal = signals_.next()) {
-        if (signal->ends_round) return;
+        if (signal->ends_round) return false;
       }
     }
+    return true;
   }
 
   Report report_of(const RoundTally& tally, bool checkpoint) {
@@ -157,6 +163,7 @@ class Round {
     context_.work = marks_.work();
     context_.checkpoint = checkpoint;
     summarise(tally, context_, report);
+    if (status_) status_->add_to(report);
     if (marks_.heard_other_ranks() && recording_ && !recording_->marked()) {
       add_warning(report, "marks_ignored", {},
                   "marks came only from local ranks other than 0, so no phase was entered");
@@ -191,16 +198,18 @@ class Round {
   MarkServer marks_;
   Report header_;
   RoundContext context_;
+  std::optional<StatusWatch> status_;
   std::optional<Recording> recording_;
 };
 
-void write_placeholder(const RunOptions& options, const Source& source, const OutputFile& file) {
+void write_placeholder(const RunOptions& options, const OutputFile& file) {
+  const auto source = make_source(options.source.source, options.source);
   Report report = report_header(options, read_clocks());
-  report.source = source.name();
+  report.source = source->name();
   report.aborted = true;
   report.window_source = "command";
   summarise({},
-            {.interval = options.interval.value_or(source.default_interval()),
+            {.interval = options.interval.value_or(source->default_interval()),
              .throttle_threshold = options.throttle_threshold,
              .checkpoint = true},
             report);
@@ -225,12 +234,12 @@ Result<RoundOutcome> run_round(const RunOptions& options, const SignalInbox& sig
   auto channels = open_channels(options);
   if (!channels) return failure_of(channels);
 
-  const std::unique_ptr<Source> source = amdsmi::make_source(options.source);
   // Finding the cards can take long enough to be killed in. Only a card's name can still get the round
   // refused.
-  if (!options.gpus || options.gpus->all) write_placeholder(options, *source, channels->report);
-  auto [startup, interrupted_by] =
-      start_source(*source, {.edge = !options.require_marks, .trial_sample = options.strict}, signals);
+  if (!options.gpus || options.gpus->all) write_placeholder(options, channels->report);
+  auto [source, startup, interrupted_by] =
+      start_source(options.source,
+                   {.edge = !options.require_marks, .trial_sample = options.strict, .status = true}, signals);
   auto scope = choose_scope(options, startup.inventory);
   if (!scope) return failure_of(scope);
 

@@ -19,20 +19,21 @@ bool is_stale(const EdgeRead& edge) {
 
 }  // namespace
 
-StartupOutcome start_source(Source& source, StartupNeeds needs, const SignalInbox& signals) {
+StartupOutcome start_source(const SourceOptions& options, StartupNeeds needs, const SignalInbox& signals) {
   const PollFlag cancel;
   const PollFlag done;
   auto starting = std::async(std::launch::async, [&] {
     const std::unique_ptr<const PollFlag, void (*)(const PollFlag*)> raise_on_return(
         &done, [](const PollFlag* flag) { flag->raise(); });
-    Startup startup = source.start(needs, cancel);
+    OpenSource opened = open_source(options, needs, cancel);
+    Startup& startup = opened.startup;
     // After one timeout, a second read is not worth the risk of another.
     if (startup.edge && !startup.timed_out && is_stale(*startup.edge)) {
-      EdgeRead fresh = source.read_edge(cancel);
+      EdgeRead fresh = opened.source->read_edge(true, cancel);
       startup.timed_out = fresh.timed_out;
       if (!fresh.counters.empty()) startup.edge = std::move(fresh);
     }
-    return startup;
+    return opened;
   });
 
   std::optional<int> interrupted_by;
@@ -47,17 +48,15 @@ StartupOutcome start_source(Source& source, StartupNeeds needs, const SignalInbo
       cancel.raise();
     }
   }
-  return {starting.get(), interrupted_by};
+  OpenSource opened = starting.get();
+  return {std::move(opened.source), std::move(opened.startup), interrupted_by};
 }
 
 std::optional<std::string> why_no_card_is_readable(const Startup& startup, const Scope& scope) {
   const Result<Sample>& trial = startup.trial_sample.value();
   if (!trial) return trial.error().message;
   for (const CardSample& sample : trial->cards) {
-    const bool in_scope =
-        scope.open_ended || std::any_of(scope.cards.begin(), scope.cards.end(),
-                                        [&](const Card& card) { return card.number() == sample.gpu; });
-    if (in_scope && sample.power_w) return std::nullopt;
+    if (scope.includes(sample.gpu) && sample.power_w) return std::nullopt;
   }
   for (const Notice& notice : scope.notices) {
     if (notice.code == "no_card_in_scope") return notice.message;

@@ -5,18 +5,19 @@
 #include <string>
 
 #include "device/selection.hpp"
-#include "device/source.hpp"
+#include "device/sources.hpp"
 #include "launch/signals.hpp"
 
 namespace wattlap {
 
 struct StartupOutcome {
+  std::unique_ptr<Source> source;
   Startup startup;
   std::optional<int> interrupted_by;  ///< A signal that asked us to stop meanwhile.
 };
 
 /// Starts the source on another thread, while this one listens for signals.
-StartupOutcome start_source(Source& source, StartupNeeds needs, const SignalInbox& signals);
+StartupOutcome start_source(const SourceOptions& options, StartupNeeds needs, const SignalInbox& signals);
 
 /// For `--strict`: why no card in scope gave its power in the trial sample, if none did.
 std::optional<std::string> why_no_card_is_readable(const Startup& startup, const Scope& scope);

@@ -105,7 +105,8 @@ std::string against_setting(const std::vector<Group>& groups, const Layout& layo
     const std::string text = plotted.spell(estimate->mean);
     const Marker marker{.at = {layout.places[index], estimate->mean * plotted.scale},
                         .y_range = scaled(estimate->ci95, plotted.scale),
-                        .label = text,
+                        // Among several lines a label could be taken for a neighbour's.
+                        .label = layout.series_names.size() > 1 ? "" : text,
                         .tooltip = groups[index].name() + ": " + text};
     // Two repeats can give a huge interval, which must not flatten everything else.
     top = std::max(top, std::min(marker.y_range ? marker.y_range->high : marker.at.y, 2 * marker.at.y));
@@ -177,7 +178,7 @@ std::string frontier(const Comparison& comparison, const Plotted& energy_axis) {
   chart.line(best, 0, 2);
   for (std::size_t index = 0; index < markers.size(); ++index) chart.marker(markers[index], series[index]);
   chart.add_to_legend("on the frontier", 0);
-  if (best.size() < markers.size()) chart.add_to_legend("beaten on both time and energy", 1);
+  if (best.size() < markers.size()) chart.add_to_legend("another has both means lower", 1);
   return chart.figure("Energy against time", "Lower and further left is better. The axes do not start at 0.",
                       false);
 }

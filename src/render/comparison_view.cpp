@@ -13,7 +13,7 @@
 namespace wattlap {
 namespace {
 
-constexpr std::size_t kMostLatencyColumns = 3;
+constexpr std::size_t kMostLatencyColumns = 4;
 
 struct MetricColumn {
   std::string metric;
@@ -71,10 +71,29 @@ std::string change_text(const Change& change, bool in_points) {
   const int decimals = *amount != 0 && std::abs(*amount) < 0.001 ? 2 : 1;
   std::string text = fmt::format("{}{:+.{}f}{}", change.significant == false ? "~" : "", *amount * 100,
                                  decimals, in_points ? "pt" : "%");
-  // Rounded up, so that no interval looks narrower than it is.
+  // The longer side, rounded up, so that no interval looks narrower than it is.
   const double scale = std::pow(10.0, decimals);
-  if (range) text += fmt::format(" ±{:.{}f}", std::ceil(range->width() / 2 * 100 * scale) / scale, decimals);
+  if (!range) return text;
+  const double centre = in_points ? change.difference : *change.ratio;
+  const double reach = std::max(range->high - centre, centre - range->low);
+  text += fmt::format(" ±{:.{}f}", std::ceil(reach * 100 * scale) / scale, decimals);
   return text;
+}
+
+std::vector<std::string> notes_on(const Comparison& comparison, bool any_interval, bool any_unclear) {
+  std::vector<std::string> notes;
+  if (comparison.groups.size() > 1) {
+    notes.push_back(fmt::format("With each figure: its change against the baseline{}.{}",
+                                any_interval ? ", ± its 95% interval" : "",
+                                any_unclear ? " ~ means no clear difference." : ""));
+  }
+  std::set<std::string> models;
+  for (const Group& group : comparison.groups) {
+    for (const Digest* round : group.repeats.rounds)
+      models.insert(round->models.begin(), round->models.end());
+  }
+  if (!models.empty()) notes.push_back("Cards: " + join({models.begin(), models.end()}, ", ") + '.');
+  return notes;
 }
 
 }  // namespace
@@ -90,7 +109,6 @@ Document comparison_document(const Comparison& comparison) {
   Table& table = document.table;
   table.columns = {{"Group", Align::left}, {"Rounds"}, {"Cap"}, {"Limiter", Align::left}};
   for (const MetricColumn& column : columns) table.columns.push_back({column.title});
-  std::set<std::string> models;
   bool any_interval = false;
   bool any_unclear = false;
   for (const Group& group : comparison.groups) {
@@ -109,16 +127,8 @@ Document comparison_document(const Comparison& comparison) {
       any_unclear = any_unclear || row.back().note.starts_with('~');
     }
     table.rows.push_back(std::move(row));
-    for (const Digest* round : group.repeats.rounds)
-      models.insert(round->models.begin(), round->models.end());
   }
-  if (comparison.groups.size() > 1) {
-    document.table_notes.push_back(fmt::format("With each figure: its change against the baseline{}.{}",
-                                               any_interval ? ", ± its 95% interval" : "",
-                                               any_unclear ? " ~ means no clear difference." : ""));
-  }
-  if (!models.empty())
-    document.table_notes.push_back("Cards: " + join({models.begin(), models.end()}, ", ") + '.');
+  document.table_notes = notes_on(comparison, any_interval, any_unclear);
   return document;
 }
 

@@ -81,6 +81,7 @@ std::string gate_json(const GateResult& result) {
 
 std::string gate_junit(const GateResult& result, const std::string& subject) {
   std::string cases;
+  std::string notes;
   for (const Check& check : result.checks) {
     const std::string message = escape_markup(check.message);
     const std::string outcome =
@@ -92,6 +93,8 @@ std::string gate_junit(const GateResult& result, const std::string& subject) {
                          "\n",
                          escape_markup(subject), escape_markup(full_name(check)), outcome);
   }
+  for (const Warning& warning : result.warnings) notes += escape_markup(warning.message) + '\n';
+  if (!notes.empty()) cases += fmt::format("    <system-err>{}</system-err>\n", notes);
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites {0}>
   <testsuite name="wattlap check" {0}>

@@ -49,9 +49,10 @@ svg text.label { fill: var(--ink); font-weight: 500; paint-order: stroke; stroke
 .legend svg { margin-right: 5px; }
 .scroll { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; overflow-wrap: normal; }
-th, td { padding: 7px 10px; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: top; }
+th, td { padding: 7px 8px; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: top; }
 th { color: var(--soft); font-weight: 500; vertical-align: bottom; }
 td { white-space: nowrap; }
+td:first-child { min-width: 5.5em; max-width: 16em; white-space: normal; overflow-wrap: anywhere; }
 th:first-child, td:first-child { padding-left: 0; }
 .n { text-align: right; }
 small, .note, dt, footer { color: var(--soft); font-size: 13px; }

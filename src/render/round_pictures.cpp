@@ -95,7 +95,8 @@ class TimePicture {
     for (const double limit : limits_.size() <= kMostLimitLines ? limits_ : std::set<double>()) {
       chart.limit_across(limit, fmt::format("{} {}", quantity_.limit_name, quantity_.spell(limit)));
     }
-    const std::string peak = fmt::format("The highest sample is {}.", quantity_.spell(peak_));
+    const std::string peak =
+        fmt::format("Blue is the measured phase. The highest sample is {}.", quantity_.spell(peak_));
     return chart.figure(
         quantity_.title,
         banded ? fmt::format("Lines are means over {}; the band runs from the lowest sample of any card to "
@@ -109,6 +110,7 @@ class TimePicture {
   void draw_band(Chart& chart) const {
     for (const auto& stroke : strokes_of(all_cards_, longest_gap_sec_)) {
       std::vector<Point> outline;
+      outline.reserve(2 * stroke.size());
       for (const Slice* slice : stroke) outline.push_back({slice->time_sec() / unit_.second, slice->min});
       for (auto slice = stroke.rbegin(); slice != stroke.rend(); ++slice)
         outline.push_back({(*slice)->time_sec() / unit_.second, (*slice)->max});

@@ -25,7 +25,8 @@ std::string role_of(int gpu, const Report& report) {
   const auto lists = [&](const std::vector<int>& cards) {
     return std::find(cards.begin(), cards.end(), gpu) != cards.end();
   };
-  if (lists(report.unread_gpus) || !report.serving_gpus) return std::string(kUnread);
+  if (lists(report.unread_gpus)) return std::string(kUnread);
+  if (!report.serving_gpus) return "unknown";
   return lists(*report.serving_gpus) ? "serving" : "idle";
 }
 
@@ -151,8 +152,14 @@ std::vector<std::string> totals_lines(const Report& report) {
       "Measured {}on {}: power {}, energy {}",
       report.measured_sec ? fmt::format("{} in {} ", seconds(report.measured_sec), counted(windows, "window"))
                           : "",
-      report.serving_gpus ? counted(report.serving_gpus->size(), "serving card") : "cards unknown",
+      report.serving_gpus ? counted(report.serving_gpus->size(), "serving card")
+                          : "cards that the report does not name",
       watts(report.total_power_w), joules(report.energy_j))};
+  if (report.node) {
+    lines.push_back(fmt::format("The whole node: power {}, limit {}, held for {}",
+                                watts(report.node->avg_power_w), watts(report.node->limit_w),
+                                percent(report.node->limited_fraction)));
+  }
   for (const auto& [kind, amount] : report.work) {
     const auto of = [&, &name = kind](const std::map<std::string, Figure>& figures) {
       const auto found = figures.find(name);

@@ -12,6 +12,36 @@ template <typename T, typename Struct>
 concept MaybeConst = std::same_as<std::remove_const_t<T>, Struct>;
 
 template <typename Visit>
+void for_each_field(MaybeConst<StatReport> auto& stat, Visit&& visit) {
+  visit("min", stat.min);
+  visit("mean", stat.mean);
+  visit("max", stat.max);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<EventsReport> auto& events, Visit&& visit) {
+  visit("ecc_correctable", events.ecc_correctable);
+  visit("ecc_uncorrectable", events.ecc_uncorrectable);
+  visit("pcie_replays", events.pcie_replays);
+  visit("xids", events.xids);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<ProcessReport> auto& process, Visit&& visit) {
+  visit("pid", process.pid);
+  visit("name", process.name);
+  visit("peak_vram_bytes", process.peak_vram_bytes);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<RegionReport> auto& region, Visit&& visit) {
+  visit("start_sec", region.start_sec);
+  visit("stop_sec", region.stop_sec);
+  visit("time_sec", region.time_sec);
+  visit("energy_j", region.energy_j);
+}
+
+template <typename Visit>
 void for_each_field(MaybeConst<CardReport> auto& card, Visit&& visit) {
   visit("name", card.name);
   visit("bdf", card.bdf);
@@ -34,6 +64,10 @@ void for_each_field(MaybeConst<CardReport> auto& card, Visit&& visit) {
   visit("energy_method", card.energy_method);
   visit("energy_counter_j", card.energy_counter_j);
   visit("energy_integrated_j", card.energy_integrated_j);
+  visit("stats", card.stats);
+  visit("events", card.events);
+  visit("processes", card.processes);
+  visit("active_region", card.active_region);
 }
 
 template <typename Visit>

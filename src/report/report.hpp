@@ -24,6 +24,32 @@ struct Interval {
   double width() const { return high - low; }
 };
 
+struct StatReport {
+  Figure min;
+  Figure mean;
+  Figure max;
+};
+
+struct EventsReport {
+  std::optional<std::int64_t> ecc_correctable;
+  std::optional<std::int64_t> ecc_uncorrectable;
+  std::optional<std::int64_t> pcie_replays;
+  std::optional<std::vector<int>> xids;
+};
+
+struct ProcessReport {
+  int pid = 0;
+  std::optional<std::string> name;
+  std::optional<std::int64_t> peak_vram_bytes;
+};
+
+struct RegionReport {
+  double start_sec = 0;
+  double stop_sec = 0;
+  double time_sec = 0;
+  Figure energy_j;
+};
+
 struct CardReport {
   std::optional<std::string> name;
   std::optional<std::string> bdf;
@@ -46,6 +72,10 @@ struct CardReport {
   std::optional<std::string> energy_method;
   Figure energy_counter_j;
   Figure energy_integrated_j;
+  std::map<std::string, std::optional<StatReport>> stats;
+  EventsReport events;
+  std::optional<std::vector<ProcessReport>> processes;
+  std::optional<RegionReport> active_region;
 };
 
 struct WindowReport {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/numbers.hpp"
+#include "round/serving.hpp"
 
 namespace wattlap {
 namespace {
@@ -44,8 +45,9 @@ void add_throttle(CardReport& report, const CardTally& tally, const RoundTally& 
   bool thermal_complete = true;
   for (std::size_t cause = 0; cause < kThrottleCauses.size(); ++cause) {
     const Figure share = round_to(share_of(tally, cause, round.windows_total), 4);
-    report.throttle[std::string(kThrottleCauses[cause])] = share;
-    if (cause == kPowerCause || !tally.gave_cause[cause]) continue;
+    if (cause == kPowerCause || tally.gave_cause[cause])
+      report.throttle[std::string(kThrottleCauses[cause].name)] = share;
+    if (!kThrottleCauses[cause].thermal || !tally.gave_cause[cause]) continue;
     thermal_complete = thermal_complete && share;
     report.thermal_throttle_fraction = std::max(report.thermal_throttle_fraction, share);
   }
@@ -58,19 +60,26 @@ void add_throttle(CardReport& report, const CardTally& tally, const RoundTally& 
   }
 }
 
-std::optional<std::string> limiter_of(const CardReport& card, const CardTally& tally, double threshold) {
+std::optional<std::string> limiter_of(const CardReport& card, const CardTally& tally,
+                                      const FigureRules& rules) {
+  const double threshold = rules.throttle_threshold;
   const Figure power = card.power_throttle_fraction;
   const Figure thermal = card.thermal_throttle_fraction;
-  const bool has_thermal_counters =
-      std::count(tally.gave_cause.begin() + 1, tally.gave_cause.end(), true) > 0;
+  bool has_thermal_counters = false;
+  for (std::size_t cause = 0; cause < kThrottleCauses.size(); ++cause)
+    has_thermal_counters =
+        has_thermal_counters || (kThrottleCauses[cause].thermal && tally.gave_cause[cause]);
   if (!power || (!thermal && has_thermal_counters)) return std::nullopt;
   if (std::max(power, thermal) >= threshold) return thermal > power ? "thermal" : "power";
   if (straddles_threshold(card, threshold)) return std::nullopt;
+  // An idle card is not held back by anything.
+  const Figure node_share = rules.node_limited_fraction();
+  if (node_share >= threshold && !never_worked(tally)) return "node_power";
 
   const bool never_awake = tally.sclk_mhz.values.count() == 0 && card.sclk_max_mhz;
   if (!never_awake && (!card.sclk_mean_mhz || !card.sclk_max_mhz)) return std::nullopt;
   if (!never_awake && *card.sclk_mean_mhz >= kClockBoundFraction * *card.sclk_max_mhz) return "clock";
-  if (!thermal) return std::nullopt;
+  if (!thermal || (rules.round.node.limited && !node_share)) return std::nullopt;
   return "none";
 }
 
@@ -122,11 +131,27 @@ void add_sampled(CardReport& report, const CardTally& tally, const FigureRules& 
     report.max_power_w = round_to(power.values.max(), 2);
   }
   if (rules.covers(tally.vram_fraction))
-    report.peak_vram_fraction = round_to(tally.vram_fraction.values.max(), 4);
+    report.peak_vram_fraction =
+        round_to(std::max(tally.vram_fraction.values.max(), tally.closing_vram_fraction), 4);
   if (rules.covers(tally.sclk_mhz.coverage)) {
     report.sclk_mean_mhz = round_to(tally.sclk_mhz.values.mean(), 1);
     report.sclk_max_mhz = tally.sclk_limit_mhz.constant();
   }
+}
+
+void add_stats(CardReport& report, const CardTally& tally, const FigureRules& rules) {
+  const auto add = [&](std::string_view name, const Series& series, int decimals) {
+    auto& stat = report.stats[std::string(name)];
+    const Summary& values = series.values;
+    if (rules.covers(series))
+      stat = {round_to(values.min(), decimals), round_to(values.mean(), decimals),
+              round_to(values.max(), decimals)};
+  };
+  add("power_w", tally.measured_power_w(), 2);
+  add("sclk_mhz", tally.sclk_mhz, 1);
+  add("gpu_busy_fraction", tally.gpu_busy_fraction, 4);
+  for (std::size_t index = 0; index < kPlainStats.size(); ++index)
+    add(kPlainStats[index].name, tally.plain_stats[index], kPlainStats[index].decimals);
 }
 
 }  // namespace
@@ -146,6 +171,13 @@ bool FigureRules::covers(const Coverage& coverage, Phase phase) const {
   return coverage.longest_gap_sec(round.phase_sec[index_of(phase)].value_or(0)) <= longest_gap_allowed_sec;
 }
 
+Figure FigureRules::node_limited_fraction() const {
+  if (!covers(round.node.power_w)) return std::nullopt;
+  return round_to(
+      static_cast<double>(round.node.samples_held) / static_cast<double>(round.node.power_w.values.count()),
+      4);
+}
+
 bool FigureRules::too_many_windows_unsampled() const {
   constexpr double kAlwaysAllowedSec = 1;
   constexpr double kShareAllowed = 0.10;
@@ -163,13 +195,14 @@ CardFigures work_out_card(const Card& card, const CardTally& tally, const Figure
   if (card.carrier().address) report.bdf = card.carrier().address->text();
   report.uuid = card.carrier().uuid;
   for (const Partition& partition : card.partitions) report.partitions.push_back(partition.number);
-  if (tally.power_cap_w.count() == 2 * rules.round.windows_total)
+  if (tally.edges_with_cap == 2 * rules.round.windows_total)
     report.power_cap_w = tally.power_cap_w.constant();
 
   add_sampled(report, tally, rules);
+  add_stats(report, tally, rules);
   add_throttle(report, tally, rules.round);
   add_energy(figures, tally, rules);
-  report.limiter = limiter_of(report, tally, rules.throttle_threshold);
+  report.limiter = limiter_of(report, tally, rules);
   return figures;
 }
 
@@ -178,6 +211,18 @@ bool straddles_threshold(const CardReport& card, double threshold) {
   const auto& bounds = card.power_throttle_bounds;
   return bounds && std::max(card.power_throttle_fraction, card.thermal_throttle_fraction) < threshold &&
          bounds->high >= threshold && bounds->high - *card.power_throttle_fraction > kWidthThatMatters;
+}
+
+std::optional<RegionReport> active_region_of(const CardTally& tally, const FigureRules& rules,
+                                             double offset_sec) {
+  const auto& extent = tally.active_region.extent();
+  if (!extent) return std::nullopt;
+  const double time_sec = extent->stop_sec - extent->start_sec;
+  const bool covered = extent->power.samples() >= kSamplesToIntegrate &&
+                       extent->power.longest_gap_sec(time_sec) <= rules.longest_gap_allowed_sec;
+  return RegionReport{round_to(offset_sec + extent->start_sec, 6), round_to(offset_sec + extent->stop_sec, 6),
+                      round_to(time_sec, 6),
+                      covered ? Figure(round_to(extent->power.joules(time_sec), 3)) : std::nullopt};
 }
 
 Figure window_energy_j(const CardFigures& card, const CardWindow& sums, const WindowTally& window,

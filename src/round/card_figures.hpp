@@ -21,6 +21,9 @@ struct FigureRules {
 
   bool covers(const Coverage& coverage, Phase phase = Phase::measured) const;
 
+  /// The share of the measured samples in which the whole node stood at its own limit.
+  Figure node_limited_fraction() const;
+
   /// Short windows that hold no sample may be nothing like the long ones that do.
   bool too_many_windows_unsampled() const;
 
@@ -40,6 +43,10 @@ CardFigures work_out_card(const Card& card, const CardTally& tally, const Figure
 
 /// The idle time that slow reads take dilutes a share, so a throttled card can fall under the threshold.
 bool straddles_threshold(const CardReport& card, double threshold);
+
+/// `offset_sec` is when the recorder began, from the report's start.
+std::optional<RegionReport> active_region_of(const CardTally& tally, const FigureRules& rules,
+                                             double offset_sec);
 
 /// One card's energy in one window, by the same method as its energy in the round where that can be.
 Figure window_energy_j(const CardFigures& card, const CardWindow& sums, const WindowTally& window,

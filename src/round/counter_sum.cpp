@@ -41,7 +41,8 @@ CounterChange CounterChange::between(const Counters& open, const ReadSpan& opene
   for (std::size_t cause = 0; change.ticks && cause < kThrottleCauses.size(); ++cause) {
     const Count limited =
         change_of(open.limited_ticks[cause], close.limited_ticks[cause], close.tick_width, elapsed);
-    if (limited && *limited <= *change.ticks) change.limited_ticks[cause] = limited;
+    if (limited && *limited - std::min(*limited, close.step_ticks) <= *change.ticks)
+      change.limited_ticks[cause] = std::min(*limited, *change.ticks);
   }
   change.energy_uj = rise(change_of(open.energy_uj, close.energy_uj, std::nullopt, elapsed));
   change.pace = pace_of(change.ticks, close.usual_ticks_per_sec, to_seconds(closed.began - opened.ended),

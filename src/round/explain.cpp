@@ -89,9 +89,33 @@ void explain_edges(const Assessment& assessment, Report& report) {
                                  : "";
   add_warning(
       report, "edge_uncertainty", {},
-      fmt::format("the counters were read up to {} from the edges of a {} phase{}; measure for longer, "
-                  "or use --source sysfs",
-                  seconds(report.edge_uncertainty_sec), seconds(measured_sec), effect));
+      fmt::format("the counters were read up to {} from the edges of a {} phase{}; measure for longer{}",
+                  seconds(report.edge_uncertainty_sec), seconds(measured_sec), effect,
+                  report.source.value_or("amd-smi") == "amd-smi" ? ", or use --source sysfs" : ""));
+}
+
+void explain_node(const FigureRules& rules, Report& report) {
+  const NodeTally& node = rules.round.node;
+  if (node.limited && !report.node) {
+    add_warning(
+        report, "node_unread", {},
+        fmt::format(
+            "the node has a power limit of its own, but {} of it failed, so it may have held the cards back",
+            counted(static_cast<std::size_t>(node.errors), "read")));
+  }
+  if (!report.node) return;
+  if (!report.node->limit_w) {
+    add_warning(report, "node_unread", {},
+                fmt::format("the node's limit is null, because it moved between {} and {}",
+                            wording::watts(node.limit_w.min()), wording::watts(node.limit_w.max())));
+  }
+  if (report.node->limited_fraction >= rules.throttle_threshold) {
+    add_warning(
+        report, "node_power_limited", {},
+        fmt::format(
+            "the node's own power limit ({}) held it for {} of the measured phase, whatever the cards' caps",
+            wording::watts(node.limit_w.max()), percent(report.node->limited_fraction)));
+  }
 }
 
 void explain_serving(const Assessment& assessment, Report& report) {
@@ -114,8 +138,9 @@ void explain_serving(const Assessment& assessment, Report& report) {
 void explain_failed_reads(const RoundTally& tally, Report& report) {
   if (tally.sample_errors.count > 0 && !source_failed(tally)) {
     add_warning(report, "samples_failed", {},
-                fmt::format("{} of {} samples failed, last because {}", tally.sample_errors.count,
-                            tally.sample_errors.count + tally.samples_read, *report.last_error));
+                fmt::format("{} failed; the last: {}",
+                            counted(static_cast<std::size_t>(tally.sample_errors.count), "sample"),
+                            *report.last_error));
   }
   bool all_shares_read = tally.windows_with_counters == tally.windows_total;
   for (const auto& [gpu, card] : report.per_gpu)
@@ -176,6 +201,7 @@ void explain(const Assessment& assessment, const RoundContext& context, Report& 
 
   explain_throttling(assessment, report);
   explain_edges(assessment, report);
+  if (!empty) explain_node(assessment.rules, report);
   if (!empty) explain_serving(assessment, report);
   for (const CardAssessment& card : assessment.cards) {
     if (!empty) explain_sampled_figures(card, assessment, report);

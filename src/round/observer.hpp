@@ -17,6 +17,7 @@ struct Boundary {
   std::optional<EdgeRead> edge;  ///< Read only where a window opens or closes.
   /// The round began as measured only for want of a mark, and this first mark shows that it was boot.
   bool start_was_boot = false;
+  bool closes_window = false;
 };
 
 /// Sees a round's samples and boundaries, in order. A round starts and ends with a boundary.

@@ -34,7 +34,30 @@ void note_what_was_given(const EdgeRead& edge, std::map<int, CardTally>& cards) 
       card.gave_cause[cause] = card.gave_cause[cause] || counters.limited_ticks[cause];
     }
   }
-  for (const auto& [gpu, watts] : edge.power_caps_w) cards[gpu].power_cap_w.add(watts);
+  for (const auto& [gpu, slow] : edge.slow) {
+    if (!slow.power_cap_w) continue;
+    cards[gpu].power_cap_w.add(*slow.power_cap_w);
+    ++cards[gpu].edges_with_cap;
+  }
+}
+
+/// Slow readings are up to a second old in the samples, so the close has the last word on them.
+void note_closing_state(const EdgeRead& edge, std::map<int, CardTally>& cards) {
+  for (const auto& [gpu, slow] : edge.slow) {
+    const auto card = cards.find(gpu);
+    if (card == cards.end()) continue;
+    card->second.closing_vram_fraction = std::max(card->second.closing_vram_fraction, slow.vram_fraction);
+    if (slow.sclk_limit_mhz && card->second.sclk_limit_mhz.count() > 0)
+      card->second.sclk_limit_mhz.add(*slow.sclk_limit_mhz);
+  }
+}
+
+void record_node(const NodeSample& sample, double phase_at_sec, NodeTally& node) {
+  constexpr double kHeldFromShareOfLimit = 0.99;
+  if (!sample.power_w || !sample.limit_w) return;
+  node.power_w.add(phase_at_sec, sample.power_w);
+  node.limit_w.add(*sample.limit_w);
+  if (*sample.power_w / *sample.limit_w >= kHeldFromShareOfLimit) ++node.samples_held;
 }
 
 CardWindow add_window(CardTally& card, const CounterChange& change, double time_sec) {
@@ -61,11 +84,21 @@ CardWindow add_window(CardTally& card, const CounterChange& change, double time_
 void Recorder::on_sample(const Sample& sample) {
   ++tally_.samples_read;
   tally_.read_time.add(sample.span.length());
-  if (!phase_ || sample.span.began < stretch_start_) return;
+  if (!sample.card_error.empty()) tally_.sample_errors.add(sample.card_error);
+  tally_.node.limited = tally_.node.limited || sample.node.limited;
+  if (sample.node.limited && !sample.node.power_w) ++tally_.node.errors;
+  if (!phase_) return;
+  const double round_at_sec = after(sample.span.middle(), *tally_.began);
+  for (const CardSample& card : sample.cards)
+    tally_.cards[card.gpu].active_region.add(round_at_sec, card.gpu_busy_fraction, card.power_w);
+  if (sample.span.began < stretch_start_) return;
 
   const double stretch_at_sec = to_seconds(sample.span.middle() - stretch_start_);
   const double phase_at_sec = *tally_.phase_sec[index_of(*phase_)] + stretch_at_sec;
-  if (phase_ == Phase::measured) ++tally_.measured_samples;
+  if (phase_ == Phase::measured) {
+    ++tally_.measured_samples;
+    record_node(sample.node, phase_at_sec, tally_.node);
+  }
   for (const CardSample& card : sample.cards) {
     if (phase_ == Phase::measured) {
       record_measured(card, phase_at_sec, stretch_at_sec);
@@ -84,10 +117,14 @@ void Recorder::record_measured(const CardSample& sample, double phase_at_sec, do
   if (sample.sclk.limit_mhz) card.sclk_limit_mhz.add(*sample.sclk.limit_mhz);
   card.vram_fraction.add(phase_at_sec, sample.vram_fraction);
   card.gpu_busy_fraction.add(phase_at_sec, sample.gpu_busy_fraction);
+  for (std::size_t index = 0; index < kPlainStats.size(); ++index)
+    card.plain_stats[index].add(phase_at_sec, sample.*kPlainStats[index].reading);
+  if (sample.power_cap_w) card.power_cap_w.add(*sample.power_cap_w);
 }
 
 void Recorder::on_boundary(const Boundary& boundary) {
   if (boundary.edge && boundary.edge->error) tally_.counter_errors.add(*boundary.edge->error);
+  if (!tally_.began) tally_.began = boundary.left;
   if (boundary.start_was_boot) relabel_start_as_boot();
 
   // A window is as short as the boundary allows. The time that its read took goes to the phase beside it.
@@ -113,6 +150,7 @@ void Recorder::close_window(const Boundary& boundary) {
   const EdgeRead& closing = boundary.edge ? *boundary.edge : unread;
   note_what_was_given(opening, tally_.cards);
   note_what_was_given(closing, tally_.cards);
+  note_closing_state(closing, tally_.cards);
 
   WindowTally window{
       .name = window_name_, .start = stretch_start_, .time_sec = after(boundary.left, stretch_start_)};
@@ -147,11 +185,12 @@ void Recorder::close_window(const Boundary& boundary) {
 /// No window has closed yet, so nothing is undone: the measured sums start afresh.
 void Recorder::relabel_start_as_boot() {
   for (auto& [gpu, card] : tally_.cards) {
-    const Series power_w = card.measured_power_w();
-    card = {};
-    card.power_w[index_of(Phase::boot)] = power_w;
+    CardTally fresh{.active_region = card.active_region};
+    fresh.power_w[index_of(Phase::boot)] = card.measured_power_w();
+    card = fresh;
   }
   tally_.measured_samples = 0;
+  tally_.node = {.limited = tally_.node.limited, .errors = tally_.node.errors};
   tally_.phase_sec = {};
   tally_.phase_sec[index_of(Phase::boot)] = 0.0;
   phase_ = Phase::boot;

@@ -25,10 +25,8 @@ Recording::Recording(Source& source, const RecordingSettings& settings, std::opt
   const Instant now = Clock::now();
   sequencer_.add_boundary({.phase = phase_, .left = now, .entered = now, .edge = std::move(opening)}, false,
                           false);
-  sampler_.emplace(source, settings.interval,
-                   [this](const Result<void>& outcome, const Sample& sample, bool cut_short) {
-                     take_sample(outcome, sample, cut_short);
-                   });
+  sampler_.emplace(source, settings.interval, settings.query_timeout,
+                   std::bind_front(&Recording::take_sample, this));
   edge_thread_ = std::thread([this] { read_edges(); });
 }
 
@@ -54,6 +52,7 @@ Recording::Wait Recording::add_boundary(Boundary boundary, bool command_waits) {
   boundary.start_was_boot =
       std::exchange(start_is_provisional_, false) && boundary.phase && boundary.phase <= Phase::measured;
   if (boundary.start_was_boot) phase_ = Phase::boot;
+  boundary.closes_window = phase_ == Phase::measured;
   const bool needs_edge = phase_ == Phase::measured || boundary.phase == Phase::measured;
   phase_ = boundary.phase;
 
@@ -88,8 +87,9 @@ void Recording::read_edges() {
     edge_wanted_.wait(lock, [this] { return sequencer_.needs_edge() || stopping_; });
     if (!sequencer_.needs_edge()) return;
     const Instant asked = Clock::now();
+    const bool opening = sequencer_.only_opens_window();
     lock.unlock();
-    const EdgeRead edge = source_.read_edge(cancel_edges_);
+    const EdgeRead edge = source_.read_edge(opening, cancel_edges_);
     lock.lock();
 
     patience_.note(edge);

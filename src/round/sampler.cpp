@@ -1,49 +1,54 @@
 #include "round/sampler.hpp"
 
+#include <atomic>
+#include <mutex>
+
 namespace wattlap {
+namespace {
 
-Sampler::Sampler(Source& source, Duration interval, Deliver deliver)
-    : source_(source), interval_(interval), deliver_(std::move(deliver)), thread_([this] { run(); }) {}
+/// What any read that is not blocked is done within.
+constexpr Duration kTimeForQuickRead = std::chrono::milliseconds(100);
 
-void Sampler::restart_ticks() {
-  const std::lock_guard lock(mutex_);
-  restart_ = true;
-  changed_.notify_all();
-}
+}  // namespace
 
-void Sampler::wind_down() {
-  const std::lock_guard lock(mutex_);
-  winding_down_ = true;
-  changed_.notify_all();
-}
+/// All that the thread uses, since a thread that is stuck in a driver outlives its sampler.
+struct Sampler::Feed {
+  Source& source;
+  Source::UnguardedRead unguarded_read;
+  Duration query_timeout;
+  Deliver deliver;
+  std::mutex delivering;
+  std::atomic<Instant> reading_since{Instant::max()};
+  Sample sample;  ///< Kept, so that its storage is reused.
+
+  Result<void> timed_out() const {
+    return fail("a read blocked in the driver, and timed out after {:g} s", to_seconds(query_timeout));
+  }
+
+  void take(const PollFlag& cancel) {
+    reading_since = Clock::now();
+    Result<void> outcome = unguarded_read ? unguarded_read(sample) : source.read_sample(sample, cancel);
+    const Duration took = Clock::now() - reading_since.exchange(Instant::max());
+    if (unguarded_read && took > query_timeout) outcome = timed_out();
+    const std::lock_guard lock(delivering);
+    if (deliver) deliver(outcome, sample, !outcome && cancel.raised());
+  }
+};
+
+Sampler::Sampler(Source& source, Duration interval, Duration query_timeout, Deliver deliver)
+    : feed_(new Feed{source, source.unguarded_read(), query_timeout, std::move(deliver)}),
+      ticker_({interval, interval}, [feed = feed_](const PollFlag& cancel) { feed->take(cancel); }) {}
 
 void Sampler::stop(Instant deadline) {
-  if (!thread_.joinable()) return;
-  wind_down();
-  {
-    std::unique_lock lock(mutex_);
-    if (!changed_.wait_until(lock, deadline, [this] { return finished_; })) cancel_.raise();
-  }
-  thread_.join();
-}
-
-void Sampler::run() {
-  Sample sample;
-  Instant tick = Clock::now();
-  for (;;) {
-    const Result<void> outcome = source_.read_sample(sample, cancel_);
-    deliver_(outcome, sample, !outcome && cancel_.raised());
-
-    tick += ((Clock::now() - tick) / interval_ + 1) * interval_;
-    std::unique_lock lock(mutex_);
-    changed_.wait_until(lock, tick, [this] { return restart_ || winding_down_; });
-    if (winding_down_) {
-      finished_ = true;
-      changed_.notify_all();
-      return;
-    }
-    if (std::exchange(restart_, false)) tick = Clock::now();
-  }
+  feed_->unguarded_read ? ticker_.stop_or_abandon(std::max(deadline, Clock::now() + kTimeForQuickRead))
+                        : ticker_.stop(deadline);
+  const std::lock_guard lock(feed_->delivering);
+  const Deliver deliver = std::exchange(feed_->deliver, nullptr);
+  const Instant since = feed_->reading_since;
+  if (!deliver || since == Instant::max()) return;
+  const bool overdue = Clock::now() - since > feed_->query_timeout;
+  deliver(overdue ? feed_->timed_out() : fail("a read was still blocked in the driver as the round closed"),
+          {}, !overdue);
 }
 
 }  // namespace wattlap

@@ -1,48 +1,33 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
-#include <mutex>
-#include <thread>
+#include <memory>
 
+#include "base/ticker.hpp"
 #include "device/source.hpp"
 
 namespace wattlap {
 
-/// Samples a source on a thread of its own, starting at once. Reads never pile up: a slow one skips ticks.
+/// Samples a source on a thread of its own, starting at once.
 class Sampler {
  public:
-  /// Called on the sampler's thread. A read that stop() cut short comes with `cut_short` set.
+  /// Called on the sampler's thread, and never after stop(). `cut_short` marks a read that stop() gave up.
   using Deliver = std::function<void(const Result<void>& outcome, const Sample& sample, bool cut_short)>;
 
-  Sampler(Source& source, Duration interval, Deliver deliver);
-  Sampler(const Sampler&) = delete;
-  Sampler& operator=(const Sampler&) = delete;
+  Sampler(Source& source, Duration interval, Duration query_timeout, Deliver deliver);
   ~Sampler() { stop(Instant{}); }
 
-  /// Takes the next sample as soon as it can, and counts ticks from that one.
-  void restart_ticks();
+  void restart_ticks() { ticker_.restart_ticks(); }
+  void wind_down() { ticker_.wind_down(); }
 
-  /// Starts no further read.
-  void wind_down();
-
-  /// Gives a read that is under way until `deadline`. Nothing is read after this returns.
+  /// Gives a read that is under way until `deadline`.
   void stop(Instant deadline);
 
  private:
-  void run();
+  struct Feed;
 
-  Source& source_;
-  Duration interval_;
-  Deliver deliver_;
-  PollFlag cancel_;
-
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool restart_ = false;
-  bool winding_down_ = false;
-  bool finished_ = false;
-  std::thread thread_;
+  std::shared_ptr<Feed> feed_;
+  Ticker ticker_;
 };
 
 }  // namespace wattlap

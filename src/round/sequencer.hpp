@@ -32,6 +32,8 @@ class Sequencer {
   void stop_waiting(Instant now);
 
   bool needs_edge() const { return !queue_.empty(); }
+  /// Of the boundary that needs an edge.
+  bool only_opens_window() const { return !std::get<Pending>(queue_.front()).boundary.closes_window; }
   bool complete(Ticket ticket) const { return ticket <= last_complete_; }
 
   /// Set while a boundary is incomplete: the observers have seen the round only up to here.

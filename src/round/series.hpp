@@ -10,6 +10,9 @@
 
 namespace wattlap {
 
+/// A card at this activity or more is doing work.
+constexpr double kWorkingBusyFraction = 0.05;
+
 /// The least, mean and greatest of some values.
 class Summary {
  public:
@@ -89,6 +92,30 @@ class PowerIntegral {
   double last_sec_ = 0;
   double last_watts_ = 0;
   Coverage coverage_;
+};
+
+/// From the first sample that shows work to the last, in any phase.
+class ActiveRegion {
+ public:
+  struct Extent {
+    double start_sec = 0;
+    double stop_sec = 0;
+    PowerIntegral power;  ///< Its time counts from the start.
+  };
+
+  void add(double at_sec, std::optional<double> busy_fraction, std::optional<double> watts) {
+    const bool active = busy_fraction >= kWorkingBusyFraction;
+    if (!extent_ && !active) return;
+    if (!extent_) extent_ = {at_sec, at_sec, {}};
+    if (watts) running_.add(at_sec - extent_->start_sec, *watts);
+    if (active) extent_ = {extent_->start_sec, at_sec, running_};
+  }
+
+  const std::optional<Extent>& extent() const { return extent_; }
+
+ private:
+  std::optional<Extent> extent_;
+  PowerIntegral running_;
 };
 
 /// The median of some durations, to within 5%. Unlike a mean, one very slow read does not move it.

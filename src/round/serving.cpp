@@ -7,7 +7,6 @@ namespace {
 
 constexpr double kServingVramFraction = 0.10;
 constexpr double kServingBusyFraction = 0.10;
-constexpr double kWorkingBusyFraction = 0.05;
 
 }  // namespace
 
@@ -22,7 +21,7 @@ bool never_worked(const CardTally& card) {
 
 Role role_of(const CardTally& card, bool named, const FigureRules& rules) {
   if (named || was_busy(card)) return Role::serving;
-  if (card.vram_fraction.values.max() >= kServingVramFraction) {
+  if (std::max(card.vram_fraction.values.max(), card.closing_vram_fraction) >= kServingVramFraction) {
     return never_worked(card) ? Role::serving_by_vram_alone : Role::serving;
   }
   return rules.covers(card.vram_fraction) || rules.covers(card.gpu_busy_fraction) ? Role::idle

@@ -63,6 +63,13 @@ void add_cards(const Assessment& assessment, Report& report) {
       round_to(sum_over_serving(assessment, [](auto& card) { return card.figures.report.energy_j; }), 3);
 }
 
+void add_node(const FigureRules& rules, Report& report) {
+  const NodeTally& node = rules.round.node;
+  report.node_query_errors = node.errors;
+  if (const Figure share = rules.node_limited_fraction())
+    report.node = {round_to(node.power_w.values.mean(), 2), node.limit_w.constant(), share};
+}
+
 void add_phases(const Assessment& assessment, Report& report) {
   for (std::size_t index = 0; index < kPhaseNames.size(); ++index) {
     const auto time_sec = assessment.rules.round.phase_sec[index];
@@ -127,6 +134,11 @@ void summarise(const RoundTally& tally, const RoundContext& context, Report& rep
   const Assessment assessment =
       assess(context.scope, FigureRules(tally, context.interval, context.throttle_threshold));
   add_cards(assessment, report);
+  add_node(assessment.rules, report);
+  for (const CardAssessment& card : assessment.cards) {
+    report.per_gpu[card.gpu].active_region = active_region_of(
+        *card.tally, assessment.rules, to_seconds(tally.began.value_or(context.started) - context.started));
+  }
   add_phases(assessment, report);
   add_windows(assessment, context.started, report);
   add_work(tally, context, report);

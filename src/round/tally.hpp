@@ -50,6 +50,22 @@ struct WindowTally {
   std::map<int, CardWindow> cards;
 };
 
+/// A sampled quantity that is kept only for the report's `stats`.
+struct PlainStat {
+  std::string_view name;
+  std::optional<double> CardSample::*reading;
+  int decimals = 0;
+};
+
+constexpr std::array<PlainStat, 7> kPlainStats{
+    {{"mclk_mhz", &CardSample::mclk_mhz, 1},
+     {"mem_busy_fraction", &CardSample::mem_busy_fraction, 4},
+     {"sm_activity_fraction", &CardSample::sm_activity_fraction, 4},
+     {"hotspot_c", &CardSample::hotspot_c, 1},
+     {"mem_c", &CardSample::mem_c, 1},
+     {"pcie_bytes_per_sec", &CardSample::pcie_bytes_per_sec, 0},
+     {"vram_bytes", &CardSample::vram_bytes, 0}}};
+
 /// A series' time is the time spent in its phase so far, so that what lies between windows is no gap.
 struct CardTally {
   PerPhase<Series> power_w;
@@ -57,6 +73,8 @@ struct CardTally {
   Summary sclk_limit_mhz;
   Series vram_fraction;
   Series gpu_busy_fraction;
+  std::array<Series, kPlainStats.size()> plain_stats;
+  ActiveRegion active_region;
 
   PowerIntegral open_window;
   double integrated_j = 0;
@@ -70,9 +88,19 @@ struct CardTally {
   bool gave_energy = false;
   bool ticks_doubted = false;  ///< They were too few for the time, but this chip may just tick slowly.
 
-  Summary power_cap_w;  ///< Two values for each window, if all were read.
+  Summary power_cap_w;
+  std::int64_t edges_with_cap = 0;
+  std::optional<double> closing_vram_fraction;  ///< The highest. Samples may not have caught up with it.
 
   const Series& measured_power_w() const { return power_w[index_of(Phase::measured)]; }
+};
+
+struct NodeTally {
+  bool limited = false;
+  Series power_w;
+  Summary limit_w;
+  std::int64_t samples_held = 0;
+  std::int64_t errors = 0;
 };
 
 struct ErrorTally {
@@ -86,6 +114,7 @@ struct ErrorTally {
 };
 
 struct RoundTally {
+  std::optional<Instant> began;               ///< Time 0 of the active regions.
   PerPhase<std::optional<double>> phase_sec;  ///< Empty for a phase that was never entered.
   std::int64_t samples_read = 0;              ///< In any phase.
   std::int64_t measured_samples = 0;
@@ -99,6 +128,7 @@ struct RoundTally {
   std::vector<WindowTally> windows;
 
   std::map<int, CardTally> cards;  ///< Every card that answered, in scope or not.
+  NodeTally node;
   ErrorTally sample_errors;
   ErrorTally counter_errors;
 

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "device/amdsmi/output.hpp"
-#include "device/amdsmi/sockets.hpp"
+#include "device/sockets.hpp"
 
 namespace wattlap::amdsmi {
 namespace {
@@ -137,12 +137,10 @@ std::vector<std::size_t> sizes_of(const std::vector<Card>& cards) {
 
 TEST(AmdSmiSockets, PartitionsThatRepeatThePowerCountItOnce) {
   const auto cards = group_into_cards({device(0, "05:00.0"), device(1, "05:00.1"), device(2, "15:00.0")}, {});
-  std::vector<CardSample> samples;
-  fold_samples(cards,
-               {{{.gpu = 0, .power_w = 700, .vram_fraction = 0.01}},
-                {{.gpu = 1, .power_w = 700, .vram_fraction = 0.9}},
-                {{.gpu = 2, .power_w = 140}}},
-               samples);
+  std::vector<CardSample> samples{{.gpu = 0, .power_w = 700, .vram_fraction = 0.01},
+                                  {.gpu = 1, .power_w = 700, .vram_fraction = 0.9},
+                                  {.gpu = 2, .power_w = 140}};
+  fold_samples(cards, samples);
   ASSERT_EQ(samples.size(), 2U);
   EXPECT_EQ(samples[0].power_w, 700);
   EXPECT_EQ(samples[0].vram_fraction, 0.9);

@@ -6,7 +6,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "device/amdsmi/output.hpp"
-#include "device/amdsmi/sockets.hpp"
+#include "device/sockets.hpp"
 #include "support/real_data.hpp"
 
 namespace wattlap::amdsmi {
@@ -56,7 +56,7 @@ void expect_document(const std::string& text, const json& gpus) {
   ASSERT_TRUE(output) << output.error().message;
   ASSERT_EQ(output->entries.size(), gpus.size());
   for (std::size_t index = 0; index < gpus.size(); ++index) {
-    const auto& [sample, counters] = output->entries[index];
+    const auto& [sample, counters, errors] = output->entries[index];
     const json& expected = gpus[index];
     const auto scaled = [&](const char* key, std::optional<double> divisor) {
       return maybe(expected[key]) ? std::optional(expected[key].get<double>() / *divisor) : std::nullopt;
@@ -138,6 +138,23 @@ TEST_F(RealAmdSmi, StaticGivesNamesAddressesAndCaps) {
       EXPECT_EQ(entry.power_cap_w, each.cap_w);
     }
   }
+}
+
+TEST_F(RealAmdSmi, ProcessesAndErrorCounts) {
+  const auto busy = parse_process(capture("r9700_26.2.2_process_one.json")).value().entries.at(0);
+  const json info =
+      json::parse(capture("r9700_26.2.2_process_one.json"))[0]["process_list"][0]["process_info"];
+  ASSERT_EQ(busy.processes->size(), 1U);
+  EXPECT_EQ(busy.processes->front().pid, info["pid"]);
+  EXPECT_EQ(busy.processes->front().vram_bytes,
+            info["memory_usage"]["vram_mem"]["value"].get<std::uint64_t>());
+  EXPECT_TRUE(
+      parse_process(capture("r9700_26.2.2_process_none.json")).value().entries.at(0).processes->empty());
+
+  const MetricEntry idle = parse_metric(capture("mi300x-dpx_rocm7_metric-all.json")).value().entries.at(0);
+  EXPECT_EQ(idle.errors.ecc_correctable, 0U);
+  EXPECT_EQ(idle.errors.pcie_replays, 0U);
+  EXPECT_EQ(idle.sample.mem_c, 36);
 }
 
 TEST_F(RealAmdSmi, TextThatIsNotJsonGivesNoCard) {

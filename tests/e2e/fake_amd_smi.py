@@ -12,7 +12,9 @@ folder=${0%/*}
 case "$*" in
   list*) kind=list ;;
   static*) kind=static ;;
+  process*) kind=process ;;
   *--power*) kind=sample ;;
+  *--ecc*) kind=errors ;;
   *) kind=counters ;;
 esac
 echo "$*" >> "$folder/$kind.calls"
@@ -62,7 +64,7 @@ class FakeAmdSmi:
         os.replace(draft, self.folder / name)
 
     def answer(self, kind, content):
-        """`kind` is list, static, sample or counters; "sample.3" is the third sample alone."""
+        """`kind` is one of the script's; "sample.3" is the third sample alone."""
         self.write(kind, content if isinstance(content, str) else json.dumps(content), 0o644)
 
     def behave(self, kind, script):

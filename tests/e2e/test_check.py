@@ -150,3 +150,23 @@ def test_the_documented_github_job_passes_actionlint():
     Path("workflow.yml").write_text(workflow)
     result = execute(ACTIONLINT, "workflow.yml")
     assert ("runs-on" in workflow, result.returncode, result.stdout) == (True, 0, "")
+
+
+@pytest.mark.parametrize("work", [{"output_tokens": 0}, {"images": 5}])
+def test_a_round_that_did_none_of_the_baselines_work_is_never_a_pass(work):
+    assert (
+        status(make_report(seconds=1, work=work), "--baseline", save(make_report()), "--max-slowdown", "5%")
+        == 3
+    )
+
+
+def test_a_baseline_round_without_a_count_hides_no_regression():
+    save(make_report())
+    save(make_report(tokens=None))
+    assert status(make_report(tokens=500), "--baseline", ".", "--max-slowdown", "5%") == 1
+
+
+def test_a_bad_report_replaces_an_earlier_passing_junit_file():
+    assert status(make_report(), "--junit", "power.xml") == 0
+    assert wattlap("check", "missing.json", "--junit", "power.xml").returncode == 2
+    assert ElementTree.parse("power.xml").find("testsuite").get("errors") == "1"

@@ -55,6 +55,17 @@ SCIPY = {
 }
 
 
+# The factors r at which SciPy's Welch test of the group against r times the baseline gives p = 0.05.
+SCIPY_RATIOS = {
+    "equal variances": [1.5807371, 1.62711072],
+    "unequal variances and sizes": [0.600525599, 1.58205796],
+    "overlapping": [0.963535537, 1.08508412],
+    "two rounds each": [1.10868712, 1.67303624],
+    "clear only if variances are pooled": [0.957181587, 1.12612844],
+    "one side without spread": [0.876216322, 0.936283678],
+}
+
+
 def save_two_caps(repeats=3):
     for noise in (0, 0.5, -0.5)[:repeats]:
         save(make_report(1400, 100 + noise, watts=1390, share=0.3, clocks=(2390, 2380)))
@@ -74,7 +85,8 @@ def test_intervals_and_significance_agree_with_scipy(case):
     assert estimate["stddev"] == pytest.approx(statistics.stdev(measured))
     assert estimate["ci95"] == pytest.approx(interval, rel=1e-7)
     assert change["ratio"] == pytest.approx(statistics.mean(measured) / reference)
-    assert change["ci95"] == pytest.approx([1 + end / reference for end in difference], rel=1e-7)
+    assert change["difference_ci95"] == pytest.approx(difference, rel=1e-7)
+    assert change["ci95"] == pytest.approx(SCIPY_RATIOS[case], rel=1e-7)
     assert (change["p_value"], change["significant"]) == (pytest.approx(p_value, rel=1e-6), p_value < 0.05)
 
 
@@ -87,7 +99,7 @@ def test_the_table_and_the_verdict():
         " ".join(lines[1].split())
         == "700 W 3 700 W power 99.9% 975 MHz 700 W 224 kJ 160 s 6.250 224.0 250.0 ms"
     )
-    assert "+60.0% ±1.2" in lines[2]
+    assert "+60.0% ±1.7" in lines[2]
     assert lines[-3:] == [
         "At 700 W the cards were power-bound for 99.9% of the phase, ran 38% slower, "
         "and used 19% less energy for each output token.",
@@ -220,3 +232,20 @@ def test_recorded_rounds_compare():
     low, high = as_json("compare", ".")["groups"]
     assert (low["label"], high["label"], low["limiter"]) == ("700 W", "1400 W", "power")
     assert low["vs_baseline"]["sclk_mean_mhz"]["ratio"] == pytest.approx(0.41, abs=0.02)
+
+
+def test_one_round_without_a_count_does_not_turn_the_verdict_to_totals():
+    save(make_report(700, 60, tokens=20_000))
+    save(make_report(1000, 60, tokens=None))
+    save(make_report(1400, 60, tokens=60_000, latency_ms={"p99_ttft": 100}))
+    save(make_report(1200, 60, tokens=60_000, latency_ms={"p99_ttft": 900}))
+    verdict = as_json("compare", ".")["verdict"]
+    assert "ran 67% slower, and used 50% more energy for each output token" in verdict[0]
+    assert "had a 800% higher p99_ttft" in verdict[2]
+
+
+def test_a_copied_report_is_pointed_out():
+    report = make_report(clocks=(950,)) | {"clocks": {"realtime_ns": 5}}
+    save(report, "gpu_power.json")
+    save(report, "backup/gpu_power.json")
+    assert "copied_round" in codes(as_json("compare", "."))

@@ -42,7 +42,7 @@ def test_amd_smi_is_called_as_documented(smi):
     live = LiveRound()
     smi.await_samples()
     report = live.finish()
-    assert set(smi.calls("sample")) == {"metric --power --clock --mem-usage --usage --json"}
+    assert set(smi.calls("sample")) == {"metric --power --clock --mem-usage --usage --temperature --json"}
     assert smi.calls("counters") == ["metric --throttle --energy --json"] * 2
     assert (report["window_source"], report["windows_total"], list(report["phases"])) == (
         "command",

@@ -52,7 +52,7 @@ def test_every_command_has_help_with_an_example():
     commands = [line.split()[0] for line in overview.splitlines() if line.startswith("  ")]
     assert commands[:2] == ["run", "mark"]
     for command in commands:
-        assert f"Examples:\n  wattlap {command} " in wattlap(command, "--help").stdout
+        assert f"Examples:\n  wattlap {command}" in wattlap(command, "--help").stdout
 
 
 def test_flag_beats_environment_beats_file(smi, monkeypatch):

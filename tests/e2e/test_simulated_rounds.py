@@ -4,30 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import LiveRound, codes, execute, message, on_node, read_report, wait_until
-
-
-def measured_samples(path="samples.csv"):
-    rows = Path(path).read_text().splitlines()
-    return len({row.split(",")[0] for row in rows if ",measured," in row})
-
-
-def record(node="", run=(), load=(), env=None, samples=4):
-    """One window of load, which lasts until `samples` samples of it are in."""
-    script = f"wattlap-sim load --no-marks --duration 999 {' '.join(load)} & read _; kill $!"
-    options = ["--require-marks", "--samples", "samples.csv", *run]
-    live = LiveRound(*options, before=on_node(node), script=script, env=env)
-    wait_until(lambda: loaded(live))
-    live.mark("measured")
-    wait_until(lambda: measured_samples() >= samples)
-    live.mark("finished")
-    return live.finish()
-
-
-def loaded(live):
-    smi = Path(live.env["WATTLAP_SIM_NODE"]) / "bin/amd-smi"
-    text = execute(smi, "metric", "--usage", "--json", env=live.env).stdout
-    return '"value": 100' in text or '"gfx_usage": 100' in text
+from harness import LiveRound, codes, execute, message, on_node, read_report
+from simulated import record
 
 
 @pytest.mark.threaded
@@ -169,5 +147,7 @@ def test_a_cap_is_unread_only_if_it_changed_while_measuring():
 
 
 def test_partitions_fold_through_the_driver_when_amd_smi_cannot_list_them():
-    report = record("--rocm 6.3 --gpus 2 --partitions 4 --cap 700 --fault fail:list --fault fail:static")
+    report = record(
+        "--rocm 6.3 --faces amd-smi --gpus 2 --partitions 4 --cap 700 --fault fail:list --fault fail:static"
+    )
     assert (report["serving_gpus"], report["total_power_w"]) == ([0, 4], 1400)

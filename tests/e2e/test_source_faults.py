@@ -45,7 +45,9 @@ def test_amd_smi_is_missing():
     ],
 )
 def test_amd_smi_misbehaves(fault, reason, isolated):
-    assert_empty_round(execute(*on_node(f"--fault {fault}"), "wattlap", "run", "--", *COMMAND), reason)
+    assert_empty_round(
+        execute(*on_node(f"--faces amd-smi --fault {fault}"), "wattlap", "run", "--", *COMMAND), reason
+    )
     assert processes_marked(isolated) == []
 
 

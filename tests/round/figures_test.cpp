@@ -198,6 +198,36 @@ TEST(Energy, LeavesOutTheTimeBetweenWindowsAndGivesJoulesForEachUnit) {
   EXPECT_EQ(report.joules_per.at("failures"), std::nullopt);
 }
 
+TEST(ActiveRegion, RunsFromTheFirstBusySampleToTheLastInAnyPhase) {
+  ScriptedRound round;
+  round.enter(Phase::boot, 0);
+  round.sample(1, {card(0, 100, 0.5, 0.049)});
+  round.sample(2, {card(0, 400, 0.5, 0.05)});
+  round.open(2.5);
+  round.sample(3, {card(0, 200, 0.5, 0.0)});
+  round.sample(4, {card(0, 600, 0.5, 1.0)});
+  round.sample(5, {card(0, 100, 0.5, 0.0)});
+  round.close(6);
+  const CardReport figures = round.card();
+  EXPECT_EQ(figures.active_region->start_sec, 2);
+  EXPECT_EQ(figures.active_region->stop_sec, 4);
+  EXPECT_EQ(figures.active_region->energy_j, 300 + 400);
+  EXPECT_EQ(figures.stats.at("power_w")->min, 100);
+  EXPECT_EQ(figures.stats.at("power_w")->mean, 300);
+  EXPECT_FALSE(figures.stats.at("hotspot_c"));
+}
+
+TEST(NodeLimit, HoldsFrom99PercentOfItself) {
+  ScriptedRound round;
+  round.open(0, {{0, ticks(0, 0)}});
+  for (const double watts : {9899.0, 9900.0, 10'050.0, 5000.0}) {
+    round.recorder.on_sample({{at(1), at(1)}, {working(0, 700)}, {true, watts, 10'000}});
+  }
+  round.close(2, {{0, ticks(2000, 0)}});
+  EXPECT_EQ(round.report().node->limited_fraction, 0.5);
+  EXPECT_EQ(round.card().limiter, "node_power");
+}
+
 TEST(Windows, OnlyTheFirstThousandAreListedButAllAreSummed) {
   ScriptedRound round;
   for (int window = 0; window < 1200; ++window)

@@ -96,6 +96,18 @@ TEST(Limiter, IsUnreadWhenSlowReadsMayHaveDilutedTheShareBelowTheThreshold) {
   EXPECT_TRUE(round.codes().contains("throttle_undecided"));
 }
 
+TEST(ThrottleShare, ACounterThatMovesInStepsMayRunOneStepAhead) {
+  const auto share_after = [](std::uint64_t limited) {
+    Counters closing = ticks(1000, limited);
+    closing.step_ticks = 100;
+    ScriptedRound round;
+    round.window({{0, ticks(0, 0)}}, {{0, closing}});
+    return round.card().power_throttle_fraction;
+  };
+  EXPECT_EQ(share_after(1100), 1);
+  EXPECT_EQ(share_after(1101), std::nullopt);
+}
+
 TEST(ThrottleShare, BridgesAWrapOnlyIfTheChangeFitsTheTime) {
   const auto share_after = [](std::uint64_t first_ticks) {
     Counters closing = ticks(200, 348);

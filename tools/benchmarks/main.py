@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator
 
 import amd_smi_accuracy
 import amd_smi_cost
+import direct_sources
 import results_at_scale
 from measure import Figure
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "amd_smi_accuracy": amd_smi_accuracy.run,
     "amd_smi_cost": amd_smi_cost.run,
+    "direct_sources": direct_sources.run,
     "results_at_scale": results_at_scale.run,
 }
 

@@ -10,6 +10,8 @@ test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 python3-pytes
   python3-jsonschema)
 cache_folder=${XDG_CACHE_HOME:-$HOME/.cache}/wattlap
 PATH=$PATH:$cache_folder/tools/bin
+# Where CI puts AMD's rocm-smi and NVIDIA's nvml.h, for the tests that check wattlap against them.
+export WATTLAP_VENDOR_TOOLS=${WATTLAP_VENDOR_TOOLS:-$cache_folder/vendor}
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -46,6 +48,13 @@ install_from_conda_forge() {
   [[ -d $cache_folder/tools/conda-meta ]] && verb=install
   say "Installing: $program"
   micromamba "$verb" -q -y -p "$cache_folder/tools" -c conda-forge "$program" >&2
+}
+
+install_vendor_tools() {
+  [[ -x $WATTLAP_VENDOR_TOOLS/bin/rocm-smi ]] && return
+  command -v micromamba >/dev/null || return
+  say "Installing: rocm-smi cuda-nvml-dev"
+  micromamba create -q -y -p "$WATTLAP_VENDOR_TOOLS" -c conda-forge rocm-smi=7.0.2 cuda-nvml-dev >&2
 }
 
 # Configures and builds one preset of CMakePresets.json. Further arguments go to the configure step.

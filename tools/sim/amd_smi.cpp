@@ -19,7 +19,7 @@ Sections flags_known(const Node& node, const std::string& command) {
   if (command == "static")
     return node.guest ? Sections{"--asic", "--bus"} : Sections{"--asic", "--bus", "--limit"};
   if (command != "metric") return {};
-  Sections known{"--mem-usage", "--usage", "--temperature"};
+  Sections known{"--mem-usage", "--usage", "--temperature", "--ecc", "--pcie"};
   if (!node.guest || node.rocm >= 601) known.insert({"--power", "--clock"});
   if (node.guest) return known;
   known.insert("--energy");
@@ -42,6 +42,8 @@ int report_error(const Node& node, const char* exception, const std::string& mes
 CallKind kind_of(const std::string& command, const Sections& sections) {
   if (command == "list") return CallKind::list;
   if (command == "static") return CallKind::static_info;
+  if (command == "process" || (sections.contains("--ecc") && !sections.contains("--power")))
+    return CallKind::any;
   return sections.contains("--throttle") || sections.contains("--energy") ? CallKind::counters
                                                                           : CallKind::sample;
 }
@@ -85,9 +87,9 @@ int act_as_amd_smi(const std::vector<std::string>& arguments) {
   sleep_sec(shared.snapshot().call_sec * kShareOfCallBeforeRead);
   const Node node = shared.snapshot();
   const std::string command = arguments.empty() ? "" : arguments.front();
-  if (command != "metric" && command != "static" && command != "list") {
+  if (command != "metric" && command != "static" && command != "list" && command != "process") {
     return report_error(node, "AmdSmiInvalidCommandException",
-                        "The simulated amd-smi has only metric, static and list.", -1);
+                        "The simulated amd-smi has only metric, static, list and process.", -1);
   }
 
   const Sections known = flags_known(node, command);
@@ -105,6 +107,7 @@ int act_as_amd_smi(const std::vector<std::string>& arguments) {
   std::string document;
   if (command == "metric") document = metric_document(read_cards(shared, node, sections), sections);
   if (command == "static") document = static_document(node, sections);
+  if (command == "process") document = process_document(node);
   if (command == "list") document = list_document(node);
   sleep_sec(node.call_sec * (1 - kShareOfCallBeforeRead));
   return print_with_faults(node, kind_of(command, sections), std::move(document));

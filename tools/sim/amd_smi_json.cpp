@@ -42,12 +42,8 @@ class Entry {
 
   Json clock() const {
     const auto graphics = [&](int xcd) {
-      // XCDs differ by a few MHz, evenly about the card's clock, unless they all sit at a limit.
-      const bool floating =
-          card_.clock_mhz > type_.least_clock_mhz + 8 && card_.clock_mhz < card_.clock_limit_mhz - 8;
-      const double offset = floating && node_.rocm >= 601 ? 2.0 * xcd - (type_.xcds - 1) : 0;
-      return clock_slot(xcd < type_.xcds, card_.clock_mhz + offset, type_.least_clock_mhz,
-                        card_.clock_limit_mhz);
+      return clock_slot(xcd < type_.xcds, oldest() ? card_.clock_mhz : node_.xcd_clock_mhz(card_, xcd),
+                        type_.least_clock_mhz, card_.clock_limit_mhz);
     };
     const Json memory = clock_slot(true, type_.memory_clock_mhz, 900, type_.memory_clock_mhz);
     if (oldest()) return {{"gfx", graphics(0)}, {"mem", memory}};
@@ -123,6 +119,30 @@ class Entry {
     return block;
   }
 
+  Json ecc() const {
+    const bool counts = device_.part == 0;
+    return {{oldest() ? "total_correctable" : "total_correctable_count", counts ? card_.ecc_correctable : 0},
+            {oldest() ? "total_uncorrectable" : "total_uncorrectable_count",
+             counts ? card_.ecc_uncorrectable : 0}};
+  }
+
+  Json pcie() const {
+    if (!reads_) return kNotAvailable;
+    Json block{{"replay_count", card_.pcie_replays}};
+    if (!oldest()) block["bandwidth"] = whole(card_.pcie_megabits(), "Mb/s");
+    return block;
+  }
+
+  Json processes() const {
+    Json info = "No running processes detected";
+    if (card_.load_pid != 0 && card_.vram_fraction > 0 && device_.part == 0) {
+      info = {{"name", "wattlap-sim"},
+              {"pid", card_.load_pid},
+              {"memory_usage", {{"vram_mem", whole(node_.vram_used_mib(card_) * (1 << 20), "B")}}}};
+    }
+    return Json::array({{{"process_info", info}}});
+  }
+
   Json asic() const {
     return {{"market_name", type_.name},
             {"vendor_id", "0x1002"},
@@ -150,7 +170,7 @@ class Entry {
     entry["uuid"] = fmt::format("{}ff{:04x}-0000-1000-80{}-{}", serial.substr(0, 2), type_.device_id,
                                 serial.substr(2, 2), serial.substr(4));
     if (node_.rocm < 603) return;
-    entry["kfd_id"] = 20000 + device_.kfd_node(node_);
+    entry["kfd_id"] = device_.kfd_id(node_);
     entry["node_id"] = device_.kfd_node(node_);
     entry["partition_id"] = device_.function(node_);
   }
@@ -230,6 +250,8 @@ std::string metric_document(const std::vector<Node>& views, const Sections& sect
                 {"--power", "power", &Entry::power},
                 {"--clock", "clock", &Entry::clock},
                 {"--temperature", "temperature", &Entry::temperature},
+                {"--pcie", "pcie", &Entry::pcie},
+                {"--ecc", "ecc", &Entry::ecc},
                 {"--energy", "energy", &Entry::energy},
                 {"--mem-usage", "mem_usage", &Entry::memory},
                 {"--throttle", "throttle", &Entry::throttle}},
@@ -247,6 +269,14 @@ std::string static_document(const Node& node, const Sections& sections) {
                sections, entry);
   };
   return text_of(node, entries_of(node, fill), true);
+}
+
+std::string process_document(const Node& node) {
+  // Before ROCm 6.2 there is no such list.
+  const auto fill = [&](int number, Json& entry) {
+    entry[node.rocm < 602 ? "process_info" : "process_list"] = Entry(node, number).processes();
+  };
+  return text_of(node, entries_of(node, fill), false);
 }
 
 std::string list_document(const Node& node) {

@@ -15,6 +15,7 @@ using Sections = std::set<std::string>;
 /// `views[card]` is the node as it was when that card was read.
 std::string metric_document(const std::vector<Node>& views, const Sections& sections);
 std::string static_document(const Node& node, const Sections& sections);
+std::string process_document(const Node& node);
 std::string list_document(const Node& node);
 
 }  // namespace sim

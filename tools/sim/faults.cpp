@@ -9,9 +9,9 @@ namespace sim {
 
 namespace {
 
-constexpr std::array<std::string_view, 12> kFaultNames{"hang",   "garbage", "truncate", "endless",
-                                                       "fail",   "error",   "banner",   "lost",
-                                                       "unread", "reset",   "stall",    "frozen-energy"};
+constexpr std::array<std::string_view, 17> kFaultNames{
+    "hang",  "garbage", "truncate",      "endless", "fail",      "error", "banner",        "lost",  "unread",
+    "reset", "stall",   "frozen-energy", "suspend", "bad-table", "ecc",   "uncorrectable", "replay"};
 constexpr std::array<std::string_view, 5> kCallNames{"", "sample", "counters", "list", "static"};
 
 /// Removes, and returns, what follows `separator`.
@@ -69,7 +69,7 @@ void add_fault(Node& node, const std::string& text) {
   Fault fault{.kind = named<FaultKind>(kind, kFaultNames),
               .from_tick = from.empty() ? node.tick : tick_at(from)};
   if (!until.empty()) fault.until_tick = tick_at(until);
-  if (fault.kind == FaultKind::reset) fault.until_tick = fault.from_tick + 1;
+  if (fault.kind == FaultKind::reset || fault.kind >= FaultKind::ecc) fault.until_tick = fault.from_tick + 1;
   if (fault.kind < FaultKind::lost) {
     fault.call = named<CallKind>(target, kCallNames);
   } else if (!target.empty()) {

@@ -11,7 +11,7 @@ constexpr const char* kFaultHelp =
     "static): "
     "hang, garbage, truncate, endless, fail, error, banner. Of cards (TARGET is a card): lost, unread, "
     "reset, "
-    "stall, frozen-energy";
+    "stall, frozen-energy, suspend, bad-table, ecc, uncorrectable, replay";
 
 /// Adds "KIND[:TARGET][@FROM[-UNTIL]]", with its times counted from now. "clear" ends all faults.
 /// Throws std::invalid_argument.

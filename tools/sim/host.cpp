@@ -10,6 +10,8 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <functional>
+#include <thread>
 
 #include "shared_node.hpp"
 #include "sysfs_tree.hpp"
@@ -20,9 +22,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// In memory where that can be, since the tables are rewritten a thousand times a second.
+fs::path parent_folder() {
+  return !std::getenv("TMPDIR") && access("/dev/shm", W_OK) == 0 ? "/dev/shm"
+                                                                 : fs::absolute(fs::temp_directory_path());
+}
+
 class TemporaryFolder {
  public:
-  TemporaryFolder() : path_(fs::absolute(fs::temp_directory_path()) / "wattlap-sim-XXXXXX") {
+  TemporaryFolder() : path_(parent_folder() / "wattlap-sim-XXXXXX") {
     if (!mkdtemp(path_.data())) throw std::system_error(errno, std::generic_category(), path_);
   }
   TemporaryFolder(const TemporaryFolder&) = delete;
@@ -42,7 +50,6 @@ void show_node_to_children(const std::string& folder, const Node& node) {
   const fs::path self = fs::read_symlink("/proc/self/exe");
   fs::create_directory(folder + "/bin");
   fs::create_symlink(self, folder + "/bin/amd-smi");
-  write_kfd_topology(folder + "/sys", node);
   const char* path = std::getenv("PATH");
   setenv(
       "PATH",
@@ -50,11 +57,31 @@ void show_node_to_children(const std::string& folder, const Node& node) {
       1);
   setenv("WATTLAP_SYSFS_ROOT", (folder + "/sys").c_str(), 1);
   setenv(kNodeVariable, folder.c_str(), 1);
-  unsetenv("WATTLAP_AMD_SMI");
+  // A face that the node lacks is named all the same, so that no real one of this machine stands in.
+  setenv("WATTLAP_AMD_SMI", (folder + (node.has_amd_smi ? "/bin/amd-smi" : "/no-amd-smi")).c_str(), 1);
+  const fs::path nvml = self.parent_path().parent_path() / "lib/wattlap/libwattlap-sim-nvml.so";
+  setenv("WATTLAP_NVML_LIBRARY", node.has_nvml ? nvml.c_str() : (folder + "/no-nvml").c_str(), 1);
 }
 
-/// Returns the command's wait status.
-int run_and_wait(std::vector<std::string> command) {
+/// Plain files do not compute their content when read, so threads keep them up to date. The tables have
+/// one to themselves, since rewriting text files can take several ticks.
+std::array<std::jthread, 2> keep_up_to_date(SysfsTree& tree, const std::string& folder) {
+  const auto repeat = [&](void (SysfsTree::*update)(const Node&), std::uint64_t Node::*shown,
+                          double pause_sec) {
+    return std::jthread([&tree, folder, update, shown, pause_sec](const std::stop_token& stop) {
+      for (SharedNode shared(folder); !stop.stop_requested(); sleep_sec(pause_sec)) {
+        const Node now = shared.snapshot();
+        (tree.*update)(now);
+        shared.with([&](Node& node) { node.*shown = now.tick; });
+      }
+    });
+  };
+  return {repeat(&SysfsTree::update_tables, &Node::tables_tick, kTickSec),
+          repeat(&SysfsTree::update_text_files, &Node::text_files_tick, 10 * kTickSec)};
+}
+
+/// Returns the command's wait status. `started` is called once the signals are blocked.
+int run_and_wait(std::vector<std::string> command, const std::function<void()>& started) {
   sigset_t watched;
   sigset_t original;
   sigemptyset(&watched);
@@ -73,6 +100,7 @@ int run_and_wait(std::vector<std::string> command) {
     fmt::print(stderr, "wattlap-sim: cannot run '{}': {}\n", argv[0], std::strerror(code));
     _exit(code == ENOENT ? 127 : 126);
   }
+  started();
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t info{};
@@ -92,10 +120,14 @@ int run_on_node(Node node, const std::vector<std::string>& command, const std::s
   write_truth("");
   const TemporaryFolder folder;
   show_node_to_children(folder.path(), node);
+  SysfsTree tree(folder.path() + "/sys", node);
   node.origin_ns = monotonic_ns();
   SharedNode::create(folder.path(), node);
   SharedNode shared(folder.path());
-  const int status = run_and_wait(command);
+  std::array<std::jthread, 2> updaters;
+  const int status = run_and_wait(command, [&] {
+    if (node.has_sysfs) updaters = keep_up_to_date(tree, folder.path());
+  });
   write_truth(truth_document(shared.snapshot()));
   return status;
 }

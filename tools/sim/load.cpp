@@ -38,6 +38,7 @@ class Load {
     if (options_.intensity <= 0 && !options_.duration_sec)
       throw std::invalid_argument("an idle load needs --duration");
     set_cards(0, options_.vram_fraction, false);
+    shared_.wait_until_shown();
     stay_in("boot", options_.boot_sec, 0);
     stay_in("warmup", options_.warmup_sec, options_.intensity);
     double tokens = 0;

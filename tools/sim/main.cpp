@@ -63,6 +63,9 @@ struct NodeOptions {
   Settings settings;
   std::string model = "mi355x";
   std::string rocm = "7.2";
+  std::vector<std::string> faces{"amd-smi", "sysfs", "nvml"};
+  std::string table;
+  std::string nvidia_driver = "580.82";
   std::vector<int> hip_order;
   std::uint64_t seed = 1;
   std::string truth_path;
@@ -82,6 +85,20 @@ struct NodeOptions {
     app.add_option("--counter-time", node.counter_sec,
                    "Seconds more for each card's throttle counters. Default: 0.1")
         ->check(CLI::Range(0.0, 3600.0));
+    app.add_option("--faces", faces, "How the node can be read. Default: all")
+        ->delimiter(',')
+        ->check(CLI::IsMember({"amd-smi", "sysfs", "nvml"}));
+    app.add_option("--table", table, "The version of gpu_metrics. Default: 1.8, or 1.3 on an MI250X")
+        ->check(CLI::IsMember({"1.3", "1.4", "1.5", "1.6", "1.7", "1.8", "1.9", "none"}));
+    app.add_option("--node-limit", node.power_limit_w, "A power limit on the whole node")
+        ->check(CLI::Range(kNodeOverheadW, 1e6))
+        ->type_name("WATTS");
+    app.add_option("--wrap-after", node.ticks_before_wrap,
+                   "Milliseconds until the 32-bit tick counters wrap");
+    app.add_option("--nvidia-driver", nvidia_driver, "The version that NVML gives. Default: 580.82")
+        ->check(CLI::IsMember({"570.86", "580.65", "580.82"}));
+    app.add_option("--mig", node.mig_instances, "MIG instances on each card, for NVML")
+        ->check(CLI::Range(0, 7));
     app.add_option("--seed", seed, "Decides how the cards differ");
     app.add_option("--truth", truth_path, "Write what really happened to this file")->type_name("FILE");
     settings.declare(app);
@@ -92,6 +109,13 @@ struct NodeOptions {
     if (node.type().dies > 1 && node.partitions > 1)
       throw std::invalid_argument("an MI250X has no partitions");
     node.rocm = 100 * (rocm[0] - '0') + (rocm[2] - '0');
+    const auto has_face = [&](const char* face) { return std::count(faces.begin(), faces.end(), face) > 0; };
+    node.has_amd_smi = has_face("amd-smi");
+    node.has_sysfs = has_face("sysfs");
+    node.has_nvml = has_face("nvml");
+    if (table.empty()) table = node.type().has_throttle_counters ? "1.8" : "1.3";
+    node.table_revision = table == "none" ? 0 : table[2] - '0';
+    node.nvidia_driver = 100 * std::stoi(nvidia_driver) + std::stoi(nvidia_driver.substr(4));
     std::iota(node.hip_order.begin(), node.hip_order.end(), 0);
     if (!hip_order.empty() && !std::is_permutation(hip_order.begin(), hip_order.end(), node.hip_order.begin(),
                                                    node.hip_order.begin() + node.card_count)) {
@@ -159,7 +183,9 @@ int run(std::vector<std::string> arguments) {
 
   if (load_app->parsed()) return run_load(load);
   if (set_app->parsed()) {
-    SharedNode().with([&](Node& node) { change.apply(node); });
+    SharedNode shared;
+    shared.with([&](Node& node) { change.apply(node); });
+    shared.wait_until_shown();
     return 0;
   }
   if (command.empty()) throw std::invalid_argument("give a command after --; see 'wattlap-sim --help'");

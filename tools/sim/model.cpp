@@ -35,7 +35,8 @@ double degrees_per_watt(const Card& card, const CardType& type) {
 }
 
 /// Sets the card's clock, power and activity, and returns what the tick adds to its totals.
-Totals run_tick(Card& card, const CardType& type, std::uint64_t tick) {
+Totals run_tick(Card& card, const Node& node, std::uint64_t tick) {
+  const CardType& type = node.type();
   Totals added{.ticks = 1};
   card.busy = card.intensity > 0 ? 1 : 0;
   if (card.intensity <= 0) {
@@ -49,10 +50,15 @@ Totals run_tick(Card& card, const CardType& type, std::uint64_t tick) {
     const double by_power = clock_for(card.cap_w);
     const double by_heat =
         card.badly_cooled ? clock_for((kSlowdownC - kCoolantC) / degrees_per_watt(card, type)) : HUGE_VAL;
-    card.clock_mhz = std::max(type.least_clock_mhz, std::min({card.clock_limit_mhz, by_power, by_heat}));
+    // The node's own limit slows a card without showing in the card's counters.
+    const double by_node = node.power_limit_w > 0
+                               ? clock_for((node.power_limit_w - kNodeOverheadW) / node.card_count)
+                               : HUGE_VAL;
+    const double allowed = std::min(card.clock_limit_mhz, by_node);
+    card.clock_mhz = std::max(type.least_clock_mhz, std::min({allowed, by_power, by_heat}));
     card.power_w = type.idle_w + full_w * std::pow(card.clock_mhz / type.top_clock_mhz, card.curve);
 
-    const bool held_back = std::min(by_power, by_heat) < card.clock_limit_mhz && tick % kKernelPeriod != 0;
+    const bool held_back = std::min(by_power, by_heat) < allowed && tick % kKernelPeriod != 0;
     if (held_back) (by_power <= by_heat ? added.power_limited_ticks : added.heat_limited_ticks) = 1;
     card.work += kTickSec / (kComputeShare * type.top_clock_mhz / card.clock_mhz + 1 - kComputeShare);
   }
@@ -66,6 +72,15 @@ Totals run_tick(Card& card, const CardType& type, std::uint64_t tick) {
   added.busy = card.busy;
   added.energy_j = card.power_w * kTickSec;
   return added;
+}
+
+void add_errors(Node& node, int index) {
+  Card& card = node.card(index);
+  if (card_has(node, index, FaultKind::ecc)) ++card.ecc_correctable;
+  if (card_has(node, index, FaultKind::replay)) ++card.pcie_replays;
+  if (!card_has(node, index, FaultKind::uncorrectable)) return;
+  ++card.ecc_uncorrectable;
+  ++card.xids;
 }
 
 void add(Totals& totals, const Totals& added) {
@@ -89,10 +104,11 @@ void power_on(Node& node, std::uint64_t seed) {
     card.leakage = between(0.987, 0.999);
     card.curve = between(0.975, 1.04);
     card.hotspot_c = kCoolantC + node.type().idle_w * degrees_per_watt(card, node.type());
-    card.firmware.ticks = static_cast<std::uint64_t>(between(2e8, 9e8));
+    card.firmware.ticks = node.ticks_before_wrap > 0 ? (std::uint64_t{1} << 32U) - node.ticks_before_wrap
+                                                     : static_cast<std::uint64_t>(between(2e8, 9e8));
     card.firmware.power_limited_ticks = card.firmware.ticks / 800;
     card.firmware.energy_j = static_cast<double>(card.firmware.ticks) * kTickSec * node.type().idle_w;
-    run_tick(card, node.type(), 0);
+    run_tick(card, node, 0);
   }
 }
 
@@ -100,10 +116,11 @@ void advance_to(Node& node, std::uint64_t tick) {
   for (; node.tick < tick; ++node.tick) {
     for (int index = 0; index < node.card_count; ++index) {
       Card& card = node.card(index);
-      Totals added = run_tick(card, node.type(), node.tick + 5 * static_cast<std::uint64_t>(index));
+      Totals added = run_tick(card, node, node.tick + 5 * static_cast<std::uint64_t>(index));
       add(card.lifetime, added);
       if (card.measuring) add(card.measured, added);
 
+      add_errors(node, index);
       if (card_has(node, index, FaultKind::reset)) card.firmware = {};
       if (card_has(node, index, FaultKind::frozen_energy)) added.energy_j = 0;
       if (!card_has(node, index, FaultKind::stall)) add(card.firmware, added);

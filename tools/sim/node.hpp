@@ -3,7 +3,9 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <span>
 
@@ -12,6 +14,8 @@ namespace sim {
 constexpr int kMostCards = 16;
 constexpr int kMostFaults = 32;
 constexpr double kTickSec = 0.001;
+/// What the baseboard draws besides its cards.
+constexpr double kNodeOverheadW = 200;
 
 /// What a kind of card is like.
 struct CardType {
@@ -75,6 +79,14 @@ struct Card {
   Totals firmware;  ///< What the card reports. Faults tamper with it.
   Totals measured;  ///< The truth, over the load's measured windows.
   Totals lifetime;  ///< The truth, since the node started.
+
+  // A card has seen a few errors before any round, so that only differences are right.
+  std::uint64_t ecc_correctable = 17;
+  std::uint64_t ecc_uncorrectable = 1;
+  std::uint64_t pcie_replays = 120;
+  std::uint64_t xids = 0;
+
+  double pcie_megabits() const { return 18 + 4000 * busy; }
 };
 
 enum class FaultKind {
@@ -89,7 +101,12 @@ enum class FaultKind {
   unread,
   reset,
   stall,
-  frozen_energy
+  frozen_energy,
+  suspend,
+  bad_table,
+  ecc,
+  uncorrectable,
+  replay
 };
 enum class CallKind { any, sample, counters, list, static_info };
 
@@ -107,12 +124,22 @@ struct Node {
   int partitions = 1;
   int rocm = 702;  ///< 100 times the major version, plus the minor.
   bool guest = false;
+  bool has_amd_smi = true;
+  bool has_sysfs = true;
+  bool has_nvml = true;
+  int table_revision = 8;     ///< Of gpu_metrics 1.x; 0 for none.
+  int nvidia_driver = 58082;  ///< 100 times the major version, plus the minor.
+  int mig_instances = 0;
+  std::uint64_t ticks_before_wrap = 0;  ///< If set, the 32-bit tick counters wrap this long after the start.
+  double power_limit_w = 0;             ///< On the whole node; 0 for none.
   double call_sec = 0.3;
   double counter_sec = 0.1;
   std::array<int, kMostCards> hip_order{};  ///< The card that the runtime counts first, second, ...
 
   std::int64_t origin_ns = 0;  ///< Tick 0 on CLOCK_MONOTONIC.
   std::uint64_t tick = 0;
+  std::uint64_t tables_tick = 0;  ///< How far the two kinds of sysfs file have been brought.
+  std::uint64_t text_files_tick = 0;
   std::array<Card, kMostCards> all_cards{};
   std::array<Fault, kMostFaults> all_faults{};
   int fault_count = 0;
@@ -125,6 +152,22 @@ struct Node {
   std::span<const Card> cards() const { return {all_cards.data(), static_cast<std::size_t>(card_count)}; }
   Card& card(int index) { return all_cards.at(static_cast<std::size_t>(index)); }
   const Card& card(int index) const { return all_cards.at(static_cast<std::size_t>(index)); }
+
+  double power_w() const {
+    double watts = kNodeOverheadW;
+    for (const Card& each : cards()) watts += each.power_w;
+    return watts;
+  }
+
+  double vram_used_mib(const Card& on) const {
+    return std::round(std::max(283.0, type().vram_mib * on.vram_fraction));
+  }
+
+  /// XCDs differ by a few MHz, evenly about the card's clock, unless they all sit at a limit.
+  double xcd_clock_mhz(const Card& on, int xcd) const {
+    const bool floating = on.clock_mhz > type().least_clock_mhz + 8 && on.clock_mhz < on.clock_limit_mhz - 8;
+    return on.clock_mhz + (floating ? 2.0 * xcd - (type().xcds - 1) : 0);
+  }
 
   /// How many devices amd-smi shows for each card.
   int devices_per_card() const { return partitions * type().dies; }
@@ -143,6 +186,8 @@ struct Device {
   std::uint64_t serial(const Node& node) const {
     return 0x51D0000000000000U + 0x100U * static_cast<std::uint64_t>(bus(node)) + 1U;
   }
+
+  int kfd_id(const Node& node) const { return 20000 + kfd_node(node); }
 
   /// The compute driver counts two CPU nodes first.
   int kfd_node(const Node& node) const {

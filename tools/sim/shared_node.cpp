@@ -67,6 +67,17 @@ SharedNode::~SharedNode() {
   close(fd_);
 }
 
+void SharedNode::wait_until_shown() {
+  // The bound is for a node whose host has been killed.
+  constexpr std::uint64_t kMostTicks = 10'000;
+  const std::uint64_t asked = snapshot().tick;
+  for (;; sleep_sec(kTickSec)) {
+    const Node node = snapshot();
+    const std::uint64_t shown = node.has_sysfs ? std::min(node.tables_tick, node.text_files_tick) : node.tick;
+    if (shown > asked || node.tick > asked + kMostTicks) return;
+  }
+}
+
 SharedNode::Lock::Lock(SharedNode& shared) : fd_(shared.fd_) {
   TEMP_FAILURE_RETRY(flock(fd_, LOCK_EX));
   Node& node = *shared.node_;

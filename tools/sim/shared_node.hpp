@@ -31,6 +31,9 @@ class SharedNode {
     return use(*node_);
   }
 
+  /// Returns once a tick has passed, and the sysfs files show it.
+  void wait_until_shown();
+
   Node snapshot() {
     return with([](const Node& node) { return node; });
   }

@@ -1,24 +1,170 @@
 #include "sysfs_tree.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <fstream>
+#include <set>
+#include <utility>
+
+#include "faults.hpp"
+#include "gpu_metrics.hpp"
 
 namespace sim {
+namespace {
 
-void write_kfd_topology(const std::filesystem::path& root, const Node& node) {
-  const auto write_node = [&](int number, const std::string& properties) {
-    const auto folder = root / "class/kfd/kfd/topology/nodes" / std::to_string(number);
-    std::filesystem::create_directories(folder);
-    std::ofstream(folder / "properties") << properties;
-  };
-  for (const int cpu : {0, 1}) write_node(cpu, "cpu_cores_count 64\nsimd_count 0\nlocation_id 0\ndomain 0\n");
+using std::filesystem::path;
+
+constexpr const char* kKfd = "class/kfd/kfd";
+
+int render_minor(const Node& node, const Device& device) {
+  return 128 + 8 * device.card * node.type().dies + device.part * (node.type().dies > 1 ? 8 : 1);
+}
+
+std::string whole(double value) {
+  return fmt::format("{:.0f}", value);
+}
+
+std::string clock_levels(const CardType& type, const Card& card) {
+  const std::string least = whole(type.least_clock_mhz);
+  const std::string top = whole(type.top_clock_mhz);
+  if (card.clock_mhz < type.least_clock_mhz)
+    return fmt::format("S: {}Mhz *\n0: {}Mhz\n1: {}Mhz", whole(card.clock_mhz), least, top);
+  return fmt::format("0: {}Mhz\n1: {}Mhz *\n2: {}Mhz", least, whole(card.clock_mhz), top);
+}
+
+}  // namespace
+
+SysfsTree::SysfsTree(path root, const Node& node) : root_(std::move(root)) {
+  write(root_ / "module/amdgpu/initstate", "live");
+  create_directories(root_ / "bus/pci/drivers/amdgpu");
+  create_directories(root_ / "class/drm");
+  create_directories(root_ / kKfd / "proc");
+  for (const char* cpu : {"0", "1"}) {
+    const path folder = root_ / kKfd / "topology/nodes" / cpu;
+    write(folder / "properties", "cpu_cores_count 64\nsimd_count 0\nlocation_id 0\ndomain 0");
+    write(folder / "gpu_id", "0");
+    create_directories(folder / "io_links");
+  }
   for (int number = 0; number < node.card_count * node.devices_per_card(); ++number) {
     const Device device = Device::numbered(node, number);
-    write_node(device.kfd_node(node),
-               fmt::format("cpu_cores_count 0\nsimd_count 1024\nlocation_id {}\ndomain 0\n",
-                           device.bus(node) * 256 + device.function(node)));
+    add_kfd_node(node, device);
+    if (node.has_sysfs && device.function(node) == 0) add_device(node, device);
   }
+  update_text_files(node);
+  update_tables(node);
+}
+
+SysfsTree::~SysfsTree() {
+  for (const PciDevice& each : devices_) close(each.table_fd);
+}
+
+void SysfsTree::add_kfd_node(const Node& node, const Device& device) {
+  const path folder = root_ / kKfd / "topology/nodes" / std::to_string(device.kfd_node(node));
+  write(folder / "properties",
+        fmt::format("cpu_cores_count 0\nsimd_count 1024\narray_count 32\nsimd_arrays_per_engine "
+                    "1\ncu_per_simd_array 8\n"
+                    "location_id {}\ndomain 0\ndrm_render_minor {}\nhive_id 0\nunique_id {}",
+                    device.bus(node) * 256 + device.function(node), render_minor(node, device),
+                    device.serial(node)));
+  write(folder / "gpu_id", std::to_string(device.kfd_id(node)));
+  create_directories(folder / "io_links");
+}
+
+void SysfsTree::add_device(const Node& node, const Device& device) {
+  const std::string address = fmt::format("0000:{:02x}:00.0", device.bus(node));
+  const path from_root = path("devices/pci0000:00") / address;
+  const path folder = root_ / from_root;
+  const int minor = render_minor(node, device);
+  for (const std::string& name : {fmt::format("card{}", minor - 128), fmt::format("renderD{}", minor)}) {
+    create_directories(folder / "drm" / name);
+    create_directory_symlink(path("../../..") / address, folder / "drm" / name / "device");
+    create_directory_symlink("../.." / from_root / "drm" / name, root_ / "class/drm" / name);
+  }
+  write(folder / "vendor", "0x1002");
+  write(folder / "device", fmt::format("0x{:04x}", node.type().device_id));
+  write(folder / "uevent",
+        fmt::format("DRIVER=amdgpu\nPCI_ID=1002:{:04X}\nPCI_SLOT_NAME={}", node.type().device_id, address));
+  write(folder / "product_name", node.type().name);
+  write(folder / "unique_id", fmt::format("{:016x}", device.serial(node)));
+  write(folder / "hwmon/hwmon0/name", "amdgpu");
+  write(folder / "hwmon/hwmon0/power1_label", "PPT");
+  const int table_fd = node.table_revision > 0
+                           ? open((folder / "gpu_metrics").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644)
+                           : -1;
+  devices_.push_back({device, folder, table_fd});
+}
+
+void SysfsTree::update_tables(const Node& node) {
+  for (const PciDevice& each : devices_) {
+    if (each.table_fd < 0) continue;
+    const std::string table =
+        card_has(node, each.device.card, FaultKind::lost) ? "" : gpu_metrics_table(node, each.device);
+    const bool written = table.empty() ? ftruncate(each.table_fd, 0) == 0
+                                       : pwrite(each.table_fd, table.data(), table.size(), 0) > 0;
+    if (!written) throw std::system_error(errno, std::generic_category(), "gpu_metrics");
+  }
+}
+
+void SysfsTree::update_text_files(const Node& node) {
+  constexpr double kMebibyte = 1 << 20;
+  const CardType& type = node.type();
+  for (const PciDevice& each : devices_) {
+    const Card& card = node.card(each.device.card);
+    const path& folder = each.folder;
+    const path hwmon = folder / "hwmon/hwmon0";
+    write(folder / "power/runtime_status",
+          card_has(node, each.device.card, FaultKind::suspend) ? "suspended" : "active");
+    write(folder / "mem_info_vram_total", whole(type.vram_mib * kMebibyte));
+    write(folder / "mem_info_vram_used", whole(node.vram_used_mib(card) * kMebibyte));
+    write(folder / "gpu_busy_percent", whole(100 * card.busy));
+    write(
+        folder / "pp_od_clk_voltage",
+        fmt::format("OD_SCLK:\n0: {}Mhz\n1: {}Mhz\nOD_MCLK:\n0: 900Mhz\n1: {}Mhz",
+                    whole(type.least_clock_mhz), whole(card.clock_limit_mhz), whole(type.memory_clock_mhz)));
+    write(folder / "ras/umc_err_count",
+          each.device.part == 0
+              ? fmt::format("ue: {}\nce: {}\nde: 0", card.ecc_uncorrectable, card.ecc_correctable)
+              : "ue: 0\nce: 0");
+    if (each.device.part == 0) write(hwmon / "power1_cap", whole(card.cap_w * 1e6));
+    // These change with every tick, and rewriting them is slow, so they follow only where there is no table.
+    if (each.table_fd >= 0 && written_.contains(folder / "pp_dpm_sclk")) continue;
+    write(folder / "pp_dpm_sclk", clock_levels(type, card));
+    write(hwmon / "freq1_input", whole(card.clock_mhz * 1e6));
+    write(hwmon / "temp2_input", whole(card.hotspot_c) + "000");
+    if (each.device.part == 0) write(hwmon / "power1_input", whole(card.power_w) + "000000");
+  }
+  if (node.power_limit_w > 0 && !devices_.empty()) {
+    const path board = devices_.back().folder / "board";
+    write(board / "npm_status", "enabled");
+    write(board / "node_power", whole(node.power_w()));
+    write(board / "cur_node_power_limit", whole(node.power_limit_w));
+  }
+  update_processes(node);
+}
+
+void SysfsTree::update_processes(const Node& node) {
+  std::set<std::string> pids;
+  for (const PciDevice& each : devices_) {
+    const Card& card = node.card(each.device.card);
+    if (card.load_pid == 0 || card.vram_fraction <= 0 || each.device.part != 0) continue;
+    const std::string pid = *pids.insert(std::to_string(card.load_pid)).first;
+    write(root_ / kKfd / "proc" / pid / fmt::format("vram_{}", each.device.kfd_id(node)),
+          whole(node.vram_used_mib(card) * (1 << 20)));
+  }
+  for (const auto& entry : std::filesystem::directory_iterator(root_ / kKfd / "proc")) {
+    if (!pids.contains(entry.path().filename())) remove_all(entry.path());
+  }
+}
+
+void SysfsTree::write(const path& file, const std::string& text) {
+  const auto [known, is_new] = written_.try_emplace(file, text);
+  if (!is_new && std::exchange(known->second, text) == text) return;
+  if (is_new) create_directories(file.parent_path());
+  std::ofstream(root_ / "draft") << text << '\n';
+  std::error_code removed_by_a_test;
+  rename(root_ / "draft", file, removed_by_a_test);
 }
 
 }  // namespace sim

@@ -17,9 +17,9 @@ using nlohmann::json;
 /// All ones in a 16-bit field of the firmware's table means "not provided", and some versions print it.
 constexpr double kSentinel16 = 65535;
 
-constexpr PerCause<const char*> kLimitedTickKeys{"ppt_accumulated", "prochot_accumulated",
-                                                 "socket_thermal_accumulated", "vr_thermal_accumulated",
-                                                 "hbm_thermal_accumulated"};
+constexpr std::array<const char*, kAmdCauses> kLimitedTickKeys{
+    "ppt_accumulated", "prochot_accumulated", "socket_thermal_accumulated", "vr_thermal_accumulated",
+    "hbm_thermal_accumulated"};
 
 /// A place in the document. Any level may be absent or "N/A", and then so is all below it.
 class Field {
@@ -74,6 +74,14 @@ class Field {
     if (!value_ || !value_->is_object()) return;
     for (auto member = value_->begin(); member != value_->end(); ++member)
       visit(member.key(), Field(&*member));
+  }
+
+  /// False if this is not a list.
+  template <typename Visit>
+  bool for_each_item(Visit visit) const {
+    if (!value_ || !value_->is_array()) return false;
+    for (const json& item : *value_) visit(Field(&item));
+    return true;
   }
 
  private:
@@ -131,14 +139,42 @@ MetricEntry read_metric_entry(int number, const Field& entry) {
   const Field clock = entry["clock"];
   const Field usage = entry["usage"];
   const Field memory = entry["mem_usage"];
-  return {{.gpu = number,
-           .power_w = positive(power["socket_power"].or_else(power["current_power"]).in("W")),
-           .sclk = read_graphics_clocks(clock),
-           .mclk_mhz = current_mhz(clock["mem_0"].or_else(clock["mem"])),
-           .gpu_busy_fraction = fraction_of(usage["gfx_activity"].or_else(usage["gfx_usage"]).in("%"), 100),
-           .vram_fraction = fraction_of(memory["used_vram"].in("MB"), memory["total_vram"].in("MB")),
-           .hotspot_c = positive(entry["temperature"]["hotspot"].in("C"))},
-          read_counters(entry)};
+  const auto scaled = [](std::optional<double> value, double factor) {
+    return value >= 0.0 && *value < std::numeric_limits<std::uint32_t>::max() ? std::optional(*value * factor)
+                                                                              : std::nullopt;
+  };
+  const Field ecc = entry["ecc"];
+  return {
+      {.gpu = number,
+       .power_w = positive(power["socket_power"].or_else(power["current_power"]).in("W")),
+       .sclk = read_graphics_clocks(clock),
+       .mclk_mhz = current_mhz(clock["mem_0"].or_else(clock["mem"])),
+       .gpu_busy_fraction = fraction_of(usage["gfx_activity"].or_else(usage["gfx_usage"]).in("%"), 100),
+       .mem_busy_fraction = fraction_of(usage["umc_activity"].or_else(usage["mem_usage"]).in("%"), 100),
+       .vram_fraction = fraction_of(memory["used_vram"].in("MB"), memory["total_vram"].in("MB")),
+       .vram_bytes = scaled(memory["used_vram"].in("MB"), 1 << 20),  // Its "MB" are MiB.
+       .hotspot_c = positive(entry["temperature"]["hotspot"].in("C")),
+       .mem_c = positive(entry["temperature"]["mem"].in("C")),
+       .pcie_bytes_per_sec = scaled(entry["pcie"]["bandwidth"].in("Mb/s"), kBytesPerMegabit)},
+      read_counters(entry),
+      {.ecc_correctable = ecc["total_correctable_count"].or_else(ecc["total_correctable"]).counter(),
+       .ecc_uncorrectable = ecc["total_uncorrectable_count"].or_else(ecc["total_uncorrectable"]).counter(),
+       .pcie_replays = entry["pcie"]["replay_count"].counter()}};
+}
+
+ProcessEntry read_process_entry(int number, const Field& entry) {
+  std::vector<ProcessUse> processes;
+  // An idle card still has one item, which is a sentence. Some versions list a job on cards that it never
+  // used.
+  const bool listed = entry["process_list"].for_each_item([&](const Field& item) {
+    const Field info = item["process_info"];
+    const auto pid = info["pid"].counter();
+    const auto bytes = info["memory_usage"]["vram_mem"].counter();
+    if (pid > 0U && pid < std::uint64_t{std::numeric_limits<int>::max()} && bytes != 0U) {
+      processes.push_back({static_cast<int>(*pid), info["name"].text(), bytes});
+    }
+  });
+  return {number, listed ? std::optional(processes) : std::nullopt};
 }
 
 /// The masks know a card by its serial, of which amd-smi's own UUID holds the first 2 and last 14 digits.
@@ -203,6 +239,10 @@ Result<Output<IdentityEntry>> parse_list(std::string_view text) {
 
 Result<Output<IdentityEntry>> parse_static(std::string_view text) {
   return parse_entries(text, read_static_entry);
+}
+
+Result<Output<ProcessEntry>> parse_process(std::string_view text) {
+  return parse_entries(text, read_process_entry);
 }
 
 }  // namespace wattlap::amdsmi

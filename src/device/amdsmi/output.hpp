@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/result.hpp"
-#include "device/card.hpp"
 #include "device/readings.hpp"
+#include "device/sockets.hpp"
 
 namespace wattlap::amdsmi {
 
@@ -16,15 +16,13 @@ namespace wattlap::amdsmi {
 struct MetricEntry {
   CardSample sample;
   Counters counters;
+  ErrorCounts errors;
 };
 
-/// One entry of `list` or of `static`, which each fill a part.
-struct IdentityEntry {
-  Partition partition;
-  std::optional<int> partition_id;
-  std::optional<std::string> name;
-  std::optional<std::string> device_id;
-  std::optional<double> power_cap_w;
+/// One entry of `process`.
+struct ProcessEntry {
+  int gpu = 0;
+  std::optional<std::vector<ProcessUse>> processes;
 };
 
 template <typename Entry>
@@ -37,6 +35,7 @@ struct Output {
 Result<Output<MetricEntry>> parse_metric(std::string_view text);
 Result<Output<IdentityEntry>> parse_list(std::string_view text);
 Result<Output<IdentityEntry>> parse_static(std::string_view text);
+Result<Output<ProcessEntry>> parse_process(std::string_view text);
 
 /// The sentence in one of amd-smi's error messages, without the traceback or JSON around it.
 std::string error_sentence(std::string_view text);

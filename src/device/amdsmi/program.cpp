@@ -67,6 +67,10 @@ std::optional<CallError> interruption(const Capture& run, const std::string& wha
 Program::Program(const std::optional<std::string>& path, Duration timeout)
     : path_(path ? path : locate()), timeout_(timeout) {}
 
+bool Program::is_installed() const {
+  return path_ && (is_regular_file(*path_) || find_program(*path_, variable("PATH").value_or("")));
+}
+
 template <typename Entry>
 Call<Entry> Program::call(const std::string& command, const std::vector<std::string>& flags,
                           Result<Output<Entry>> (*parse)(std::string_view), const PollFlag& cancel) {
@@ -111,6 +115,10 @@ Call<MetricEntry> Program::metric(const std::vector<std::string>& flags, const P
 
 Call<IdentityEntry> Program::list(const PollFlag& cancel) {
   return call("list", {}, parse_list, cancel);
+}
+
+Call<ProcessEntry> Program::process(const PollFlag& cancel) {
+  return call("process", {}, parse_process, cancel);
 }
 
 Call<IdentityEntry> Program::static_info(const std::vector<std::string>& flags, const PollFlag& cancel) {

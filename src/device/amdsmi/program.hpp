@@ -35,7 +35,12 @@ class Program {
 
   Call<MetricEntry> metric(const std::vector<std::string>& flags, const PollFlag& cancel);
   Call<IdentityEntry> list(const PollFlag& cancel);
+  Call<ProcessEntry> process(const PollFlag& cancel);
   Call<IdentityEntry> static_info(const std::vector<std::string>& flags, const PollFlag& cancel);
+
+  /// Nothing if it was not found.
+  const std::optional<std::string>& path() const { return path_; }
+  bool is_installed() const;
 
  private:
   template <typename Entry>

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <future>
 
+#include "device/amdgpu/node_meter.hpp"
 #include "device/amdsmi/counter_reader.hpp"
 #include "device/amdsmi/program.hpp"
-#include "device/amdsmi/sockets.hpp"
 #include "device/kfd.hpp"
+#include "device/lane.hpp"
+#include "device/sockets.hpp"
 
 namespace wattlap::amdsmi {
 namespace {
@@ -23,10 +25,16 @@ std::vector<Entry> entries_of(const Call<Entry>& call) {
   return call.output ? call.output->entries : std::vector<Entry>();
 }
 
-std::map<int, double> power_caps_in(const Call<IdentityEntry>& call) {
-  std::map<int, double> caps;
+/// On MI50, MI100 and MI200, --pcie counts packets for a second on each card in turn.
+bool pcie_is_slow(const IdentityEntry& device) {
+  const std::string id = device.device_id.value_or("");
+  return id.empty() || id.starts_with("0x66a") || id.starts_with("0x738") || id.starts_with("0x740");
+}
+
+std::map<int, SlowReadings> power_caps_in(const Call<IdentityEntry>& call) {
+  std::map<int, SlowReadings> caps;
   for (const IdentityEntry& device : entries_of(call)) {
-    if (device.power_cap_w) caps[device.partition.number] = *device.power_cap_w;
+    caps[device.partition.number].power_cap_w = device.power_cap_w;
   }
   return caps;
 }
@@ -58,10 +66,14 @@ std::vector<Notice> notices_of(const Call<IdentityEntry>& listed, const Call<Ide
 class AmdSmiSource final : public Source {
  public:
   explicit AmdSmiSource(const SourceOptions& options)
-      : program_(options.amd_smi, options.query_timeout), sysfs_root_(options.sysfs_root) {}
+      : program_(options.amd_smi, options.query_timeout),
+        sysfs_root_(options.sysfs_root),
+        node_(std::make_shared<amdgpu::NodeMeter>(options.sysfs_root)),
+        node_lane_(options.query_timeout) {}
 
   std::string_view name() const override { return "amd-smi"; }
   Duration default_interval() const override { return std::chrono::seconds(2); }
+  Duration status_interval() const override { return std::chrono::seconds(16); }
 
   Startup start(StartupNeeds needs, const PollFlag& cancel) override {
     std::future<EdgeRead> edge;
@@ -73,6 +85,10 @@ class AmdSmiSource final : public Source {
 
     const Call<IdentityEntry> described = describe(cancel);
     const std::vector<IdentityEntry> models = entries_of(described);
+    with_pcie_ = !models.empty() && std::none_of(models.begin(), models.end(), pcie_is_slow);
+    std::future<Status> errors;
+    if (needs.status && !described.failed_with(Kind::timed_out))
+      errors = alongside([&] { return read_errors(cancel); });
     const bool dual_die = std::any_of(models.begin(), models.end(), is_dual_die);
     if (!trial.valid() && dual_die) trial = alongside(sample);
     const Call<IdentityEntry> listed = listing.get();
@@ -89,7 +105,7 @@ class AmdSmiSource final : public Source {
     Startup startup{.inventory = {cards_, !cards_.empty(), notices_of(listed, described, !cards_.empty())}};
     if (needs.edge) {
       startup.edge = edge.get();
-      startup.edge->power_caps_w = power_caps_in(described);
+      startup.edge->slow = power_caps_in(described);
     }
     if (tried) {
       Sample folded;
@@ -98,19 +114,36 @@ class AmdSmiSource final : public Source {
     startup.timed_out = listed.failed_with(Kind::timed_out) || described.failed_with(Kind::timed_out) ||
                         (tried && tried->failed_with(Kind::timed_out)) ||
                         (startup.edge && startup.edge->timed_out);
+    if (errors.valid()) startup.status = fold_status(cards_, errors.get());
+    startup.timed_out = startup.timed_out || (startup.status && startup.status->timed_out);
+    if (!listed.output) startup.failure = listed.output.error().message;
     return startup;
   }
 
   Result<void> read_sample(Sample& sample, const PollFlag& cancel) override {
-    return fold(call_for_sample(cancel), sample);
+    auto outcome = fold(call_for_sample(cancel), sample);
+    // amd-smi does not tell of a limit on the whole node, so that comes from the driver.
+    const bool read = outcome && node_lane_.run([node = node_] { node->read(); }, cancel).has_value();
+    sample.node = read ? node_->last() : NodeSample{.limited = sample.node.limited};
+    return outcome;
   }
 
-  EdgeRead read_edge(const PollFlag& cancel) override {
+  Status read_status(bool with_errors, const PollFlag& cancel) override {
+    // At the end of a round its processes are gone, and it should not wait to hear so.
+    if (with_errors) return fold_status(cards_, read_errors(cancel));
+    Status status;
+    for (const ProcessEntry& entry : entries_of(program_.process(cancel))) {
+      if (entry.processes) status.processes[entry.gpu] = *entry.processes;
+    }
+    return fold_status(cards_, status);
+  }
+
+  EdgeRead read_edge(bool /*opening*/, const PollFlag& cancel) override {
     if (!ask_for_caps_) return counters_.read(cancel);
     auto limits_call = alongside([&] { return program_.static_info({"--limit"}, cancel); });
     EdgeRead edge = counters_.read(cancel);
     const Call<IdentityEntry> limits = limits_call.get();
-    edge.power_caps_w = power_caps_in(limits);
+    edge.slow = power_caps_in(limits);
     edge.timed_out = edge.timed_out || limits.failed_with(Kind::timed_out);
     stop_asking_if_hopeless(limits);
     return edge;
@@ -118,13 +151,28 @@ class AmdSmiSource final : public Source {
 
  private:
   Call<MetricEntry> call_for_sample(const PollFlag& cancel) {
-    return program_.metric({"--power", "--clock", "--mem-usage", "--usage"}, cancel);
+    return program_.metric(and_pcie({"--power", "--clock", "--mem-usage", "--usage", "--temperature"}),
+                           cancel);
+  }
+
+  std::vector<std::string> and_pcie(std::vector<std::string> flags) const {
+    if (with_pcie_) flags.emplace_back("--pcie");
+    return flags;
+  }
+
+  Status read_errors(const PollFlag& cancel) {
+    const Call<MetricEntry> call = program_.metric(and_pcie({"--ecc"}), cancel);
+    Status status{.timed_out = call.failed_with(Kind::timed_out)};
+    for (const MetricEntry& entry : entries_of(call)) status.errors[entry.sample.gpu] = entry.errors;
+    return status;
   }
 
   Result<void> fold(const Call<MetricEntry>& call, Sample& sample) const {
     sample.span = call.span;
     if (!call.output) return fail("{}", call.output.error().message);
-    fold_samples(cards_, call.output->entries, sample.cards);
+    sample.cards.clear();
+    for (const MetricEntry& entry : call.output->entries) sample.cards.push_back(entry.sample);
+    fold_samples(cards_, sample.cards);
     return {};
   }
 
@@ -157,6 +205,9 @@ class AmdSmiSource final : public Source {
   std::string sysfs_root_;
   std::vector<Card> cards_;
   bool ask_for_caps_ = true;
+  std::atomic<bool> with_pcie_ = false;
+  std::shared_ptr<amdgpu::NodeMeter> node_;
+  Lane node_lane_;
 };
 
 }  // namespace

@@ -1,10 +1,10 @@
-#include "device/amdsmi/sockets.hpp"
+#include "device/sockets.hpp"
 
 #include <algorithm>
 
 #include "base/text.hpp"
 
-namespace wattlap::amdsmi {
+namespace wattlap {
 namespace {
 
 constexpr unsigned kMostBusesBetweenDies = 8;
@@ -34,13 +34,18 @@ bool is_second_die_of(const IdentityEntry& device, const IdentityEntry& first,
          (first_order && device.partition.runtime_order == *first_order + 1);
 }
 
-int card_number_of(const std::vector<Card>& cards, int device) {
+bool is_second_die(const std::vector<Card>& cards, int device) {
   for (const Card& card : cards) {
-    for (const Partition& partition : card.partitions) {
-      if (partition.number == device) return card.number();
+    const Partition& last = card.partitions.back();
+    if (card.partitions.size() == 2 && last.number == device) {
+      return !last.address || !card.carrier().address || !last.address->same_slot(*card.carrier().address);
     }
   }
-  return device;
+  return false;
+}
+
+void add_count(std::optional<std::uint64_t>& sum, std::optional<std::uint64_t> part) {
+  sum = sum && part ? std::optional(*sum + *part) : std::nullopt;
 }
 
 }  // namespace
@@ -119,26 +124,58 @@ std::vector<Card> group_into_cards(const std::vector<IdentityEntry>& devices,
   return cards;
 }
 
-void fold_samples(const std::vector<Card>& cards, const std::vector<MetricEntry>& entries,
-                  std::vector<CardSample>& samples) {
-  samples.clear();
-  for (const MetricEntry& entry : entries) {
-    const CardSample& part = entry.sample;
+int card_number_of(const std::vector<Card>& cards, int device) {
+  for (const Card& card : cards) {
+    for (const Partition& partition : card.partitions) {
+      if (partition.number == device) return card.number();
+    }
+  }
+  return device;
+}
+
+void fold_samples(const std::vector<Card>& cards, std::vector<CardSample>& samples) {
+  auto kept_end = samples.begin();
+  for (const CardSample& part : samples) {
     const int number = card_number_of(cards, part.gpu);
     if (number == part.gpu) {
-      samples.push_back(part);
+      *kept_end++ = part;
       continue;
     }
     const auto whole =
-        std::find_if(samples.begin(), samples.end(), [&](const CardSample& s) { return s.gpu == number; });
-    if (whole == samples.end()) continue;
+        std::find_if(samples.begin(), kept_end, [&](const CardSample& s) { return s.gpu == number; });
+    if (whole == kept_end) continue;
     // Power is never added: a partition repeats the card's or has none. Nor is VRAM, which the first
     // partition reports for the whole card. The fullest and the busiest part speak for the card.
     whole->sclk.merge(part.sclk);
-    whole->vram_fraction = std::max(whole->vram_fraction, part.vram_fraction);
-    whole->gpu_busy_fraction = std::max(whole->gpu_busy_fraction, part.gpu_busy_fraction);
-    whole->hotspot_c = std::max(whole->hotspot_c, part.hotspot_c);
+    for (const auto field :
+         {&CardSample::vram_fraction, &CardSample::vram_bytes, &CardSample::gpu_busy_fraction,
+          &CardSample::mem_busy_fraction, &CardSample::hotspot_c, &CardSample::mem_c}) {
+      (*whole).*field = std::max((*whole).*field, part.*field);
+    }
   }
+  samples.erase(kept_end, samples.end());
 }
 
-}  // namespace wattlap::amdsmi
+Status fold_status(const std::vector<Card>& cards, const Status& by_device) {
+  Status status{.timed_out = by_device.timed_out};
+  for (const auto& [device, counts] : by_device.errors) {
+    const int number = card_number_of(cards, device);
+    if (number == device) status.errors[number] = counts;
+    if (!is_second_die(cards, device)) continue;
+    ErrorCounts& sum = status.errors[number];
+    add_count(sum.ecc_correctable, counts.ecc_correctable);
+    add_count(sum.ecc_uncorrectable, counts.ecc_uncorrectable);
+    add_count(sum.pcie_replays, counts.pcie_replays);
+  }
+  for (const auto& [device, processes] : by_device.processes) {
+    std::vector<ProcessUse>& on_card = status.processes[card_number_of(cards, device)];
+    for (const ProcessUse& process : processes) {
+      const auto same = std::find_if(on_card.begin(), on_card.end(),
+                                     [&](const ProcessUse& other) { return other.pid == process.pid; });
+      same == on_card.end() ? on_card.push_back(process) : add_count(same->vram_bytes, process.vram_bytes);
+    }
+  }
+  return status;
+}
+
+}  // namespace wattlap

@@ -1,14 +1,23 @@
-// amd-smi numbers partitions and dies. Power belongs to the socket that holds them.
+// AMD numbers partitions and dies. Power belongs to the socket that holds them.
 #pragma once
 
 #include <set>
 #include <vector>
 
-#include "device/amdsmi/output.hpp"
 #include "device/card.hpp"
 #include "device/kfd.hpp"
+#include "device/readings.hpp"
 
-namespace wattlap::amdsmi {
+namespace wattlap {
+
+/// What is known of one numbered device.
+struct IdentityEntry {
+  Partition partition;
+  std::optional<int> partition_id;
+  std::optional<std::string> name;
+  std::optional<std::string> device_id;
+  std::optional<double> power_cap_w;
+};
 
 /// Joins what `list` and `static` told of each device. Either may be empty.
 std::vector<IdentityEntry> join_identities(std::vector<IdentityEntry> listed,
@@ -28,8 +37,13 @@ bool is_dual_die(const IdentityEntry& device);
 /// `powerless` holds the devices known to give no power reading, which is how a second die shows.
 std::vector<Card> group_into_cards(const std::vector<IdentityEntry>& devices, const std::set<int>& powerless);
 
-/// One sample for each card. An entry that belongs to no known card stands for a card of its own.
-void fold_samples(const std::vector<Card>& cards, const std::vector<MetricEntry>& entries,
-                  std::vector<CardSample>& samples);
+/// The card that a device belongs to. One that belongs to no known card stands for a card of its own.
+int card_number_of(const std::vector<Card>& cards, int device);
 
-}  // namespace wattlap::amdsmi
+/// Turns one sample for each device, in order, into one for each card.
+void fold_samples(const std::vector<Card>& cards, std::vector<CardSample>& samples);
+
+/// Likewise. A second die's errors add to its card's; a partition's only repeat them.
+Status fold_status(const std::vector<Card>& cards, const Status& by_device);
+
+}  // namespace wattlap

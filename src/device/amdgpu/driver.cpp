@@ -1,0 +1,171 @@
+#include "device/amdgpu/driver.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/numbers.hpp"
+#include "device/amdgpu/attribute.hpp"
+#include "device/amdgpu/discovery.hpp"
+#include "device/amdgpu/node_meter.hpp"
+#include "device/amdgpu/table_file.hpp"
+
+namespace wattlap::amdgpu {
+namespace {
+
+/// A snapshot that has stood for longer than this no longer tells of the present.
+constexpr Duration kLongestStanding = std::chrono::seconds(1);
+
+/// A device, with what each kind of read keeps of it. The kinds share nothing that changes.
+struct Reader {
+  explicit Reader(PciDevice found)
+      : device(std::move(found)), sample_table(device.files.folder()), edge_table(device.files.folder()) {}
+
+  PciDevice device;
+
+  TableFile sample_table;
+  SlowReadings slow;
+  bool suspended = false;
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> snapshot;
+  Instant snapshot_seen;
+
+  TableFile edge_table;
+  bool suspended_at_edge = false;
+};
+
+class SysfsDriver final : public Driver {
+ public:
+  explicit SysfsDriver(std::string root) : root_(std::move(root)), node_(root_) {}
+
+  Result<Inventory> discover() override {
+    auto found = discover_devices(root_);
+    if (!found) return failure_of(found);
+    for (PciDevice& device : found->devices) readers_.emplace_back(std::move(device));
+    cards_ = std::move(found->cards);
+    return Inventory{.cards = cards_, .listed = true};
+  }
+
+  void sample(Sample& sample, bool refresh) override {
+    for (Reader& reader : readers_) {
+      if (refresh) refresh_slow(reader);
+      CardSample& card = sample.cards.emplace_back();
+      const Result<bool> fresh = sample_device(reader, sample.span.began, refresh, card);
+      if (!fresh) sample.card_error = fmt::format("card {}: {}", reader.device.number, fresh.error().message);
+      if (!fresh || !*fresh) sample.cards.pop_back();
+    }
+    if (readers_.size() != cards_.size()) fold_samples(cards_, sample.cards);
+    sample.node = node_.read();
+  }
+
+  void read_counters(EdgeRead& edge) override {
+    // Before the clock starts, so that the tables are read close together.
+    for (Reader& reader : readers_) {
+      reader.suspended_at_edge = reader.device.files.suspended();
+      reader.edge_table.check_still_there();
+    }
+    edge.span.began = Clock::now();
+    for (Reader& reader : readers_) {
+      const Result<bool> has_table = reader.suspended_at_edge ? false : reader.edge_table.read();
+      if (!has_table)
+        edge.error = fmt::format("card {}: {}", reader.device.number, has_table.error().message);
+      if (!has_table || !*has_table) continue;
+      edge.counters[reader.device.number] = reader.edge_table.counters();
+      edge.span.began = std::min(edge.span.began, Clock::now() - reader.edge_table.age());
+    }
+    edge.span.ended = Clock::now();
+  }
+
+  std::map<int, SlowReadings> read_slowly() override {
+    std::map<int, SlowReadings> readings;
+    for (const Reader& reader : readers_) {
+      if (!reader.device.files.suspended())
+        readings[reader.device.number] = reader.device.files.read_slowly();
+    }
+    return readings;
+  }
+
+  Status read_status(bool with_errors) override {
+    Status status;
+    for (const Reader& reader : readers_) {
+      if (!with_errors || reader.device.files.suspended()) continue;
+      ErrorCounts counts = reader.device.files.read_errors();
+      if (TableFile table(reader.device.files.folder());
+          !counts.pcie_replays && table.read().value_or(false)) {
+        counts.pcie_replays = table.pcie_replays();
+      }
+      status.errors[reader.device.number] = counts;
+    }
+    add_processes(status);
+    return fold_status(cards_, status);
+  }
+
+ private:
+  static void refresh_slow(Reader& reader) {
+    // Polling keeps a card awake, so one that was awake a second ago still is.
+    reader.suspended = reader.device.files.suspended();
+    if (reader.suspended) return;
+    reader.slow = reader.device.files.read_slowly();
+    reader.sample_table.check_still_there();
+  }
+
+  /// False for a snapshot that an earlier sample already had.
+  static Result<bool> sample_device(Reader& reader, Instant now, bool refresh, CardSample& card) {
+    card.gpu = reader.device.number;
+    if (reader.suspended) {
+      card.gpu_busy_fraction = 0;
+      return true;
+    }
+    card.vram_fraction = reader.slow.vram_fraction;
+    card.vram_bytes = reader.slow.vram_bytes;
+    card.power_cap_w = reader.slow.power_cap_w;
+    auto has_table = reader.sample_table.read();
+    if (!has_table) return has_table;
+    if (!*has_table) {
+      if (reader.device.files.sample_hwmon(reader.slow, card)) return true;
+      return fail("it has no gpu_metrics table that wattlap knows, and hwmon gives nothing");
+    }
+    const auto snapshot = reader.sample_table.snapshot_id();
+    if (snapshot && snapshot == reader.snapshot) {
+      // A window's first sample is kept, or a very short window might have none.
+      if (now - reader.snapshot_seen <= kLongestStanding && !refresh) return false;
+      if (now - reader.snapshot_seen > kLongestStanding)
+        return fail("its firmware has stopped updating gpu_metrics");
+    } else {
+      reader.snapshot = snapshot;
+      reader.snapshot_seen = now;
+    }
+    reader.sample_table.fill_sample(reader.slow, card);
+    return true;
+  }
+
+  void add_processes(Status& status) const {
+    const std::string folder = kfd_folder(root_) + "/proc";
+    if (!is_folder(folder)) return;
+    const std::vector<std::string> names = list_folder(folder);
+    for (const Reader& reader : readers_) {
+      if (reader.device.kfd_ids.empty()) continue;
+      std::vector<ProcessUse>& processes = status.processes[reader.device.number];
+      for (const std::string& name : names) {
+        const auto pid = parse_integer<int>(name);
+        double bytes = 0;
+        for (const std::string& id : reader.device.kfd_ids)
+          bytes += read_number(fmt::format("{}/{}/vram_{}", folder, name, id)).value_or(0);
+        // A process has a file for every card, used or not.
+        if (pid && bytes > 0)
+          processes.push_back({*pid, name_of_host_process(*pid), static_cast<std::uint64_t>(bytes)});
+      }
+    }
+  }
+
+  std::string root_;
+  std::deque<Reader> readers_;
+  std::vector<Card> cards_;
+  NodeMeter node_;
+};
+
+}  // namespace
+
+std::shared_ptr<Driver> make_driver(std::string sysfs_root) {
+  return std::make_shared<SysfsDriver>(std::move(sysfs_root));
+}
+
+}  // namespace wattlap::amdgpu

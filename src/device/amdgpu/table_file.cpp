@@ -1,0 +1,110 @@
+#include "device/amdgpu/table_file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <ctime>
+
+namespace wattlap::amdgpu {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// An MI355X makes a new snapshot this often.
+constexpr Duration kFirmwarePeriod = 2ms;
+/// The driver keeps a table for some milliseconds. A stamp that is older than this is on some other clock.
+constexpr Duration kLongestCached = 100ms;
+constexpr double kFastestTicksPerSec = 2 * kAmdTicksPerSec;
+/// Some cards print garbage here. This many counts are thousands of years at full power.
+constexpr std::uint64_t kMostEnergyCounts = 1'000'000'000'000'000'000;
+
+/// Exactly: 2^-16 J is 15625/1024 µJ.
+std::uint64_t to_microjoules(std::uint64_t counts) {
+  return counts / 1024 * 15625 + counts % 1024 * 15625 / 1024;
+}
+
+}  // namespace
+
+Result<bool> TableFile::read() {
+  if (!file_ && !absent_) {
+    file_ = Descriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file_ && (ever_good_ || errno != ENOENT))
+      return fail("its gpu_metrics cannot be opened: {}", errno_text());
+    absent_ = !file_;
+    identity_ = identity_of(path_);
+  }
+  if (absent_) return false;
+  const ssize_t count = pread(file_.get(), bytes_.data(), bytes_.size(), 0);
+  if (count < 0 && errno == EOPNOTSUPP && !ever_good_) return false;
+  if (count < 0) {
+    const bool resetting = errno == EPERM || errno == EBUSY;
+    return fail("its gpu_metrics cannot be read: {}{}", errno_text(),
+                resetting ? " (it is suspended or being reset)" : "");
+  }
+  const auto verdict = table_.decode({bytes_.data(), static_cast<std::size_t>(count)});
+  if (verdict == MetricsTable::Verdict::unknown_version && !ever_good_) return false;
+  if (verdict != MetricsTable::Verdict::good) return fail("its gpu_metrics table {}", describe(verdict));
+  ever_good_ = true;
+  return true;
+}
+
+void TableFile::check_still_there() {
+  if (identity_of(path_) == identity_) return;
+  file_.close();
+  absent_ = false;
+}
+
+void TableFile::fill_sample(const SlowReadings& slow, CardSample& sample) const {
+  // In 1.9 a field may be wider than the 16 bits whose sentinel it was filled from.
+  const auto between = [&](Metric metric, std::uint64_t least, std::uint64_t most, double divisor = 1,
+                           std::size_t index = 0) -> std::optional<double> {
+    const auto value = table_.get(metric, index);
+    if (!value || *value < least || *value > most) return std::nullopt;
+    return static_cast<double>(*value) / divisor;
+  };
+  constexpr std::uint64_t kMost16 = 0xFFFE;
+  sample.power_w = between(Metric::power_w, 1, kMost16);
+  for (std::size_t xcd = 0; xcd < table_.place(Metric::gfxclk_mhz).count; ++xcd) {
+    if (const auto clock = between(Metric::gfxclk_mhz, 0, kMost16, 1, xcd))
+      sample.sclk.add_die(*clock, slow.sclk_min_mhz, slow.sclk_limit_mhz);
+  }
+  sample.mclk_mhz = between(Metric::mclk_mhz, 0, kMost16);
+  sample.gpu_busy_fraction = between(Metric::gfx_busy_percent, 0, 100, 100);
+  sample.mem_busy_fraction = between(Metric::mem_busy_percent, 0, 100, 100);
+  sample.hotspot_c = between(Metric::hotspot_c, 1, 1000);
+  sample.mem_c = between(Metric::mem_c, 1, 1000);
+  if (const auto megabits = between(Metric::pcie_megabits_per_sec, 0, 0xFFFFFFFE))
+    sample.pcie_bytes_per_sec = *megabits * kBytesPerMegabit;
+}
+
+Counters TableFile::counters() const {
+  Counters counters{
+      .ticks = table_.get(Metric::ticks),
+      .limited_ticks = {table_.get(Metric::power_ticks), table_.get(Metric::prochot_ticks),
+                        table_.get(Metric::socket_thermal_ticks), table_.get(Metric::vr_thermal_ticks),
+                        table_.get(Metric::hbm_thermal_ticks)},
+      .tick_width = CounterWidth{8U * table_.place(Metric::ticks).width, kFastestTicksPerSec},
+      .usual_ticks_per_sec = kAmdTicksPerSec};
+  // Radeon cards give 0, or count in another unit, which the check against the samples then shows.
+  if (const auto counts = table_.get(Metric::energy); counts > 0U && counts < kMostEnergyCounts)
+    counters.energy_uj = to_microjoules(*counts);
+  return counters;
+}
+
+std::optional<std::pair<std::uint64_t, std::uint64_t>> TableFile::snapshot_id() const {
+  const std::pair id{table_.get(Metric::firmware_time).value_or(0), table_.get(Metric::ticks).value_or(0)};
+  return id.first == 0 && id.second == 0 ? std::nullopt : std::optional(id);
+}
+
+Duration TableFile::age() const {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  const std::uint64_t now_ns =
+      static_cast<std::uint64_t>(now.tv_sec) * 1'000'000'000U + static_cast<std::uint64_t>(now.tv_nsec);
+  const std::uint64_t cached_ns = now_ns - table_.get(Metric::system_clock_ns).value_or(now_ns);
+  return kFirmwarePeriod + (cached_ns <= static_cast<std::uint64_t>(kLongestCached.count())
+                                ? Duration(cached_ns)
+                                : Duration::zero());
+}
+
+}  // namespace wattlap::amdgpu

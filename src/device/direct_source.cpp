@@ -1,0 +1,157 @@
+#include "device/direct_source.hpp"
+
+#include <atomic>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "device/lane.hpp"
+
+namespace wattlap {
+namespace {
+
+constexpr Duration kSlowReadingsLast = std::chrono::seconds(1);
+
+/// Takes samples, on whichever thread, and decides when the slow readings are due.
+struct Sampling {
+  std::shared_ptr<Driver> driver;
+  std::atomic<bool> after_edge = true;
+  std::atomic<bool> under_way = false;
+  Instant refreshed;
+
+  Result<void> read(Sample& sample) {
+    if (under_way.exchange(true)) return fail("an earlier read is still blocked in the driver");
+    sample.cards.clear();
+    sample.card_error.clear();
+    sample.span.began = Clock::now();
+    const bool refresh = after_edge.exchange(false) || sample.span.began - refreshed >= kSlowReadingsLast;
+    if (refresh) refreshed = sample.span.began;
+    driver->sample(sample, refresh);
+    sample.span.ended = Clock::now();
+    under_way = false;
+    if (sample.cards.empty() && !sample.card_error.empty()) return fail("{}", sample.card_error);
+    return {};
+  }
+};
+
+class DirectSource final : public Source {
+ public:
+  DirectSource(std::string_view name, std::shared_ptr<Driver> driver, Duration timeout)
+      : name_(name),
+        driver_(std::move(driver)),
+        sample_lane_(timeout),
+        edge_lane_(timeout),
+        status_lane_(timeout) {
+    sampling_->driver = driver_;
+  }
+
+  std::string_view name() const override { return name_; }
+  Duration default_interval() const override { return std::chrono::milliseconds(100); }
+  Duration status_interval() const override { return kSlowReadingsLast; }
+
+  Startup start(StartupNeeds needs, const PollFlag& cancel) override {
+    const auto found = on(status_lane_, cancel, [](Driver& driver) {
+                         return driver.discover();
+                       }).and_then([](auto inventory) { return inventory; });
+    Startup startup{.timed_out = status_lane_.timed_out()};
+    if (found) {
+      startup.inventory = *found;
+    } else {
+      startup.failure = failure_ = found.error().message;
+    }
+    // One step that blocks is enough: the rest would each cost the command another timeout.
+    if (needs.status && found) {
+      startup.status = read_status(true, cancel);
+      startup.timed_out = startup.status->timed_out;
+    }
+    if (needs.trial_sample) {
+      Sample sample;
+      const Result<void> outcome =
+          startup.timed_out && found ? fail("a read blocked in the driver") : read_sample(sample, cancel);
+      startup.trial_sample = outcome.map([&] { return sample; });
+      startup.timed_out = startup.timed_out || sample_lane_.timed_out();
+      sampling_->after_edge = true;
+    }
+    if (needs.edge) {
+      startup.edge =
+          startup.timed_out && found ? failed_edge("a read blocked in the driver") : read_edge(true, cancel);
+      startup.timed_out = startup.timed_out || startup.edge->timed_out;
+    }
+    return startup;
+  }
+
+  Result<void> read_sample(Sample& sample, const PollFlag& cancel) override {
+    if (failure_) return fail("{}", *failure_);
+    const auto read = [sampling = sampling_](Driver& /*driver*/) {
+      Sample fresh;
+      return sampling->read(fresh).map([&] { return std::move(fresh); });
+    };
+    return on(sample_lane_, cancel, read).and_then([&](Result<Sample> fresh) {
+      return fresh.map([&](Sample& whole) { sample = std::move(whole); });
+    });
+  }
+
+  UnguardedRead unguarded_read() override {
+    if (failure_) return nullptr;
+    return [sampling = sampling_](Sample& sample) { return sampling->read(sample); };
+  }
+
+  EdgeRead read_edge(bool opening, const PollFlag& cancel) override {
+    if (failure_) return failed_edge(*failure_);
+    auto edge = on(edge_lane_, cancel, [opening](Driver& driver) {
+      EdgeRead read;
+      if (opening) read.slow = driver.read_slowly();
+      driver.read_counters(read);
+      if (!opening) read.slow = driver.read_slowly();
+      return read;
+    });
+    sampling_->after_edge = true;
+    if (!edge) edge = failed_edge(edge.error().message);
+    edge->timed_out = edge_lane_.timed_out();
+    return std::move(*edge);
+  }
+
+  Status read_status(bool with_errors, const PollFlag& cancel) override {
+    if (failure_) return {};
+    const auto status =
+        on(status_lane_, cancel, [with_errors](Driver& driver) { return driver.read_status(with_errors); });
+    return status.value_or(Status{.timed_out = status_lane_.timed_out()});
+  }
+
+ private:
+  template <typename Read>
+  Result<std::invoke_result_t<Read, Driver&>> on(Lane& lane, const PollFlag& cancel, Read read) {
+    const auto value = std::make_shared<std::optional<std::invoke_result_t<Read, Driver&>>>();
+    const auto ran = lane.run([value, read, driver = driver_] { value->emplace(read(*driver)); }, cancel);
+    if (!ran) return failure_of(ran);
+    return Result<std::invoke_result_t<Read, Driver&>>(tl::in_place, std::move(**value));
+  }
+
+  static EdgeRead failed_edge(std::string why) {
+    return {.span = {Clock::now(), Clock::now()}, .error = std::move(why)};
+  }
+
+  std::string_view name_;
+  std::shared_ptr<Driver> driver_;
+  std::optional<std::string> failure_;
+  std::shared_ptr<Sampling> sampling_ = std::make_shared<Sampling>();
+  Lane sample_lane_;
+  Lane edge_lane_;
+  Lane status_lane_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_direct_source(std::string_view name, std::shared_ptr<Driver> driver,
+                                           Duration timeout) {
+  return std::make_unique<DirectSource>(name, std::move(driver), timeout);
+}
+
+std::optional<std::string> name_of_host_process(int pid) {
+  constexpr std::uint64_t kHostPidNamespace = 0xEFFFFFFCU;
+  const auto own = identity_of("/proc/self/ns/pid");
+  if (own && own->second != kHostPidNamespace) return std::nullopt;
+  const auto name = read_file(fmt::format("/proc/{}/comm", pid));
+  return name ? std::optional(std::string(trim(*name))) : std::nullopt;
+}
+
+}  // namespace wattlap

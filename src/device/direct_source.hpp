@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "device/source.hpp"
+
+namespace wattlap {
+
+/// Reads the cards through their driver, in calls that are quick unless they block for good.
+///
+/// `discover` is called first, once. After it, each of the others may have a thread of its own.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  /// Fails, with what to do about it, if there is no card.
+  virtual Result<Inventory> discover() = 0;
+
+  /// `cards` and `card_error` come empty. Slow readings are to be taken afresh if `refresh` is set.
+  virtual void sample(Sample& sample, bool refresh) = 0;
+
+  /// Sets `span`, `counters` and `error`.
+  virtual void read_counters(EdgeRead& edge) = 0;
+
+  virtual std::map<int, SlowReadings> read_slowly() = 0;
+  virtual Status read_status(bool with_errors) = 0;
+};
+
+/// Bounds each of the driver's calls by `timeout`, and has the slow readings refreshed once a second
+/// and after each edge.
+std::unique_ptr<Source> make_direct_source(std::string_view name, std::shared_ptr<Driver> driver,
+                                           Duration timeout);
+
+/// A process's name, unless its id may mean another process here, as the host's does in a container.
+std::optional<std::string> name_of_host_process(int pid);
+
+}  // namespace wattlap

@@ -1,0 +1,167 @@
+// The part of NVML's binary interface that wattlap uses, so that it builds without NVIDIA's header.
+// tests/device/nvml_api_check.cpp holds every line of it against that header.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace wattlap::nvml {
+
+using Code = int;
+constexpr Code kSuccess = 0;
+constexpr Code kNotSupported = 3;
+constexpr Code kNoPermission = 4;
+
+constexpr Code kGpuIsLost = 15;
+
+using Handle = struct OpaqueDevice*;
+using EventSet = struct OpaqueEventSet*;
+using GpmSample = struct OpaqueGpmSample*;
+
+enum FieldId : unsigned {
+  kPowerViolation = 74,
+  kThermalViolation = 75,
+  kSyncBoostViolation = 76,
+  kBoardLimitViolation = 77,
+  kLowUtilizationViolation = 78,
+  kReliabilityViolation = 79,
+  kMemoryTemperature = 82,
+  kPowerAverage = 185,
+  kPowerInstant = 186,
+  // These two were renumbered; see hardware_slowdown_fields().
+  kEarlierHardwareThermalViolation = 252,
+  kEarlierPowerBrakeViolation = 253,
+  kHardwareThermalViolation = 270,
+  kPowerBrakeViolation = 271,
+};
+
+enum ValueType : int { kDouble, kUnsigned, kUnsignedLong, kUnsigned64, kSigned64, kSigned, kUnsigned16 };
+enum GpmMetricId : unsigned {
+  kGpmEngineActive = 1,
+  kGpmSmActivity = 2,
+  kGpmPcieSent = 20,
+  kGpmPcieReceived = 21
+};
+
+constexpr int kGraphicsClock = 0;
+constexpr int kMemoryClock = 2;
+constexpr int kGpuTemperature = 0;
+constexpr int kCorrectedErrors = 0;
+constexpr int kUncorrectedErrors = 1;
+constexpr int kVolatileCounter = 0;
+constexpr unsigned kAdaArchitecture = 8;
+constexpr unsigned long long kXidEvents = 0x8;
+constexpr unsigned kLongestText = 96;
+
+struct FieldValue {
+  unsigned field_id;
+  unsigned scope_id;
+  std::int64_t timestamp_us;
+  std::int64_t latency_us;
+  int value_type;
+  Code code;
+  std::uint64_t bits;
+};
+
+struct ViolationTime {
+  unsigned long long reference_us;
+  unsigned long long violation_ns;
+};
+
+struct Memory {
+  unsigned long long total, free, used;
+};
+
+struct MemoryV2 {
+  unsigned version = 0x02000028;
+  unsigned long long total, reserved, free, used;
+};
+
+struct PciInfo {
+  std::array<char, 16> legacy_bus_id;
+  unsigned domain, bus, device, device_id, subsystem_id;
+  std::array<char, 32> bus_id;
+};
+
+struct Utilization {
+  unsigned gpu, memory;
+};
+
+struct Temperature {
+  unsigned version = 0x0100000C;
+  int sensor = kGpuTemperature;
+  int degrees;
+};
+
+struct ProcessInfo {
+  unsigned pid;
+  unsigned long long used_bytes;
+  unsigned gpu_instance, compute_instance;
+};
+
+struct EventData {
+  Handle device;
+  unsigned long long type, data;
+  unsigned gpu_instance, compute_instance;
+};
+
+struct GpmSupport {
+  unsigned version = 1;
+  unsigned supported;
+};
+
+struct GpmMetric {
+  unsigned id;
+  Code code;
+  double value;
+  std::array<char*, 3> names;
+};
+
+struct GpmQuery {
+  unsigned version = 1;
+  unsigned count;
+  GpmSample first, second;
+  /// The array has grown between releases with no change of version, so this leaves room.
+  std::array<GpmMetric, 1024> metrics;
+};
+
+// Each function once: its member of Api, its symbol, and its parameters. All return a Code.
+// clang-format off
+#define WATTLAP_NVML_FUNCTIONS(X)                                                                   \
+  X(init, nvmlInit_v2, ())                                                                          \
+  X(driver_version, nvmlSystemGetDriverVersion, (char*, unsigned))                                  \
+  X(count, nvmlDeviceGetCount_v2, (unsigned*))                                                      \
+  X(handle, nvmlDeviceGetHandleByIndex_v2, (unsigned, Handle*))                                     \
+  X(uuid, nvmlDeviceGetUUID, (Handle, char*, unsigned))                                             \
+  X(name, nvmlDeviceGetName, (Handle, char*, unsigned))                                             \
+  X(pci_info, nvmlDeviceGetPciInfo_v3, (Handle, PciInfo*))                                          \
+  X(architecture, nvmlDeviceGetArchitecture, (Handle, unsigned*))                                   \
+  X(fields, nvmlDeviceGetFieldValues, (Handle, int, FieldValue*))                                   \
+  X(power_usage, nvmlDeviceGetPowerUsage, (Handle, unsigned*))                                      \
+  X(energy, nvmlDeviceGetTotalEnergyConsumption, (Handle, unsigned long long*))                     \
+  X(power_limit, nvmlDeviceGetEnforcedPowerLimit, (Handle, unsigned*))                              \
+  X(clock, nvmlDeviceGetClockInfo, (Handle, int, unsigned*))                                        \
+  X(max_clock, nvmlDeviceGetMaxClockInfo, (Handle, int, unsigned*))                                 \
+  X(violation, nvmlDeviceGetViolationStatus, (Handle, int, ViolationTime*))                         \
+  X(memory, nvmlDeviceGetMemoryInfo, (Handle, Memory*))                                             \
+  X(memory_v2, nvmlDeviceGetMemoryInfo_v2, (Handle, MemoryV2*))                                     \
+  X(utilization, nvmlDeviceGetUtilizationRates, (Handle, Utilization*))                             \
+  X(temperature, nvmlDeviceGetTemperature, (Handle, int, unsigned*))                                \
+  X(temperature_v, nvmlDeviceGetTemperatureV, (Handle, Temperature*))                               \
+  X(ecc_errors, nvmlDeviceGetTotalEccErrors, (Handle, int, int, unsigned long long*))               \
+  X(pcie_replays, nvmlDeviceGetPcieReplayCounter, (Handle, unsigned*))                              \
+  X(processes, nvmlDeviceGetComputeRunningProcesses_v3, (Handle, unsigned*, ProcessInfo*))          \
+  X(mig_mode, nvmlDeviceGetMigMode, (Handle, unsigned*, unsigned*))                                 \
+  X(mig_slots, nvmlDeviceGetMaxMigDeviceCount, (Handle, unsigned*))                                 \
+  X(mig_handle, nvmlDeviceGetMigDeviceHandleByIndex, (Handle, unsigned, Handle*))                   \
+  X(create_event_set, nvmlEventSetCreate, (EventSet*))                                              \
+  X(register_events, nvmlDeviceRegisterEvents, (Handle, unsigned long long, EventSet))              \
+  X(wait_for_event, nvmlEventSetWait_v2, (EventSet, EventData*, unsigned))                          \
+  X(gpm_support, nvmlGpmQueryDeviceSupport, (Handle, GpmSupport*))                                  \
+  X(gpm_allocate, nvmlGpmSampleAlloc, (GpmSample*))                                                 \
+  X(gpm_free, nvmlGpmSampleFree, (GpmSample))                                                       \
+  X(gpm_sample, nvmlGpmSampleGet, (Handle, GpmSample))                                              \
+  X(gpm_metrics, nvmlGpmMetricsGet, (GpmQuery*))
+// clang-format on
+
+}  // namespace wattlap::nvml

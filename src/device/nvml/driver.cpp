@@ -1,0 +1,156 @@
+#include "device/nvml/driver.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <deque>
+#include <thread>
+
+#include "device/nvml/gpu.hpp"
+
+namespace wattlap::nvml {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Counters are reported to move in steps of about this on A100 and H100.
+constexpr Duration kCoarseStep = 100ms;
+constexpr Duration kFineStep = 3ms;
+constexpr unsigned kMostGpus = 1024;
+constexpr std::size_t kMostXidsKept = 100;
+constexpr int kMostEventsAtOnce = 1000;
+
+class NvmlDriver final : public Driver {
+ public:
+  explicit NvmlDriver(std::string path) : path_(std::move(path)) {}
+
+  Result<Inventory> discover() override {
+    auto api = Api::open(path_);
+    if (!api) return failure_of(api);
+    api_ = *api;
+    const unsigned count = std::min(api_.count.get<unsigned>().value_or(0), kMostGpus);
+    Inventory inventory{.listed = true, .vendor = Vendor::nvidia};
+    for (unsigned index = 0; index < count; ++index) {
+      Handle handle = nullptr;
+      const Code code = api_.handle(index, &handle);
+      const auto number = static_cast<int>(index);
+      // The count includes cards that this process may not use. One that is lost stays in scope, unread.
+      if (code != kSuccess && code != kNoPermission)
+        inventory.cards.push_back({.partitions = {{.number = number}}});
+      if (code != kSuccess) continue;
+      const Gpu& gpu = gpus_.emplace_back(api_, number, handle);
+      inventory.cards.push_back(gpu.card());
+      if (gpu.power_lags())
+        inventory.notices.push_back(
+            {"power_lags", number, "its power samples are means of the last second, so they lag the load"});
+    }
+    if (gpus_.empty()) return fail("NVML shows {} cards, and this process may use none", count);
+    order_by_address(inventory.cards);
+    slowdown_fields_ = hardware_slowdown_fields(api_.driver_version.text().value_or(""));
+    step_ = counters_move_finely() ? kFineStep : kCoarseStep;
+    listen_for_xids();
+    return inventory;
+  }
+
+  void sample(Sample& sample, bool refresh) override {
+    const bool after_edge = edge_passed_.exchange(false);
+    for (Gpu& gpu : gpus_) {
+      if (after_edge) gpu.restart_activity();
+      if (const auto read = gpu.sample(sample.cards.emplace_back(), sample.span.began, refresh); !read) {
+        sample.cards.pop_back();
+        sample.card_error = fmt::format("card {}: {}", gpu.number(), read.error().message);
+      }
+    }
+  }
+
+  void read_counters(EdgeRead& edge) override {
+    edge_passed_ = true;
+    edge.span.began = Clock::now() - step_;
+    for (const Gpu& gpu : gpus_) {
+      auto counters = gpu.read_counters(slowdown_fields_);
+      if (counters) {
+        counters->step_ticks = static_cast<std::uint64_t>(std::chrono::nanoseconds(kCoarseStep).count());
+        edge.counters[gpu.number()] = *counters;
+      } else {
+        edge.error = fmt::format("card {}: {}", gpu.number(), counters.error().message);
+      }
+    }
+    edge.span.ended = Clock::now();
+  }
+
+  std::map<int, SlowReadings> read_slowly() override {
+    std::map<int, SlowReadings> readings;
+    for (const Gpu& gpu : gpus_) readings[gpu.number()] = gpu.read_slowly();
+    return readings;
+  }
+
+  Status read_status(bool with_errors) override {
+    collect_xids();
+    Status status;
+    for (const Gpu& gpu : gpus_) {
+      if (auto processes = gpu.read_processes()) status.processes[gpu.number()] = std::move(*processes);
+      if (!with_errors) continue;
+      ErrorCounts& counts = status.errors[gpu.number()] = gpu.read_errors();
+      if (const auto seen = xids_.find(gpu.handle()); seen != xids_.end()) counts.xids = seen->second;
+    }
+    return status;
+  }
+
+ private:
+  static void order_by_address(std::vector<Card>& cards) {
+    if (!std::all_of(cards.begin(), cards.end(), [](const Card& card) { return card.carrier().address; }))
+      return;
+    for (Card& card : cards) {
+      card.partitions[0].runtime_order =
+          static_cast<int>(std::count_if(cards.begin(), cards.end(), [&](const Card& other) {
+            return other.carrier().address < card.carrier().address;
+          }));
+    }
+  }
+
+  /// How stale a counter can be decides how far a window's edges can be trusted, so it is tried out.
+  bool counters_move_finely() const {
+    auto last = gpus_.front().read_energy_uj();
+    for (int trial = 0; trial < 3 && last; ++trial) {
+      std::this_thread::sleep_for(kFineStep);
+      const auto now = gpus_.front().read_energy_uj();
+      if (std::exchange(last, now) == now) return false;
+    }
+    return last.has_value();
+  }
+
+  void listen_for_xids() {
+    events_ = api_.create_event_set.get<EventSet>().value_or(nullptr);
+    for (const Gpu& gpu : gpus_) {
+      if (events_ != nullptr && api_.register_events(gpu.handle(), kXidEvents, events_) == kSuccess)
+        xids_[gpu.handle()] = {};
+    }
+  }
+
+  void collect_xids() {
+    EventData event{};
+    for (int taken = 0;
+         !xids_.empty() && taken < kMostEventsAtOnce && api_.wait_for_event(events_, &event, 0U) == kSuccess;
+         ++taken) {
+      const auto seen = xids_.find(event.device);
+      if (seen != xids_.end() && event.type == kXidEvents && seen->second.size() < kMostXidsKept)
+        seen->second.push_back(static_cast<int>(event.data));
+    }
+  }
+
+  std::string path_;
+  Api api_;
+  std::deque<Gpu> gpus_;
+  std::optional<std::pair<unsigned, unsigned>> slowdown_fields_;
+  Duration step_{};
+  std::atomic<bool> edge_passed_ = false;
+  EventSet events_ = nullptr;
+  std::map<Handle, std::vector<int>> xids_;
+};
+
+}  // namespace
+
+std::shared_ptr<Driver> make_driver(std::string library_path) {
+  return std::make_shared<NvmlDriver>(std::move(library_path));
+}
+
+}  // namespace wattlap::nvml

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "device/card.hpp"
+#include "device/nvml/activity_meter.hpp"
+#include "device/nvml/library.hpp"
+#include "device/readings.hpp"
+
+namespace wattlap::nvml {
+
+/// One board. Only the sampling thread changes it.
+class Gpu {
+ public:
+  Gpu(const Api& api, int number, Handle handle);
+
+  int number() const { return number_; }
+  Handle handle() const { return handle_; }
+  Card card() const;
+
+  /// Whether its only power reading is the mean of the last second.
+  bool power_lags() const;
+
+  void restart_activity() { activity_.restart(); }
+  Result<void> sample(CardSample& sample, Instant now, bool refresh);
+  Result<Counters> read_counters(const std::optional<std::pair<unsigned, unsigned>>& slowdown_fields) const;
+  std::optional<std::uint64_t> read_energy_uj() const;
+  SlowReadings read_slowly() const;
+  ErrorCounts read_errors() const;
+  std::optional<std::vector<ProcessUse>> read_processes() const;
+
+ private:
+  std::optional<Memory> read_memory(Handle handle) const;
+  std::optional<double> read_temperature_c() const;
+
+  const Api& api_;
+  int number_;
+  Handle handle_;
+  std::vector<Handle> instances_;  ///< Under MIG.
+  SlowReadings slow_;
+  ActivityMeter activity_;
+};
+
+}  // namespace wattlap::nvml

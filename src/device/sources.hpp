@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string_view>
+
+#include "device/source.hpp"
+
+namespace wattlap {
+
+/// In the order that `auto` tries them.
+constexpr std::array<std::string_view, 3> kSourceNames{"amd-smi", "nvml", "sysfs"};
+
+std::unique_ptr<Source> make_source(std::string_view name, const SourceOptions& options);
+
+struct OpenSource {
+  std::unique_ptr<Source> source;
+  Startup startup;
+};
+
+/// Starts the source that the options name. For `auto` that is the first to show a card; if none
+/// does, it is the first, whose reads then fail and say why.
+OpenSource open_source(const SourceOptions& options, StartupNeeds needs, const PollFlag& cancel);
+
+}  // namespace wattlap

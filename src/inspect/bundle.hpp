@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+#include "device/source.hpp"
+
+namespace wattlap {
+
+/// Saves what the sources print and show, raw but without serial numbers, in a folder that is new or empty.
+/// Its sys/ can be given to --sysfs-root, to see what wattlap saw.
+Result<void> save_bundle(const std::string& folder, const SourceOptions& options,
+                         const std::string& findings_json);
+
+/// Fails if the bundle could not go there.
+Result<void> prepare_bundle_folder(const std::string& folder);
+
+/// Blanks the value of every JSON key, or "key: value" line, that names a serial number or a UUID.
+std::string without_serials(std::string_view text);
+
+}  // namespace wattlap

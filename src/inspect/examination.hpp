@@ -1,0 +1,57 @@
+// What `wattlap doctor` finds out.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/selection.hpp"
+#include "device/source.hpp"
+
+namespace wattlap {
+
+struct CardFindings {
+  Card card;
+  std::optional<int> runtime_index;  ///< What the masks call it.
+  bool in_scope = false;
+  CardSample sample;
+  std::optional<double> power_cap_w;
+  bool throttle_counters_work = false;
+  bool energy_counter_works = false;
+};
+
+struct SourceFindings {
+  std::string name;
+  std::optional<std::string> failure;  ///< Why it reads no card.
+  std::vector<CardFindings> cards;
+  std::optional<double> sample_sec;
+  std::optional<double> edge_sec;
+  bool node_has_limit = false;
+};
+
+struct Problem {
+  std::string what;
+  std::string remedy;
+};
+
+/// Two sources that see the same cards, read side by side.
+struct CrossCheck {
+  std::string first;
+  std::string second;
+  std::size_t values_compared = 0;
+  std::vector<std::string> differences;
+};
+
+struct Examination {
+  std::vector<SourceFindings> sources;
+  std::optional<std::string> chosen;  ///< The source that `run` would use.
+  std::vector<CrossCheck> cross_checks;
+  std::vector<Problem> problems;
+
+  bool sources_disagree() const;
+};
+
+/// Tries every source, or the one that the options name. Fails only for a card that does not exist.
+Result<Examination> examine(const SourceOptions& options, const std::optional<CardList>& gpus);
+
+}  // namespace wattlap

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <future>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "base/ticker.hpp"
+#include "device/source.hpp"
+#include "report/report.hpp"
+#include "round/observer.hpp"
+
+namespace wattlap {
+
+/// Keeps the report's `events` and `processes`. The error counts are read as the round starts and
+/// ends; the processes at each mark, and ever less often in between.
+class StatusWatch final : public Observer {
+ public:
+  StatusWatch(Source& source, std::optional<Status> at_start);
+  ~StatusWatch() override { finish(Instant{}); }
+
+  void on_sample(const Sample& /*sample*/) override {}
+  void on_boundary(const Boundary& boundary) override;
+
+  /// In the background, beside the read that closes the last window.
+  void begin_last_read();
+
+  /// Nothing is read after this returns.
+  void finish(Instant deadline);
+
+  void add_to(Report& report) const;
+
+ private:
+  void note_processes(const Status& status);
+
+  Source& source_;
+  Status at_start_;
+  bool begun_ = false;
+  PollFlag cancel_;
+
+  mutable std::mutex mutex_;
+  std::optional<Status> at_end_;
+  std::map<int, std::vector<ProcessReport>> processes_;
+
+  Ticker ticker_;
+  std::future<void> last_read_;
+};
+
+}  // namespace wattlap

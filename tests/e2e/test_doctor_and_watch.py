@@ -1,0 +1,138 @@
+import csv
+import json
+import os
+import pty
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from fake_amd_smi import sample_entry
+from harness import PATIENCE_SEC, execute, on_node, real_data, wattlap
+from reports import as_json
+
+pytestmark = pytest.mark.threaded
+
+
+def test_doctor_finds_that_the_sources_agree():
+    node = on_node("--gpus 3 --cap 700 --hip-order 2,0,1")
+    result = execute(*node, "wattlap", "doctor", "--json", env={"HIP_VISIBLE_DEVICES": "0"})
+    findings = json.loads(result.stdout)
+    assert (result.returncode, findings["source"], findings["problems"]) == (0, "amd-smi", [])
+    pairs = {tuple(check["sources"]): check for check in findings["cross_checks"]}
+    assert (pairs["amd-smi", "sysfs"]["agree"], pairs["amd-smi", "sysfs"]["values_compared"]) == (True, 24)
+    for source in (findings["sources"][0], findings["sources"][2]):
+        assert [(card["runtime_index"], card["in_scope"]) for card in source["cards"]] == [
+            (1, False),
+            (2, False),
+            (0, True),
+        ]
+        assert all(card["throttle_counters"] and card["energy_counter"] for card in source["cards"])
+        assert source["sample_sec"] > 0
+
+
+def test_doctor_says_where_the_sources_disagree(smi):
+    smi.answer("list", [{"gpu": 0, "bdf": "0000:05:00.0", "node_id": 2}])
+    smi.answer("sample", [sample_entry(0, watts=999)])
+    result = execute(*on_node("--gpus 1 --faces sysfs"), "wattlap", "doctor", "--amd-smi", smi.path)
+    assert result.returncode == 1
+    assert "amd-smi and sysfs DISAGREE" in result.stdout
+    assert re.search(r"card 0: power \(W\) is 999 by amd-smi, and 22\d to 22\d by sysfs", result.stdout)
+
+
+def test_doctor_says_how_to_mend_what_is_missing():
+    text = execute(
+        *on_node("--rocm 6.1 --table 1.5 --gpus 2 --faces amd-smi,sysfs"), "wattlap", "doctor"
+    ).stdout
+    for words in (
+        "ROCm 6.3 or later",
+        "sysfs: cards 0-1: no throttle counters",
+        "Linux 6.13",
+        "--nvml-library",
+    ):
+        assert words in text
+    findings = as_json("doctor", expect=3)
+    assert [(source["usable"], bool(source["reason"])) for source in findings["sources"]] == [
+        (False, True)
+    ] * 3
+
+
+def bundle_text():
+    return "".join(path.read_text(errors="replace") for path in Path("bundle").rglob("*") if path.is_file())
+
+
+def test_a_bundle_can_be_replayed_and_holds_no_serial_number():
+    assert execute(*on_node("--gpus 2 --cap 900"), "wattlap", "doctor", "--bundle", "bundle").returncode == 0
+    serial = 0x51D0000000000501
+    assert not [
+        form
+        for form in (f"{serial:x}", str(serial), "000000000501", "-51d0-")
+        if form in bundle_text().lower()
+    ]
+    assert json.loads(Path("bundle/amd-smi/list.out").read_text())[1]["bdf"] == "0000:15:00.0"
+    assert json.loads(Path("bundle/doctor.json").read_text())["source"] == "amd-smi"
+    replayed = as_json("doctor", "--sysfs-root", "bundle/sys")["sources"][2]
+    assert [card["power_cap_w"] for card in replayed["cards"]] == [900, 900]
+    assert "not empty" in wattlap("doctor", "--bundle", "bundle").stderr
+
+
+def test_a_real_captures_serial_numbers_are_removed(smi):
+    capture = (real_data("amd-smi") / "mi300x-x8_26.2.2_static_root.json").read_text()
+    smi.answer("static", capture)
+    wattlap("doctor", "--bundle", "bundle")
+    card = json.loads(Path("bundle/amd-smi/static.out").read_text())["gpu_data"][0]
+    assert (card["asic"]["asic_serial"], card["board"]["product_serial"]) == ("removed", "removed")
+    assert (card["asic"]["market_name"], "A0B1000" in bundle_text()) == ("AMD Instinct MI300X", False)
+
+
+@pytest.mark.parametrize("source", ["amd-smi", "sysfs", "nvml"])
+def test_watch_gives_json_lines(source):
+    words = ["wattlap", "watch", "--source", source, "--gpus", "1", "--interval", "200ms", "--json"]
+    script = "wattlap-sim load --duration 999 & " + " ".join(words) + " | grep -m 3 ': 700,.*: 700,'; kill $!"
+    lines = execute(*on_node("--gpus 2 --cap 700"), "sh", "-c", script).stdout.splitlines()
+    last = json.loads(lines[-1])
+    assert (len(lines), last["gpu"], last["power_w"], last["gpu_busy_fraction"]) == (3, 1, 700, 1)
+    assert last["power_throttle_fraction"] > 0.9
+
+
+def test_watch_in_a_pipe_gives_plain_lines_or_csv():
+    watch = [
+        *on_node("--gpus 2 --faces sysfs --table 1.5"),
+        "wattlap",
+        "watch",
+        "-n",
+        "3",
+        "--interval",
+        "20ms",
+    ]
+    lines = execute(*watch).stdout.splitlines()
+    assert len(lines) == 6
+    assert re.fullmatch(
+        r"[\d:]{8}  card 0  power 22\d W of 1400 W  clock asleep  throttled unread  busy 0% .*", lines[0]
+    )
+    rows = list(csv.DictReader(execute(*watch, "--format", "csv").stdout.splitlines()))
+    assert [(row["gpu"], row["power_cap_w"], row["sclk_mhz"]) for row in rows] == [
+        ("0", "1400", ""),
+        ("1", "1400", ""),
+    ] * 3
+
+
+def test_watch_on_a_terminal_redraws_a_table_with_graphs_until_stopped():
+    ours, theirs = pty.openpty()
+    process = subprocess.Popen(
+        [*on_node("--gpus 2 --faces sysfs"), "wattlap", "watch", "--interval", "20ms"], stdout=theirs
+    )
+    os.close(theirs)
+    seen = b""
+    while "▂▂▂".encode() not in seen:
+        seen += os.read(ours, 65536)
+    process.send_signal(signal.SIGTERM)
+    assert process.wait(PATIENCE_SEC) == 0
+    assert re.search(rb"\x1b\[5A.*through sysfs.*\n *GPU +Cap +Power", seen)
+
+
+def test_watch_without_a_card_is_exit_3():
+    result = wattlap("watch")
+    assert (result.returncode, result.stdout) == (3, "")
+    assert "wattlap doctor" in result.stderr

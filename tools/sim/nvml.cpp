@@ -1,0 +1,325 @@
+// The node as NVIDIA's management library would show it. The layouts here are written out by offset,
+// and owe nothing to wattlap's own declarations.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstring>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "faults.hpp"
+#include "shared_node.hpp"
+
+namespace sim {
+namespace {
+
+enum NvmlCode {
+  kOk = 0,
+  kInvalidArgument = 2,
+  kUnsupported = 3,
+  kNotFound = 6,
+  kTooSmall = 7,
+  kNoDriver = 9,
+  kTimedOut = 10,
+  kLost = 15
+};
+
+/// A handle is a card's number, plus 1, plus 100 for each step along its MIG instances.
+using NvmlHandle = std::uintptr_t;
+constexpr NvmlHandle kInstanceStep = 100;
+
+struct Library {
+  std::mutex mutex;
+  std::unique_ptr<SharedNode> shared;
+  std::map<int, std::uint64_t> xids_told;
+};
+
+/// Never destroyed, since a caller's thread may still be in here as its process exits.
+Library& library() {
+  static auto* instance = new Library;
+  return *instance;
+}
+
+Node node_now() {
+  const std::lock_guard lock(library().mutex);
+  return library().shared->snapshot();
+}
+
+int card_of(NvmlHandle handle) {
+  return static_cast<int>(handle % kInstanceStep) - 1;
+}
+
+template <typename Value>
+void put(void* base, std::size_t offset, Value value) {
+  std::memcpy(static_cast<char*>(base) + offset, &value, sizeof value);
+}
+
+template <typename Value>
+Value take(const void* base, std::size_t offset) {
+  Value value{};
+  std::memcpy(&value, static_cast<const char*>(base) + offset, sizeof value);
+  return value;
+}
+
+int copy_text(const std::string& text, char* buffer, unsigned size) {
+  if (text.size() >= size) return kTooSmall;
+  std::memcpy(buffer, text.c_str(), text.size() + 1);
+  return kOk;
+}
+
+/// Calls `read` unless a fault stands in its way.
+template <typename Read>
+int with_card(NvmlHandle handle, Read read) {
+  const Node node = node_now();
+  if (card_has(node, card_of(handle), FaultKind::lost)) return kLost;
+  if (card_has(node, card_of(handle), FaultKind::unread)) return kUnsupported;
+  return read(node, node.card(card_of(handle)));
+}
+
+template <typename Value, typename Get>
+int give(NvmlHandle handle, Value* target, Get get) {
+  return with_card(handle, [&](const Node& node, const Card& card) {
+    *target = static_cast<Value>(std::llround(get(node, card)));
+    return kOk;
+  });
+}
+
+/// In some drivers the ids of the two hardware counters belong to the power-smoothing block, which gives
+/// plausible numbers.
+std::optional<double> field_value(const Node& node, const Card& card, unsigned id) {
+  const bool renumbered = node.nvidia_driver >= 58082;
+  const bool has_counters = node.nvidia_driver >= 57500;
+  if (id == 74) return static_cast<double>(card.firmware.power_limited_ticks) * 1e6;
+  if (id == 75) return static_cast<double>(card.firmware.heat_limited_ticks) * 1e6;
+  if (id >= 76 && id <= 79) return 0;
+  if (id == 82) return card.hotspot_c - 8;
+  if (id == 185 || id == 186) return card.power_w * 1000;
+  if (id == 252 || id == 253) return has_counters && !renumbered ? 0 : static_cast<double>(node.tick) * 5e5;
+  if (id == 270 || id == 271) return renumbered ? 0 : static_cast<double>(node.tick) * 5e5;
+  return std::nullopt;
+}
+
+int memory_of(NvmlHandle handle, void* memory, std::size_t total_at, std::size_t used_at) {
+  return with_card(handle, [&](const Node& node, const Card& card) {
+    const double parts = handle > kInstanceStep ? node.mig_instances : 1;
+    put(memory, total_at, static_cast<std::uint64_t>(node.type().vram_mib / parts) << 20U);
+    put(memory, used_at, static_cast<std::uint64_t>(node.vram_used_mib(card) / parts) << 20U);
+    return kOk;
+  });
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): these are NVIDIA's names.
+extern "C" {
+
+int nvmlInit_v2() {
+  try {
+    const std::lock_guard lock(library().mutex);
+    if (!library().shared) library().shared = std::make_unique<SharedNode>();
+    return kOk;
+  } catch (const std::exception&) {
+    return kNoDriver;
+  }
+}
+
+const char* nvmlErrorString(int code) {
+  return code == kLost ? "GPU is lost" : "simulated error";
+}
+
+int nvmlSystemGetDriverVersion(char* buffer, unsigned size) {
+  const int version = node_now().nvidia_driver;
+  return copy_text(fmt::format("{}.{}.07", version / 100, version % 100), buffer, size);
+}
+
+int nvmlDeviceGetCount_v2(unsigned* count) {
+  *count = static_cast<unsigned>(node_now().card_count);
+  return kOk;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, NvmlHandle* handle) {
+  *handle = index + 1;
+  return static_cast<int>(index) < node_now().card_count ? kOk : kInvalidArgument;
+}
+
+int nvmlDeviceGetUUID(NvmlHandle handle, char* buffer, unsigned size) {
+  return copy_text(
+      fmt::format("{}-{:08x}-51d0-0000-0000-000000000000", handle > kInstanceStep ? "MIG" : "GPU",
+                  (handle % kInstanceStep << 28U) + (handle / kInstanceStep << 24U)),
+      buffer, size);
+}
+
+int nvmlDeviceGetName(NvmlHandle /*handle*/, char* buffer, unsigned size) {
+  return copy_text(node_now().type().name, buffer, size);
+}
+
+int nvmlDeviceGetPciInfo_v3(NvmlHandle handle, void* info) {
+  std::memset(info, 0, 68);
+  put(info, 20, Device{card_of(handle)}.bus(node_now()));
+  return kOk;
+}
+
+int nvmlDeviceGetFieldValues(NvmlHandle handle, int count, void* values) {
+  const CallKind call = take<unsigned>(values, 0) == 74 ? CallKind::counters : CallKind::sample;
+  while (call_has(node_now(), call, FaultKind::hang)) sleep_sec(0.02);
+  return with_card(handle, [&](const Node& node, const Card& card) {
+    for (std::size_t at = 0; at < 40 * static_cast<std::size_t>(count); at += 40) {
+      const auto id = take<unsigned>(values, at);
+      const auto value = field_value(node, card, id);
+      const bool narrow = id == 82 || id == 185 || id == 186;
+      put(values, at + 24, narrow ? 1 : 3);
+      put(values, at + 28, value ? kOk : kUnsupported);
+      // The rest of a narrow value's union is not the driver's to clear.
+      put(values, at + 32,
+          static_cast<std::uint64_t>(std::llround(value.value_or(0))) | (narrow ? 0xDEADBEEF00000000U : 0));
+    }
+    return kOk;
+  });
+}
+
+int nvmlDeviceGetPowerUsage(NvmlHandle handle, unsigned* milliwatts) {
+  return give(handle, milliwatts, [](const Node&, const Card& card) { return card.power_w * 1000; });
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(NvmlHandle handle, unsigned long long* millijoules) {
+  return give(handle, millijoules,
+              [](const Node&, const Card& card) { return card.firmware.energy_j * 1000; });
+}
+
+int nvmlDeviceGetEnforcedPowerLimit(NvmlHandle handle, unsigned* milliwatts) {
+  return give(handle, milliwatts, [](const Node&, const Card& card) { return card.cap_w * 1000; });
+}
+
+int nvmlDeviceGetClockInfo(NvmlHandle handle, int type, unsigned* mhz) {
+  return give(handle, mhz, [&](const Node& node, const Card& card) {
+    return type == 2 ? node.type().memory_clock_mhz : card.clock_mhz;
+  });
+}
+
+int nvmlDeviceGetMaxClockInfo(NvmlHandle handle, int /*type*/, unsigned* mhz) {
+  return give(handle, mhz, [](const Node& node, const Card&) { return node.type().top_clock_mhz; });
+}
+
+int nvmlDeviceGetTemperature(NvmlHandle handle, int /*sensor*/, unsigned* degrees) {
+  return give(handle, degrees, [](const Node&, const Card& card) { return card.hotspot_c; });
+}
+
+int nvmlDeviceGetPcieReplayCounter(NvmlHandle handle, unsigned* count) {
+  return give(handle, count, [](const Node&, const Card& card) { return card.pcie_replays; });
+}
+
+int nvmlDeviceGetTotalEccErrors(NvmlHandle handle, int type, int /*counter*/, unsigned long long* count) {
+  return give(handle, count, [&](const Node&, const Card& card) {
+    return type == 0 ? card.ecc_correctable : card.ecc_uncorrectable;
+  });
+}
+
+int nvmlDeviceGetMemoryInfo_v2(NvmlHandle handle, void* memory) {
+  return take<unsigned>(memory, 0) == 0x02000028 ? memory_of(handle, memory, 8, 32) : kInvalidArgument;
+}
+
+int nvmlDeviceGetUtilizationRates(NvmlHandle handle, void* rates) {
+  return with_card(handle, [&](const Node& node, const Card& card) {
+    put(rates, 0, static_cast<unsigned>(100 * card.busy));
+    put(rates, 4, static_cast<unsigned>(40 * card.busy));
+    return node.mig_instances > 0 ? kUnsupported : kOk;
+  });
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(NvmlHandle handle, unsigned* count, void* processes) {
+  return with_card(handle, [&](const Node& node, const Card& card) {
+    const unsigned room = std::exchange(*count, card.load_pid != 0 && card.vram_fraction > 0 ? 1 : 0);
+    if (*count == 0 || room == 0) return *count == 0 ? kOk : kTooSmall;
+    put(processes, 0, card.load_pid);
+    put(processes, 8, static_cast<std::uint64_t>(node.vram_used_mib(card)) << 20U);
+    return kOk;
+  });
+}
+
+int nvmlDeviceGetMigMode(NvmlHandle /*handle*/, unsigned* current, unsigned* pending) {
+  *current = *pending = node_now().mig_instances > 0 ? 1 : 0;
+  return kOk;
+}
+
+int nvmlDeviceGetMaxMigDeviceCount(NvmlHandle /*handle*/, unsigned* count) {
+  *count = 7;
+  return kOk;
+}
+
+int nvmlDeviceGetMigDeviceHandleByIndex(NvmlHandle handle, unsigned index, NvmlHandle* instance) {
+  *instance = handle + kInstanceStep * (index + 1);
+  return static_cast<int>(index) < node_now().mig_instances ? kOk : kNotFound;
+}
+
+int nvmlEventSetCreate(void** set) {
+  *set = &library();
+  return kOk;
+}
+
+int nvmlDeviceRegisterEvents(NvmlHandle handle, unsigned long long /*mask*/, void* /*set*/) {
+  const Node node = node_now();
+  const std::lock_guard lock(library().mutex);
+  library().xids_told[card_of(handle)] = node.card(card_of(handle)).xids;
+  return kOk;
+}
+
+int nvmlEventSetWait_v2(void* /*set*/, void* event, unsigned /*timeout_ms*/) {
+  const Node node = node_now();
+  const std::lock_guard lock(library().mutex);
+  for (auto& [card, told] : library().xids_told) {
+    if (told == node.card(card).xids) continue;
+    ++told;
+    put(event, 0, static_cast<NvmlHandle>(card) + 1);
+    put(event, 8, std::uint64_t{8});
+    put(event, 16, std::uint64_t{48});
+    return kOk;
+  }
+  return kTimedOut;
+}
+
+int nvmlGpmQueryDeviceSupport(NvmlHandle /*handle*/, void* support) {
+  put(support, 4, 1U);
+  return kOk;
+}
+
+int nvmlGpmSampleAlloc(Totals** sample) {
+  *sample = new Totals;
+  return kOk;
+}
+
+int nvmlGpmSampleFree(Totals* sample) {
+  delete sample;
+  return kOk;
+}
+
+int nvmlGpmSampleGet(NvmlHandle handle, Totals* sample) {
+  return with_card(handle, [&](const Node&, const Card& card) {
+    *sample = card.lifetime;
+    return kOk;
+  });
+}
+
+int nvmlGpmMetricsGet(void* query) {
+  const Totals& first = *take<const Totals*>(query, 8);
+  const Totals& second = *take<const Totals*>(query, 16);
+  if (take<unsigned>(query, 0) != 1 || second.ticks <= first.ticks + 100) return kInvalidArgument;
+  const double busy = (second.busy - first.busy) / static_cast<double>(second.ticks - first.ticks);
+  const double mebibytes_each_way = Card{.busy = busy}.pcie_megabits() * 125'000 / (1 << 20) / 2;
+  const std::map<unsigned, double> values{
+      {1, 100 * busy}, {2, 80 * busy}, {20, mebibytes_each_way}, {21, mebibytes_each_way}};
+  for (std::size_t at = 24; at < 24 + std::size_t{40} * take<unsigned>(query, 4); at += 40) {
+    const auto value = values.find(take<unsigned>(query, at));
+    put(query, at + 4, value == values.end() ? kUnsupported : kOk);
+    if (value != values.end()) put(query, at + 8, value->second);
+  }
+  return kOk;
+}
+
+}  // extern "C"
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace sim
