@@ -1,4 +1,5 @@
 # A folder uses only those above it.
+add_subdirectory(client)
 add_subdirectory(base)
 add_subdirectory(device)
 add_subdirectory(report)

@@ -67,6 +67,17 @@ Result<std::pair<std::string, std::string>> parse_assignment(std::string_view te
   return std::pair{std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
 }
 
+Result<std::uint64_t> parse_count(const std::string& text) {
+  const auto count = parse_integer<std::uint64_t>(text);
+  if (!(count > 0U)) return fail("'{}' is not a whole number above 0", text);
+  return *count;
+}
+
+std::optional<double> rounded_ratio(std::optional<double> numerator, std::optional<double> denominator) {
+  if (!numerator || !(denominator > 0.0)) return std::nullopt;
+  return parse_number(fmt::format("{:.9g}", *numerator / *denominator));
+}
+
 double round_to(double value, int decimals) {
   const double scale = std::pow(10.0, decimals);
   const double rounded = std::round(value * scale) / scale;

@@ -39,6 +39,12 @@ Result<double> parse_growth(std::string_view text);
 /// "KEY=VALUE", split at the first "=". `form` shows the user what was expected.
 Result<std::pair<std::string, std::string>> parse_assignment(std::string_view text, std::string_view form);
 
+/// A whole number above 0.
+Result<std::uint64_t> parse_count(const std::string& text);
+
+/// To nine digits. Nothing unless both are there, and the denominator is above 0.
+std::optional<double> rounded_ratio(std::optional<double> numerator, std::optional<double> denominator);
+
 double round_to(double value, int decimals);
 std::optional<double> round_to(std::optional<double> value, int decimals);
 

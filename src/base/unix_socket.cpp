@@ -28,7 +28,8 @@ Result<Descriptor> listen_on(const std::string& path) {
   if (!address) return failure_of(address);
   Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (!listener || bind(listener.get(), generic(*address), sizeof *address) != 0 ||
-      chmod(path.c_str(), S_IRUSR | S_IWUSR) != 0 || listen(listener.get(), SOMAXCONN) != 0) {
+      (!path.starts_with('\0') && chmod(path.c_str(), S_IRUSR | S_IWUSR) != 0) ||
+      listen(listener.get(), SOMAXCONN) != 0) {
     return fail("{}", errno_text());
   }
   return listener;

@@ -11,7 +11,8 @@
 
 namespace wattlap {
 
-/// A non-blocking listener that only its owner may connect to.
+/// A non-blocking listener that only its owner may connect to. A path that starts with a NUL is an
+/// abstract name, which leaves no file behind but is open to all, so check each peer.
 Result<Descriptor> listen_on(const std::string& path);
 
 /// The next waiting connection; no descriptor when there is none.

@@ -1,3 +1,13 @@
 add_executable(wattlap card_options.cpp check.cpp compare.cpp config_file.cpp doctor.cpp main.cpp mark.cpp
-                       parser.cpp result_output.cpp run.cpp show.cpp watch.cpp)
+                       merge.cpp parser.cpp result_output.cpp run.cpp show.cpp watch.cpp)
 target_link_libraries(wattlap PRIVATE wattlap_launch wattlap_render CLI11::CLI11 toml11::toml11)
+
+file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/share/presets/*.toml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${presets})
+foreach(preset IN LISTS presets)
+  get_filename_component(preset_name ${preset} NAME_WE)
+  file(READ ${preset} preset_text)
+  string(APPEND preset_rows "{\"${preset_name}\", R\"toml(${preset_text})toml\"},\n")
+endforeach()
+configure_file(presets.inc.in presets.inc @ONLY)
+target_include_directories(wattlap PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -13,6 +13,7 @@ CommandSpec mark_command();
 CommandSpec compare_command();
 CommandSpec check_command();
 CommandSpec show_command();
+CommandSpec merge_command();
 CommandSpec doctor_command();
 CommandSpec watch_command();
 

@@ -75,8 +75,7 @@ std::string one_line(const std::string& message) {
   return std::string(what);
 }
 
-Result<toml::value> parse_toml(const std::string& path) {
-  const auto text = read_text_file(path);
+Result<toml::value> parse_toml(const Result<std::string>& text, const std::string& path) {
   if (!text) return failure_of(text);
   const auto brackets =
       std::count_if(text->begin(), text->end(), [](char c) { return c == '[' || c == '{'; });
@@ -116,14 +115,33 @@ Result<ConfigValues> settings_for(const toml::value& document, const CommandSpec
   return sections[command.name];
 }
 
+Result<ConfigValues> settings_in(const Result<std::string>& text, const std::string& path,
+                                 const CommandSpec& command, const std::vector<CommandSpec>& commands) {
+  auto config = parse_toml(text, path).and_then([&](const toml::value& document) {
+    return settings_for(document, command, commands);
+  });
+  if (!config) return fail("{}: {}", path, config.error().message);
+  return config;
+}
+
 }  // namespace
 
 Result<ConfigValues> read_config(const std::string& path, const CommandSpec& command,
                                  const std::vector<CommandSpec>& commands) {
-  auto config = parse_toml(path).and_then(
-      [&](const toml::value& document) { return settings_for(document, command, commands); });
-  if (!config) return fail("{}: {}", path, config.error().message);
-  return config;
+  return settings_in(read_text_file(path), path, command, commands);
+}
+
+Result<ConfigValues> read_preset(const std::string& name, const CommandSpec& command,
+                                 const std::vector<CommandSpec>& commands) {
+  const std::map<std::string, std::string> built_in{
+#include "presets.inc"
+  };
+  if (built_in.contains(name)) return settings_in(built_in.at(name), name, command, commands);
+  if (is_regular_file(name)) return read_config(name, command, commands);
+  std::vector<std::string> names;
+  names.reserve(built_in.size());
+  for (const auto& [known, text] : built_in) names.push_back(known);
+  return fail("--preset: '{}' is not a file, nor one of {}", name, join(names, ", "));
 }
 
 }  // namespace wattlap::cli

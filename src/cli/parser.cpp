@@ -129,6 +129,23 @@ Result<void> set_option(const Option& option, std::vector<std::string> values, c
   return {};
 }
 
+/// A preset goes first, so that any other setting adds to it or replaces it.
+Result<void> apply_preset(const Typed& typed, const ConfigValues& config, const CommandSpec& command,
+                          const std::vector<CommandSpec>& commands) {
+  const auto option = std::find_if(command.options.begin(), command.options.end(),
+                                   [](const Option& each) { return each.key() == "preset"; });
+  if (option == command.options.end()) return {};
+  std::vector<std::string> names = typed.values[static_cast<std::size_t>(option - command.options.begin())];
+  if (names.empty() && config.contains("preset")) names = config.at("preset");
+  if (names.empty()) return {};
+  const auto preset = read_preset(names.back(), command, commands);
+  if (!preset) return failure_of(preset);
+  for (const Option& each : command.options) {
+    if (auto set = set_option(each, {}, *preset, names.back()); !set) return set;
+  }
+  return {};
+}
+
 Result<int> execute(const CommandSpec& command, const std::vector<CommandSpec>& commands,
                     std::vector<std::string> arguments) {
   const auto typed = read_arguments(command, std::move(arguments));
@@ -140,6 +157,7 @@ Result<int> execute(const CommandSpec& command, const std::vector<CommandSpec>& 
   const auto config =
       typed->config_path.empty() ? ConfigValues() : read_config(typed->config_path, command, commands);
   if (!config) return failure_of(config);
+  if (const auto set = apply_preset(*typed, *config, command, commands); !set) return failure_of(set);
   for (std::size_t index = 0; index < command.options.size(); ++index) {
     const auto set = set_option(command.options[index], typed->values[index], *config, typed->config_path);
     if (!set) return failure_of(set);

@@ -25,6 +25,42 @@ Result<pid_t> parse_pid(const std::string& text) {
   return *pid;
 }
 
+std::vector<Option> marker_options(MarkerOptions& markers) {
+  using Kind = Pattern::Kind;
+  const auto add = [&markers](Kind kind) {
+    return [&markers, kind](const std::string& text) {
+      return Pattern::parse(kind, text).map([&](const Pattern& pattern) {
+        // A later count of one kind replaces an earlier, such as a preset's, or the work would count twice.
+        std::erase_if(markers.patterns, [&](const Pattern& other) {
+          return kind == Kind::work && other.kind == kind && other.name == pattern.name;
+        });
+        markers.patterns.push_back(pattern);
+      });
+    };
+  };
+  const auto add_log = [&markers](const std::string& glob) -> Result<void> {
+    markers.logs.push_back(glob);
+    return {};
+  };
+  const auto delay = [](const std::string& text) {
+    return text == "0" ? Duration::zero() : parse_duration(text);
+  };
+  return {
+      {"--preset", "NAME", "Markers and counts for vllm, sglang or aiperf; or a TOML file of your own",
+       [](const std::string&) { return Result<void>(); }},
+      repeatable_option("--on", "PHASE=REGEX", "Enter a phase at a line of output", add(Kind::phase)),
+      repeatable_option("--log", "GLOB", "Also match the lines of these files", add_log),
+      repeatable_option("--work", "NAME=REGEX", "Add up the numbers that its group catches", add(Kind::work)),
+      {"--work-file", "FILE", "Take work and latencies from vLLM's or SGLang's result file",
+       store(markers.work_file)},
+      repeatable_option("--latency", "REGEX", "Its last group is milliseconds; the others name them",
+                        add(Kind::latency)),
+      {"--duration-from", "REGEX", "Trim the window to the seconds that its group catches",
+       add(Kind::duration)},
+      {"--start-delay", "DURATION", "By how much the marker for measured comes early",
+       store(markers.start_delay, delay)}};
+}
+
 std::vector<Option> options_of(RunSettings& settings) {
   RunOptions& round = settings.round;
   const auto add_tag = [&round](const std::string& text) {
@@ -51,10 +87,12 @@ std::vector<Option> options_of(RunSettings& settings) {
        store(round.checkpoint_interval, parse_duration)},
       switch_option("-q,--quiet", "Print only warnings", settings.quiet),
   };
-  return joined(std::move(options), card_options(round.source, round.gpus));
+  return joined(joined(std::move(options), marker_options(round.markers)),
+                card_options(round.source, round.gpus));
 }
 
 void print_outcome(const RoundOutcome& outcome) {
+  if (outcome.recorded_by_another_task) return;
   if (outcome.not_begun) {
     log::error(*outcome.not_begun);
     return;
@@ -80,6 +118,8 @@ Result<int> run(RunSettings& settings, const std::vector<std::string>& command) 
     return fail(
         "--duration and --pid take the place of a command; to limit a command's time, wrap it in 'timeout'");
   }
+  if (!options.markers.logs.empty() && options.markers.patterns.empty())
+    return fail("--log needs --on, --work or --preset, to say what to look for");
   log::set_quiet(settings.quiet);
 
   const SignalInbox signals;

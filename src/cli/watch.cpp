@@ -33,12 +33,6 @@ Result<std::string> parse_watch_format(const std::string& text) {
   return text;
 }
 
-Result<std::uint64_t> parse_count(const std::string& text) {
-  const auto count = parse_integer<std::uint64_t>(text);
-  if (!(count > 0U)) return fail("'{}' is not a whole number above 0", text);
-  return *count;
-}
-
 /// Turns each reading into what is written for it.
 class Printer {
  public:

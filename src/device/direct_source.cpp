@@ -16,16 +16,18 @@ struct Sampling {
   std::shared_ptr<Driver> driver;
   std::atomic<bool> after_edge = true;
   std::atomic<bool> under_way = false;
+  std::atomic<bool> with_counters = false;
   Instant refreshed;
 
   Result<void> read(Sample& sample) {
     if (under_way.exchange(true)) return fail("an earlier read is still blocked in the driver");
     sample.cards.clear();
+    sample.counters.clear();
     sample.card_error.clear();
     sample.span.began = Clock::now();
     const bool refresh = after_edge.exchange(false) || sample.span.began - refreshed >= kSlowReadingsLast;
     if (refresh) refreshed = sample.span.began;
-    driver->sample(sample, refresh);
+    driver->sample(sample, refresh, with_counters);
     sample.span.ended = Clock::now();
     under_way = false;
     if (sample.cards.empty() && !sample.card_error.empty()) return fail("{}", sample.card_error);
@@ -89,6 +91,8 @@ class DirectSource final : public Source {
       return fresh.map([&](Sample& whole) { sample = std::move(whole); });
     });
   }
+
+  bool sample_counters_too() override { return sampling_->with_counters = true; }
 
   UnguardedRead unguarded_read() override {
     if (failure_) return nullptr;

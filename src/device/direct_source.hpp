@@ -16,8 +16,8 @@ class Driver {
   /// Fails, with what to do about it, if there is no card.
   virtual Result<Inventory> discover() = 0;
 
-  /// `cards` and `card_error` come empty. Slow readings are to be taken afresh if `refresh` is set.
-  virtual void sample(Sample& sample, bool refresh) = 0;
+  /// The sample comes empty. Slow readings are to be taken afresh if `refresh` is set.
+  virtual void sample(Sample& sample, bool refresh, bool with_counters) = 0;
 
   /// Sets `span`, `counters` and `error`.
   virtual void read_counters(EdgeRead& edge) = 0;

@@ -58,13 +58,6 @@ struct NodeSample {
   std::optional<double> limit_w;
 };
 
-struct Sample {
-  ReadSpan span;
-  std::vector<CardSample> cards;
-  NodeSample node;
-  std::string card_error;  ///< Why a card is missing from a sample that others are in.
-};
-
 /// Why a clock is held down.
 struct ThrottleCause {
   std::string_view name;
@@ -116,6 +109,14 @@ struct Counters {
   /// Where ticks are the host's clock, counters that move in steps can run this far ahead of them.
   std::uint64_t step_ticks = 0;
   std::optional<std::uint64_t> energy_uj;
+};
+
+struct Sample {
+  ReadSpan span;
+  std::vector<CardSample> cards;
+  NodeSample node;
+  std::string card_error;  ///< Why a card is missing from a sample that others are in.
+  std::vector<std::pair<int, Counters>> counters;  ///< By card. Only from a source that was asked for them.
 };
 
 /// What changes too slowly, or costs too much, to be read with every sample.

@@ -58,6 +58,9 @@ class Source {
   /// Fills `sample`, whose storage is reused, with one entry for each card that answered.
   virtual Result<void> read_sample(Sample& sample, const PollFlag& cancel) = 0;
 
+  /// Asks for the counters with every sample, before the first. False if that would cost too much.
+  virtual bool sample_counters_too() { return false; }
+
   /// In place of read_sample, for a caller with a thread that it can leave behind: this may block for
   /// good, but owns all that it uses, and spares each sample a switch of threads. Empty if there is none.
   using UnguardedRead = std::function<Result<void>(Sample&)>;

@@ -1,6 +1,8 @@
 wattlap_folder(launch
-  SOURCES attachment.cpp command.cpp mark.cpp mark_server.cpp provenance.cpp publisher.cpp round_runner.cpp
-          signals.cpp socket_folder.cpp startup.cpp
+  SOURCES attachment.cpp command.cpp job_step.cpp live_round.cpp mark.cpp mark_server.cpp provenance.cpp
+          publisher.cpp round_runner.cpp round_scope.cpp signals.cpp socket_folder.cpp startup.cpp task_group.cpp
+          markers/log_follower.cpp markers/output_watch.cpp markers/patterns.cpp markers/relay.cpp
+          markers/result_file.cpp
   USES wattlap_round
-  PRIVATELY nlohmann_json::nlohmann_json)
+  PRIVATELY nlohmann_json::nlohmann_json PkgConfig::re2)
 target_compile_definitions(wattlap_launch PRIVATE WATTLAP_VERSION="${PROJECT_VERSION}")

@@ -31,9 +31,13 @@ Command::Command() : inherited_(present_descendants()) {
 }
 
 Result<void> Command::start(const std::vector<std::string>& arguments,
-                            const std::vector<std::string>& added_variables, const SignalInbox& signals) {
-  const auto pid = spawn(
-      arguments, [&] { signals.restore_in_child(); }, added_variables);
+                            const std::vector<std::string>& added_variables, const SignalInbox& signals,
+                            const std::function<void()>& in_child) {
+  const auto prepare = [&] {
+    in_child();
+    signals.restore_in_child();
+  };
+  const auto pid = spawn(arguments, prepare, added_variables);
   if (pid) {
     pid_ = *pid;
     return {};

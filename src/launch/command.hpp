@@ -19,7 +19,8 @@ class Command final : public Subject {
 
   /// If it cannot be started, ending() gives 126 or 127 as a shell would, and this says why.
   Result<void> start(const std::vector<std::string>& arguments,
-                     const std::vector<std::string>& added_variables, const SignalInbox& signals);
+                     const std::vector<std::string>& added_variables, const SignalInbox& signals,
+                     const std::function<void()>& in_child);
 
   Instant watch(std::vector<pollfd>& watched) const override;
   void on_signal(const ReceivedSignal& signal) override;

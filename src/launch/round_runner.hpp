@@ -12,7 +12,8 @@ namespace wattlap {
 
 struct RoundOutcome {
   Report report;
-  ExitStatus exit;                       ///< How wattlap itself should end.
+  ExitStatus exit;  ///< How wattlap itself should end.
+  bool recorded_by_another_task = false;
   std::optional<std::string> saved_to;   ///< Empty if the report had to go to stderr.
   std::optional<std::string> not_begun;  ///< Why the command never ran, if it did not.
 };

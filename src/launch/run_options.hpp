@@ -9,6 +9,7 @@
 
 #include "device/selection.hpp"
 #include "device/source.hpp"
+#include "launch/markers/output_watch.hpp"
 #include "report/report.hpp"
 
 namespace wattlap {
@@ -24,12 +25,15 @@ struct RunOptions {
   double throttle_threshold = kDefaultThrottleThreshold;
   bool strict = false;
   bool require_marks = false;
+  MarkerOptions markers;
 
   std::string output = "gpu_power.json";
   std::optional<std::string> samples;
   Duration checkpoint_interval = std::chrono::seconds(30);
   std::optional<std::string> label;
   std::map<std::string, std::string> tags;
+
+  bool starts_in_boot() const { return require_marks || markers.has_marker_for("measured"); }
 };
 
 }  // namespace wattlap

@@ -137,8 +137,10 @@ Table cards_table(const Report& report) {
                           {"Limiter", Align::left},
                           {"Energy"}}};
   for (const auto& [gpu, card] : report.per_gpu) {
-    table.rows.push_back({std::to_string(gpu), role_of(gpu, report), watts(card.power_cap_w),
-                          watts(card.avg_power_w), watts(card.max_power_w),
+    table.rows.push_back({card.host ? fmt::format("{} ({}:{})", gpu, *card.host, card.host_gpu.value_or(0))
+                                    : std::to_string(gpu),
+                          role_of(gpu, report), watts(card.power_cap_w), watts(card.avg_power_w),
+                          watts(card.max_power_w),
                           !card.sclk_mean_mhz && card.sclk_max_mhz ? "asleep" : megahertz(card.sclk_mean_mhz),
                           megahertz(card.sclk_max_mhz), throttle_cell(card),
                           card.limiter.value_or(std::string(kUnread)), joules(card.energy_j)});

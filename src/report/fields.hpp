@@ -43,6 +43,8 @@ void for_each_field(MaybeConst<RegionReport> auto& region, Visit&& visit) {
 
 template <typename Visit>
 void for_each_field(MaybeConst<CardReport> auto& card, Visit&& visit) {
+  visit("host", card.host);
+  visit("host_gpu", card.host_gpu);
   visit("name", card.name);
   visit("bdf", card.bdf);
   visit("uuid", card.uuid);
@@ -90,6 +92,19 @@ void for_each_field(MaybeConst<NodeReport> auto& node, Visit&& visit) {
   visit("avg_power_w", node.avg_power_w);
   visit("limit_w", node.limit_w);
   visit("limited_fraction", node.limited_fraction);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<MemberReport> auto& member, Visit&& visit) {
+  visit("host", member.host);
+  visit("gpus", member.gpus);
+  visit("started_unix", member.started_unix);
+  visit("measured_sec", member.measured_sec);
+  visit("total_power_w", member.total_power_w);
+  visit("energy_j", member.energy_j);
+  visit("exit_code", member.exit_code);
+  visit("aborted", member.aborted);
+  visit("node", member.node);
 }
 
 template <typename Visit>
@@ -148,6 +163,7 @@ void for_each_field(MaybeConst<Report> auto& report, Visit&& visit) {
   visit("throttle_last_error", report.throttle_last_error);
   visit("node_query_errors", report.node_query_errors);
   visit("warnings", report.warnings);
+  visit("nodes", report.nodes);
   visit("per_gpu", report.per_gpu);
   visit("phases", report.phases);
   visit("windows", report.windows);

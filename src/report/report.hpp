@@ -51,6 +51,8 @@ struct RegionReport {
 };
 
 struct CardReport {
+  std::optional<std::string> host;  ///< These two only in a merged report.
+  std::optional<int> host_gpu;
   std::optional<std::string> name;
   std::optional<std::string> bdf;
   std::optional<std::string> uuid;
@@ -95,6 +97,19 @@ struct NodeReport {
   Figure avg_power_w;
   Figure limit_w;
   Figure limited_fraction;
+};
+
+/// One node of a merged report.
+struct MemberReport {
+  std::string host;
+  std::vector<int> gpus;
+  Figure started_unix;
+  Figure measured_sec;
+  Figure total_power_w;
+  Figure energy_j;
+  std::optional<int> exit_code;
+  bool aborted = false;
+  std::optional<NodeReport> node;
 };
 
 struct ClocksReport {
@@ -156,6 +171,7 @@ struct Report {
   std::int64_t node_query_errors = 0;
   std::vector<Warning> warnings;
 
+  std::optional<std::vector<MemberReport>> nodes;
   std::map<int, CardReport> per_gpu;
   std::map<std::string, PhaseReport> phases;
   std::vector<WindowReport> windows;

@@ -29,10 +29,11 @@ bool explain_empty_round(const FigureRules& rules, const RoundContext& context, 
     return true;
   } else if (tally.windows_total == 0) {
     if (context.checkpoint) return true;
-    add_warning(
-        report, "no_window", {},
-        "the round never entered the measured phase, so the figures are null; did 'wattlap mark measured' "
-        "run, with WATTLAP_SOCKET set?");
+    add_warning(report, "no_window", {},
+                std::string("the round never entered the measured phase, so the figures are null") +
+                    (report.window_source == "markers"
+                         ? ""
+                         : "; did 'wattlap mark measured' run, with WATTLAP_SOCKET set?"));
   } else if (tally.measured_samples == 0) {
     add_warning(report, "no_samples", {},
                 fmt::format("no sample fitted inside the measured phase ({}), so power and clocks are null; "

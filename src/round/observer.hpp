@@ -8,6 +8,9 @@
 
 namespace wattlap {
 
+/// Stands for one boundary. Later boundaries have higher tickets.
+using Ticket = std::uint64_t;
+
 /// One stretch of a round ends, and the next begins.
 struct Boundary {
   std::optional<Phase> phase;  ///< The phase entered; nothing at the end of the round.
@@ -18,6 +21,7 @@ struct Boundary {
   /// The round began as measured only for want of a mark, and this first mark shows that it was boot.
   bool start_was_boot = false;
   bool closes_window = false;
+  Ticket ticket = 0;
 };
 
 /// Sees a round's samples and boundaries, in order. A round starts and ends with a boundary.

@@ -14,9 +14,10 @@ std::vector<Observer*> led_by(Observer& first, std::vector<Observer*> rest) {
 }  // namespace
 
 Recording::Recording(Source& source, const RecordingSettings& settings, std::optional<EdgeRead> opening,
-                     std::vector<Observer*> observers)
+                     std::vector<Observer*> observers, Observer& prompt_observer)
     : source_(source),
-      sequencer_(led_by(recorder_, std::move(observers))),
+      trimmer_(led_by(recorder_, std::move(observers)), settings.trims && source.sample_counters_too()),
+      sequencer_({&trimmer_, &prompt_observer}),
       patience_(settings.query_timeout),
       phase_(settings.starts_in_boot ? Phase::boot : Phase::measured),
       start_is_provisional_(!settings.starts_in_boot) {
@@ -105,18 +106,35 @@ void Recording::read_edges() {
 
 void Recording::take_sample(const Result<void>& outcome, const Sample& sample, bool cut_short) {
   const std::lock_guard lock(mutex_);
-  const RoundTally& tally = recorder_.tally();
+  const bool is_first = !std::exchange(sampled_, true);
   if (outcome) {
     sequencer_.add_sample(sample);
-  } else if (!cut_short || tally.samples_read + tally.sample_errors.count == 0) {
+  } else if (!cut_short || is_first) {
     // A read that we cut short is no fault of the source's, unless it never answered at all.
     recorder_.on_sample_error(outcome.error().message);
   }
 }
 
+std::optional<Phase> Recording::phase() {
+  const std::lock_guard lock(mutex_);
+  return phase_;
+}
+
+bool Recording::is_backed_up() {
+  constexpr Ticket kMostWaiting = 200;
+  const std::lock_guard lock(mutex_);
+  return sequencer_.backlog() > kMostWaiting;
+}
+
+void Recording::set_duration(Ticket window, Duration duration) {
+  const std::lock_guard lock(mutex_);
+  trimmer_.set_duration(window, duration);
+}
+
 RoundTally Recording::checkpoint() {
   std::unique_lock lock(mutex_);
   Recorder copy = recorder_;
+  trimmer_.replay(copy);
   const Instant now = sequencer_.held_since().value_or(Clock::now());
   lock.unlock();
   copy.on_boundary({.left = now, .entered = now});

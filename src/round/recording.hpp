@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <optional>
@@ -12,6 +13,7 @@
 #include "round/recorder.hpp"
 #include "round/sampler.hpp"
 #include "round/sequencer.hpp"
+#include "round/trimmer.hpp"
 
 namespace wattlap {
 
@@ -20,6 +22,7 @@ struct RecordingSettings {
   Duration query_timeout{};
   /// Otherwise the round starts as measured, until a first mark says that it was not.
   bool starts_in_boot = false;
+  bool trims = false;        ///< Durations may come that windows are to be trimmed to.
   bool source_hung = false;  ///< Finding the cards already cost a query timeout.
 };
 
@@ -34,8 +37,9 @@ class Recording {
   };
 
   /// Starts the round now. `opening` was read just before, and is needed unless it starts in boot.
+  /// `observers` see what the recorder does, when it does; `prompt_observer` sees it untrimmed, at once.
   Recording(Source& source, const RecordingSettings& settings, std::optional<EdgeRead> opening,
-            std::vector<Observer*> observers);
+            std::vector<Observer*> observers, Observer& prompt_observer);
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
   ~Recording();
@@ -58,6 +62,16 @@ class Recording {
   const RoundTally& finish();
 
   bool marked() const { return marked_; }
+  std::optional<Phase> phase();
+
+  /// So many boundaries are waiting for their counters that more would only take up memory.
+  bool is_backed_up();
+
+  /// The benchmark's own figure for the window that this ticket opened.
+  void set_duration(Ticket window, Duration duration);
+
+  /// Call after finish().
+  const std::vector<LengthCheck>& length_checks() const { return trimmer_.length_checks(); }
 
  private:
   Wait add_boundary(Boundary boundary, bool command_waits);
@@ -68,17 +82,19 @@ class Recording {
   Source& source_;
   PollFlag progress_;
   PollFlag cancel_edges_;
-  bool marked_ = false;
+  std::atomic<bool> marked_ = false;
 
   std::mutex mutex_;
   std::condition_variable edge_wanted_;
   Recorder recorder_;
+  Trimmer trimmer_;
   Sequencer sequencer_;
   Patience patience_;
   std::optional<Phase> phase_;
   bool start_is_provisional_;
   std::optional<Ticket> awaited_;  ///< The boundary that the command is held at.
   bool stopping_ = false;
+  bool sampled_ = false;
   Instant ended_;
 
   std::optional<Sampler> sampler_;

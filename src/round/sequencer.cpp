@@ -5,7 +5,8 @@ namespace wattlap {
 Ticket Sequencer::add_boundary(Boundary boundary, bool needs_edge, bool command_waits) {
   // Another process's mark ends a stretch that may not have begun yet. Stretches must not overlap.
   stop_waiting(boundary.left);
-  queue_.emplace_back(Pending{std::move(boundary), ++last_issued_, needs_edge, needs_edge && command_waits});
+  boundary.ticket = ++last_issued_;
+  queue_.emplace_back(Pending{std::move(boundary), last_issued_, needs_edge, needs_edge && command_waits});
   pass_on();
   return last_issued_;
 }

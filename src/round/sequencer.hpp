@@ -10,9 +10,6 @@
 
 namespace wattlap {
 
-/// Stands for one boundary. Later boundaries have higher tickets.
-using Ticket = std::uint64_t;
-
 /// Puts samples and boundaries in order for the observers.
 ///
 /// A boundary's counters arrive some time after its mark, and sampling goes on meanwhile. So the
@@ -34,6 +31,7 @@ class Sequencer {
   bool needs_edge() const { return !queue_.empty(); }
   /// Of the boundary that needs an edge.
   bool only_opens_window() const { return !std::get<Pending>(queue_.front()).boundary.closes_window; }
+  Ticket backlog() const { return last_issued_ - last_complete_; }
   bool complete(Ticket ticket) const { return ticket <= last_complete_; }
 
   /// Set while a boundary is incomplete: the observers have seen the round only up to here.

@@ -99,18 +99,13 @@ void add_windows(const Assessment& assessment, Instant started, Report& report) 
   }
 }
 
-Figure ratio(Figure numerator, Figure denominator) {
-  if (!numerator || !(denominator > 0.0)) return std::nullopt;
-  return parse_number(fmt::format("{:.9g}", *numerator / *denominator));
-}
-
 void add_work(const RoundTally& tally, const RoundContext& context, Report& report) {
-  const bool incomplete = context.work_is_incomplete(tally);
+  const bool incomplete = context.work_is_incomplete(tally) || context.work_outran_window;
   for (const auto& [kind, amount] : context.work) {
     report.work[kind] = amount;
 
-    report.joules_per[kind] = incomplete ? std::nullopt : ratio(report.energy_j, amount);
-    report.per_second[kind] = incomplete ? std::nullopt : ratio(amount, report.measured_sec);
+    report.joules_per[kind] = incomplete ? std::nullopt : rounded_ratio(report.energy_j, amount);
+    report.per_second[kind] = incomplete ? std::nullopt : rounded_ratio(amount, report.measured_sec);
   }
 }
 

@@ -16,8 +16,9 @@ struct RoundContext {
   Duration interval{};
   double throttle_threshold = kDefaultThrottleThreshold;
   std::map<std::string, double> work;
-  bool checkpoint = false;  ///< The round is still going on.
-  bool cut_short = false;   ///< A signal or a failure ended it.
+  bool checkpoint = false;          ///< The round is still going on.
+  bool work_outran_window = false;  ///< The benchmark says that it worked for far longer than was measured.
+  bool cut_short = false;           ///< A signal or a failure ended it.
 
   /// An open window has energy and time, but has not reported its work.
   bool work_is_incomplete(const RoundTally& tally) const {

@@ -87,7 +87,7 @@ void read_decode_record(benchmark::State& state) {
   const auto take = [&](bool refresh) {
     sample.cards.clear();
     sample.span.began = Clock::now();
-    driver->sample(sample, refresh);
+    driver->sample(sample, refresh, false);
     sample.span.ended = Clock::now();
     sequencer.add_sample(sample);
   };

@@ -39,7 +39,7 @@ def make_batches(database: Path) -> list[Batch]:
     for (target, compiler, *flags), files in groups.items():
         for first in range(0, len(files), FILES_IN_A_BATCH):
             # The analyser looks into included sources only under this name.
-            path = database.parent / f"UnifiedSource{len(batches)}.cpp"
+            path = database.parent / f"UnifiedSource{len(batches)}{Path(files[0]).suffix}"
             path.write_text(
                 "".join(f'#include "{file}"\n' for file in files[first : first + FILES_IN_A_BATCH])
             )

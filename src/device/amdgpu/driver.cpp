@@ -44,13 +44,15 @@ class SysfsDriver final : public Driver {
     return Inventory{.cards = cards_, .listed = true};
   }
 
-  void sample(Sample& sample, bool refresh) override {
+  void sample(Sample& sample, bool refresh, bool with_counters) override {
     for (Reader& reader : readers_) {
       if (refresh) refresh_slow(reader);
       CardSample& card = sample.cards.emplace_back();
       const Result<bool> fresh = sample_device(reader, sample.span.began, refresh, card);
       if (!fresh) sample.card_error = fmt::format("card {}: {}", reader.device.number, fresh.error().message);
       if (!fresh || !*fresh) sample.cards.pop_back();
+      if (with_counters && fresh && !reader.suspended)
+        sample.counters.emplace_back(reader.device.number, reader.sample_table.counters());
     }
     if (readers_.size() != cards_.size()) fold_samples(cards_, sample.cards);
     sample.node = node_.read();

@@ -51,10 +51,13 @@ class NvmlDriver final : public Driver {
     return inventory;
   }
 
-  void sample(Sample& sample, bool refresh) override {
+  void sample(Sample& sample, bool refresh, bool with_counters) override {
     const bool after_edge = edge_passed_.exchange(false);
     for (Gpu& gpu : gpus_) {
       if (after_edge) gpu.restart_activity();
+      if (with_counters)
+        counters_of(gpu).map(
+            [&](const Counters& counters) { sample.counters.emplace_back(gpu.number(), counters); });
       if (const auto read = gpu.sample(sample.cards.emplace_back(), sample.span.began, refresh); !read) {
         sample.cards.pop_back();
         sample.card_error = fmt::format("card {}: {}", gpu.number(), read.error().message);
@@ -66,9 +69,8 @@ class NvmlDriver final : public Driver {
     edge_passed_ = true;
     edge.span.began = Clock::now() - step_;
     for (const Gpu& gpu : gpus_) {
-      auto counters = gpu.read_counters(slowdown_fields_);
+      const auto counters = counters_of(gpu);
       if (counters) {
-        counters->step_ticks = static_cast<std::uint64_t>(std::chrono::nanoseconds(kCoarseStep).count());
         edge.counters[gpu.number()] = *counters;
       } else {
         edge.error = fmt::format("card {}: {}", gpu.number(), counters.error().message);
@@ -96,6 +98,13 @@ class NvmlDriver final : public Driver {
   }
 
  private:
+  Result<Counters> counters_of(const Gpu& gpu) const {
+    auto counters = gpu.read_counters(slowdown_fields_);
+    if (counters)
+      counters->step_ticks = static_cast<std::uint64_t>(std::chrono::nanoseconds(kCoarseStep).count());
+    return counters;
+  }
+
   static void order_by_address(std::vector<Card>& cards) {
     if (!std::all_of(cards.begin(), cards.end(), [](const Card& card) { return card.carrier().address; }))
       return;

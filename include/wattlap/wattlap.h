@@ -1,0 +1,40 @@
+/* Marks from code: what `wattlap mark` does, without starting a process. Link with -lwattlap.
+ *
+ * Outside a round every call does nothing and returns WATTLAP_OK. Calls are safe from any thread,
+ * raise no signal, and print nothing. */
+#ifndef WATTLAP_WATTLAP_H
+#define WATTLAP_WATTLAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum wattlap_status {
+  WATTLAP_OK = 0,
+  WATTLAP_BAD_ARGUMENT = 1, /* An unknown phase, or a name that is missing or too long. */
+  WATTLAP_NOT_DELIVERED = 2 /* The round is gone, or refused the mark. No reason to stop a benchmark. */
+};
+
+enum wattlap_flags { WATTLAP_NO_WAIT = 1 /* Return before the counters are read. */ };
+
+/* A count to add to the round's, such as {"output_tokens", 4096}. */
+struct wattlap_work {
+  const char* kind;
+  uint64_t count;
+};
+
+/* Enters "boot", "warmup", "measured", "finished" or "eval". */
+int wattlap_mark(const char* phase);
+
+/* The same, in full. `window_name` and `work` may be NULL. */
+int wattlap_mark_with(const char* phase, const char* window_name, const struct wattlap_work* work,
+                      size_t work_count, unsigned flags);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,128 @@
+/* In plain C with no other code of ours, so that linking it adds nothing to a benchmark. */
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "wattlap/wattlap.h"
+
+enum { kLongestName = 200, kAnswerMs = 5000 };
+
+static bool is_phase(const char* text) {
+  static const char* const phases[] = {"boot", "warmup", "measured", "finished", "eval"};
+  for (size_t index = 0; text && index < sizeof phases / sizeof *phases; ++index) {
+    if (strcmp(text, phases[index]) == 0) return true;
+  }
+  return false;
+}
+
+static void put_string(FILE* message, const char* text) {
+  fputc('"', message);
+  for (const unsigned char* c = (const unsigned char*)text; *c != 0; ++c) {
+    const bool escaped = *c < ' ' || *c == '"' || *c == '\\';
+    fprintf(message, escaped ? "\\u%04x" : "%c", *c);
+  }
+  fputc('"', message);
+}
+
+static void put_rank(FILE* message) {
+  static const char* const names[] = {
+      "LOCAL_RANK",      "OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK",
+      "MPI_LOCALRANKID", "PALS_LOCAL_RANKID",          "SLURM_LOCALID"};
+  for (size_t index = 0; index < sizeof names / sizeof *names; ++index) {
+    const char* value = getenv(names[index]);
+    if (!value || *value == 0 || value[strspn(value, "0123456789")] != 0) continue;
+    fprintf(message, ",\"rank\":{\"variable\":\"%s\",\"number\":%ld}", names[index], strtol(value, NULL, 10));
+    return;
+  }
+}
+
+/* Sums the counts of one kind, since a JSON object holds each key once. */
+static void put_work(FILE* message, const struct wattlap_work* work, size_t work_count) {
+  fputs(",\"work\":{", message);
+  for (size_t index = 0; index < work_count; ++index) {
+    uint64_t sum = 0;
+    for (size_t earlier = 0; earlier <= index; ++earlier) {
+      if (strcmp(work[earlier].kind, work[index].kind) == 0) sum += work[earlier].count;
+    }
+    if (index > 0) fputc(',', message);
+    put_string(message, work[index].kind);
+    fprintf(message, ":%" PRIu64, sum);
+  }
+  fputc('}', message);
+}
+
+static bool await_ok(int connection) {
+  char reply[512];
+  size_t length = 0;
+  int patience_ms = kAnswerMs;
+  while (length < sizeof reply - 1) {
+    struct pollfd readable = {connection, POLLIN, 0};
+    const int ready = poll(&readable, 1, patience_ms);
+    if (ready < 0 && errno == EINTR) continue;
+    const ssize_t count = ready > 0 ? read(connection, reply + length, sizeof reply - 1 - length) : -1;
+    if (count <= 0) return false;
+    length += (size_t)count;
+    reply[length] = 0;
+    if (strncmp(reply, "ok\n", 3) == 0 || strstr(reply, "\nok\n")) return true;
+    const long seconds = strncmp(reply, "wait ", 5) == 0 ? strtol(reply + 5, NULL, 10) : 0;
+    patience_ms = kAnswerMs + 1000 * (int)(seconds < 1000000 ? seconds : 1000000);
+  }
+  return false;
+}
+
+static bool deliver(const char* path, const char* line, size_t length) {
+  struct sockaddr_un address = {.sun_family = AF_UNIX};
+  if (strlen(path) >= sizeof address.sun_path) return false;
+  memcpy(address.sun_path, path, strlen(path) + 1);
+  const int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (connection < 0) return false;
+  const struct timeval limit = {kAnswerMs / 1000, 0};
+  const bool delivered = setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
+                         connect(connection, (const struct sockaddr*)&address, sizeof address) == 0 &&
+                         send(connection, line, length, MSG_NOSIGNAL) == (ssize_t)length &&
+                         await_ok(connection);
+  close(connection);
+  return delivered;
+}
+
+int wattlap_mark_with(const char* phase, const char* window_name, const struct wattlap_work* work,
+                      size_t work_count, unsigned flags) {
+  if (!is_phase(phase) || (window_name && strlen(window_name) > kLongestName) || (!work && work_count > 0))
+    return WATTLAP_BAD_ARGUMENT;
+  for (size_t index = 0; index < work_count; ++index) {
+    if (!work[index].kind || *work[index].kind == 0 || strlen(work[index].kind) > kLongestName)
+      return WATTLAP_BAD_ARGUMENT;
+  }
+  const char* path = getenv("WATTLAP_SOCKET");
+  if (!path || *path == 0) return WATTLAP_OK;
+
+  const int callers_errno = errno;
+  char* line = NULL;
+  size_t length = 0;
+  FILE* message = open_memstream(&line, &length);
+  if (!message) return WATTLAP_NOT_DELIVERED;
+  fprintf(message, "{\"phase\":\"%s\",\"wait\":%s", phase, (flags & WATTLAP_NO_WAIT) != 0 ? "false" : "true");
+  if (window_name) {
+    fputs(",\"name\":", message);
+    put_string(message, window_name);
+  }
+  put_work(message, work, work_count);
+  put_rank(message);
+  fputs("}\n", message);
+  const bool delivered = fclose(message) == 0 && deliver(path, line, length);
+  free(line);
+  errno = callers_errno;
+  return delivered ? WATTLAP_OK : WATTLAP_NOT_DELIVERED;
+}
+
+int wattlap_mark(const char* phase) {
+  return wattlap_mark_with(phase, NULL, NULL, 0, 0);
+}

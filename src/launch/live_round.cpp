@@ -1,0 +1,263 @@
+#include "launch/live_round.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "launch/provenance.hpp"
+#include "launch/round_scope.hpp"
+#include "report/warnings.hpp"
+
+namespace wattlap {
+
+Result<Channels> Channels::open(const RunOptions& options) {
+  auto report = OutputFile::prepare(expand_path(options.output));
+  if (!report) return failure_of(report);
+  std::unique_ptr<SamplesFile> samples;
+  std::optional<std::string> samples_name;
+  if (options.samples) {
+    const std::string path = expand_path(*options.samples);
+    if (same_file(path, report->path())) return fail("--samples and --output both name '{}'", path);
+    auto prepared = SamplesFile::prepare(path);
+    if (!prepared) return failure_of(prepared);
+    samples = std::move(*prepared);
+    if (samples->is_file())
+      samples_name = path_relative_to_file(path, report->replaceable() ? report->path() : "report");
+  }
+  auto marks = MarkServer::open();
+  if (!marks)
+    return fail("no socket for marks: {}; set TMPDIR to a folder that can be written", marks.error().message);
+  return Channels{std::move(*report), std::move(samples), std::move(samples_name), std::move(*marks)};
+}
+
+LiveRound::LiveRound(const RunOptions& options, const SignalInbox& signals, Source& source, Scope scope,
+                     Channels channels)
+    : options_(options),
+      signals_(signals),
+      source_(source),
+      publisher_(std::move(channels.report)),
+      samples_(std::move(channels.samples)),
+      marks_(std::move(channels.marks)),
+      tasks_(std::move(channels.tasks)) {
+  const ClockReadings clocks = read_clocks();
+  header_ = report_header(options, clocks);
+  header_.source = source.name();
+  header_.samples_file = channels.samples_name;
+  context_ = {.scope = std::move(scope),
+              .started = Instant(std::chrono::nanoseconds(clocks.monotonic_ns)),
+              .interval = options.interval.value_or(source.default_interval()),
+              .throttle_threshold = options.throttle_threshold};
+  // Tasks that join later bring cards of their own.
+  if (samples_)
+    samples_->begin(tasks_ && !context_.scope.named ? Scope{.open_ended = true} : context_.scope,
+                    context_.started);
+}
+
+std::string LiveRound::socket_variable() const {
+  return fmt::format("{}={}", kSocketVariable, marks_.socket_path());
+}
+
+Result<void> LiveRound::begin(Startup startup) {
+  inventory_ = std::move(startup.inventory);
+  if (auto written = publisher_.write_first(checkpoint_of({})); !written) return written;
+  status_.emplace(source_, std::move(startup.status));
+  std::vector<Observer*> observers;
+  if (samples_) observers.push_back(samples_.get());
+  recording_.emplace(source_,
+                     RecordingSettings{.interval = context_.interval,
+                                       .query_timeout = options_.source.query_timeout,
+                                       .starts_in_boot = options_.starts_in_boot(),
+                                       .trims = options_.markers.trims(),
+                                       .source_hung = startup.timed_out},
+                     std::move(startup.edge), std::move(observers), *status_);
+  output_.emplace(options_.markers, &*recording_, !options_.command.empty());
+  if (options_.command.empty()) output_->start();
+  return {};
+}
+
+Result<void> LiveRound::start(Command& command) {
+  std::vector<std::string> variables = output_->added_variables();
+  variables.push_back(socket_variable());
+  auto started = command.start(options_.command, variables, signals_, [&] { output_->connect_child(); });
+  if (started) output_->start();
+  return started;
+}
+
+RoundOutcome LiveRound::follow(Subject& subject) {
+  const Ending own = wait_for_end(subject);
+  const Ending ending = tasks_ ? tasks_->overall(own) : own;
+  const std::size_t missing_tasks = tasks_ ? tasks_->unaccounted_for() : 0;
+  output_->finish();
+  const Recording::Wait closing = recording_->end();
+  status_->begin_last_read();
+  const bool interrupted = !wait_for_counters(closing);
+  status_->finish(interrupted ? Instant{} : closing.deadline);
+  context_.cut_short = ending.signal || (ending.status && ending.status->code != 0);
+  Report report = report_of(recording_->finish(), false);
+  report.aborted = ending.signal || missing_tasks > 0;
+  if (ending.signal) {
+    add_warning(report, "aborted", {},
+                fmt::format("{} came during the round, so the figures may cover only a part of the benchmark",
+                            signal_name(*ending.signal)));
+  }
+  if (missing_tasks > 0) {
+    add_warning(report, "tasks_missing", {},
+                fmt::format("{} of this node never joined the round, or outlasted it",
+                            counted(missing_tasks, "task")));
+  }
+  if (ending.status) report.exit_code = ending.status->code;
+  const ExitStatus own_exit = own.signal ? ExitStatus::from_signal(*own.signal) : ExitStatus{};
+  RoundOutcome outcome = publish(std::move(report), own.status.value_or(own_exit));
+  subject.clean_up();
+  return outcome;
+}
+
+RoundOutcome LiveRound::abandon(const std::string& reason, const ExitStatus& exit) {
+  output_.reset();
+  recording_.reset();
+  status_.reset();
+  Report report = report_of({}, false);
+  report.warnings = {{"not_started", std::nullopt, reason}};
+  report.aborted = exit.signal.has_value();
+  report.exit_code = exit.code;
+  RoundOutcome outcome = publish(std::move(report), exit);
+  outcome.not_begun = reason;
+  return outcome;
+}
+
+Ending LiveRound::wait_for_end(Subject& subject) {
+  next_checkpoint_ = Clock::now() + options_.checkpoint_interval;
+  std::optional<Ending> ending;
+  while (!ending) {
+    std::vector<pollfd> watched;
+    serve_until(subject.watch(watched), watched, subject);
+    ending = subject.ending();
+  }
+  // Its last output may still be on its way, and the node's other tasks at work.
+  for (const Instant ended = Clock::now();;) {
+    std::vector<pollfd> watched;
+    const bool drained = output_->drain(watched);
+    const auto others_until = tasks_ ? tasks_->wait_after(*ending, ended) : std::nullopt;
+    if (drained && !others_until) break;
+    if (serve_until(others_until.value_or(Instant::max()), watched, subject)) break;
+  }
+  return *ending;
+}
+
+/// Waits once, and deals with whatever has come. True if that was a signal to stop.
+bool LiveRound::serve_until(Instant wake, std::vector<pollfd>& watched, Subject& subject) {
+  watched.push_back({signals_.fd(), POLLIN, 0});
+  watched.push_back({recording_->progress().fd(), POLLIN, 0});
+  if (tasks_) tasks_->watch(watched);
+  wake = std::min({wake, next_checkpoint_, marks_.watch(watched)});
+  poll(watched.data(), watched.size(), poll_timeout_ms(wake));
+  recording_->progress().clear();
+
+  bool told_to_stop = false;
+  while (const auto signal = signals_.next()) {
+    subject.on_signal(*signal);
+    told_to_stop = told_to_stop || signal->ends_round;
+  }
+  marks_.serve(*recording_);
+  if (tasks_) tasks_->serve(marks_.socket_path());
+  // SIGKILL often follows a signal to stop.
+  if (told_to_stop || Clock::now() >= next_checkpoint_) {
+    publisher_.write_checkpoint(checkpoint_of(recording_->checkpoint()));
+    next_checkpoint_ = Clock::now() + options_.checkpoint_interval;
+  }
+  return told_to_stop;
+}
+
+/// False at a further signal to stop, which means that the user will not wait.
+bool LiveRound::wait_for_counters(const Recording::Wait& wait) {
+  while (!recording_->wait_is_over(wait)) {
+    std::vector<pollfd> watched{{signals_.fd(), POLLIN, 0}, {recording_->progress().fd(), POLLIN, 0}};
+    poll(watched.data(), watched.size(), poll_timeout_ms(wait.deadline));
+    recording_->progress().clear();
+    while (const auto signal = signals_.next()) {
+      if (signal->ends_round) return false;
+    }
+  }
+  return true;
+}
+
+void LiveRound::add_work(Report& report) {
+  const ClientResults seen = output_ ? output_->results() : ClientResults{};
+  context_.work = seen.work;
+  if (tasks_) {
+    for (const auto& [kind, amount] : tasks_->work()) context_.work[kind] += amount;
+  }
+  // A benchmark that reports its own work may print it as well.
+  for (const auto& [kind, amount] : marks_.work()) context_.work[kind] = amount;
+  for (const auto& [name, ms] : seen.latency_ms) report.latency_ms[name] = ms;
+}
+
+void LiveRound::check_lengths(Report& report, const RoundTally& tally) {
+  std::vector<LengthCheck> checks = recording_->length_checks();
+  if (const auto durations = output_->results().durations_sec;
+      !durations.empty() && tally.measured_sec() > 0) {
+    checks.push_back({std::accumulate(durations.begin(), durations.end(), 0.0), tally.measured_sec()});
+  }
+  const auto gap = [](const LengthCheck& check) { return std::abs(check.window_sec - check.reported_sec); };
+  std::erase_if(checks, [&](const LengthCheck& check) {
+    return gap(check) <= std::max(0.5, 0.01 * check.reported_sec);
+  });
+  if (checks.empty()) return;
+  context_.work_outran_window = std::any_of(checks.begin(), checks.end(), [](const LengthCheck& check) {
+    return check.window_sec < check.reported_sec / 2;
+  });
+  const LengthCheck& worst =
+      *std::max_element(checks.begin(), checks.end(), [&](auto& a, auto& b) { return gap(a) < gap(b); });
+  const char* cause = "its start was seen late, or its end early";
+  if (worst.window_sec > worst.reported_sec) {
+    cause = options_.markers.trims() ? "this source's readings are too coarse, or too old, to trim it by"
+                                     : "with no marker for its start it cannot be trimmed";
+  }
+  add_warning(report, "length_mismatch", {},
+              fmt::format("a window lasted {:.2f} s, but the benchmark reports {:.2f} s; {}",
+                          worst.window_sec, worst.reported_sec, cause));
+}
+
+Report LiveRound::report_of(const RoundTally& tally, bool checkpoint) {
+  Report report = header_;
+  const bool marked = recording_ && recording_->marked();
+  report.window_source = options_.require_marks || marked ? "marks" : "command";
+  if ((output_ && output_->moved_phase()) || (!marked && options_.markers.has_marker_for("measured")))
+    report.window_source = "markers";
+  if (tasks_ && !tasks_->masks().empty())
+    context_.scope = scope_of_round(options_, inventory_, tasks_->masks()).value_or(context_.scope);
+  context_.checkpoint = checkpoint;
+  add_work(report);
+  const bool is_final = output_ && !checkpoint;
+  if (is_final) check_lengths(report, tally);
+  summarise(tally, context_, report);
+  if (status_) status_->add_to(report);
+  if (is_final) output_->add_warnings(report);
+  if (marks_.heard_other_ranks() && recording_ && !marked) {
+    add_warning(report, "marks_ignored", {},
+                "marks came only from local ranks other than 0, so no phase was entered");
+  }
+  if (marks_.last_refusal())
+    add_warning(report, "mark_refused", {}, "a mark was refused: " + *marks_.last_refusal());
+  return report;
+}
+
+Report LiveRound::checkpoint_of(const RoundTally& tally) {
+  Report report = report_of(tally, true);
+  report.aborted = true;
+  return report;
+}
+
+RoundOutcome LiveRound::publish(Report report, const ExitStatus& exit) {
+  if (const auto whole = samples_ ? samples_->finish() : Result<void>(); !whole) {
+    add_warning(report, "samples_file_failed", {}, whole.error().message);
+    report.samples_file.reset();
+  }
+  const bool saved = publisher_.write_final(report);
+  return {.report = std::move(report),
+          .exit = exit,
+          .saved_to = saved ? std::optional(publisher_.path()) : std::nullopt};
+}
+
+}  // namespace wattlap

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+#include "report/phase.hpp"
+
+namespace re2 {
+class RE2;
+}
+
+namespace wattlap {
+
+/// A regular expression for lines of output, and what such a line means.
+struct Pattern {
+  enum class Kind { phase, work, latency, duration };
+
+  Kind kind = Kind::phase;
+  std::string name;  ///< The phase, or the kind of work.
+  std::string text;
+  std::shared_ptr<const re2::RE2> regex;
+
+  /// From "PHASE=REGEX" or "NAME=REGEX" for the first two kinds, else from the expression alone.
+  static Result<Pattern> parse(Kind kind, std::string_view option);
+
+  /// What its groups caught, if the line matches.
+  std::optional<std::vector<std::string>> match(std::string_view line) const;
+};
+
+/// Finds, in a stream that comes in pieces, the lines that may match any of some patterns. A line ends
+/// at a newline or a carriage return. Its memory is bounded: a very long line is cut into several.
+class LineScanner {
+ public:
+  using OnLine = std::function<void(std::string_view line)>;
+
+  LineScanner(const std::vector<Pattern>& patterns, OnLine on_line);
+
+  void feed(std::string_view bytes);
+
+  /// Takes a last line that has no end.
+  void flush();
+
+ private:
+  void scan(std::string_view lines) const;
+
+  std::shared_ptr<const re2::RE2> any_;
+  OnLine on_line_;
+  std::string pending_;
+};
+
+}  // namespace wattlap

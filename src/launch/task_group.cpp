@@ -1,0 +1,150 @@
+#include "launch/task_group.hpp"
+
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "base/log.hpp"
+#include "launch/command.hpp"
+#include "launch/mark.hpp"
+
+namespace wattlap {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A launcher starts a node's tasks well within this time of one another.
+constexpr Duration kTimeToJoin = 5s;
+/// A launcher ends a job when it sees a task fail. Holding that failure back for good could leave the
+/// other tasks waiting on their dead peer.
+constexpr Duration kTimeAfterOwnFailure = 10s;
+constexpr std::array kMaskVariables{"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES",
+                                    "CUDA_DEVICE_ORDER", "SLURM_STEP_GPUS"};
+
+bool went_badly(const Ending& ending) {
+  return ending.signal || (ending.status && ending.status->code != 0);
+}
+
+std::string as_line(const nlohmann::json& message) {
+  return message.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::optional<LineSocket> find_leader(const JobStep& step) {
+  for (const Instant deadline = Clock::now() + kTimeToJoin; Clock::now() < deadline;
+       std::this_thread::sleep_for(5ms)) {
+    auto connection = connect_to(step.address, kTimeToJoin);
+    // Anyone can take an abstract name.
+    if (connection)
+      return peer_user(*connection) == geteuid() ? std::optional(LineSocket(std::move(*connection)))
+                                                 : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+Ending follow_own_task(Command& command, OutputWatch& output, const SignalInbox& signals) {
+  for (bool impatient = false;;) {
+    std::vector<pollfd> watched{{signals.fd(), POLLIN, 0}};
+    const auto ending = command.ending();
+    if (ending && (output.drain(watched) || impatient)) return *ending;
+    poll(watched.data(), watched.size(), -1);
+    while (const auto signal = signals.next()) {
+      impatient = impatient || (ending && signal->ends_round);
+      command.on_signal(*signal);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<TaskGroup> TaskGroup::lead(const JobStep& step) {
+  auto listener = listen_on(step.address);
+  if (!listener) return std::nullopt;
+  TaskGroup group;
+  group.listener_ = std::move(*listener);
+  group.others_expected_ = std::max<std::size_t>(step.local_tasks.value_or(1), 1) - 1;
+  return group;
+}
+
+void TaskGroup::watch(std::vector<pollfd>& watched) const {
+  watched.push_back({listener_.get(), POLLIN, 0});
+  for (const Member& member : members_) watched.push_back({member.socket.fd(), POLLIN, 0});
+}
+
+void TaskGroup::serve(const std::string& mark_socket) {
+  while (Descriptor connection = accept_from(listener_)) {
+    if (peer_user(connection) == geteuid()) members_.push_back({LineSocket(std::move(connection))});
+  }
+  members_.remove_if([&](Member& member) { return !hear(member, mark_socket); });
+}
+
+/// A task says two things: its masks, and how it ended. False once it has said both, or is gone.
+bool TaskGroup::hear(Member& member, const std::string& mark_socket) {
+  const auto line = member.socket.poll_line();
+  if (line && !*line) return true;
+  Ending ending{ExitStatus::from_signal(SIGKILL), SIGKILL};
+  try {
+    const auto message = nlohmann::json::parse(line.value_or(std::nullopt).value_or(""));
+    if (!member.greeted) {
+      masks_.push_back(message.get<Environment>());
+      member.greeted = true;
+      return member.socket.send_line(mark_socket);
+    }
+    ending = {ExitStatus{message.at("code").get<int>()},
+              message.at("signal") > 0 ? std::optional(message.at("signal").get<int>()) : std::nullopt};
+    for (const auto& [kind, amount] : message.at("work").get<std::map<std::string, double>>())
+      work_[kind] += amount;
+  } catch (const nlohmann::json::exception&) {
+    // It went without a word, as one does that is killed outright.
+    if (!member.greeted) return false;
+  }
+  if (!first_failure_ && went_badly(ending)) first_failure_ = ending;
+  return false;
+}
+
+std::size_t TaskGroup::unaccounted_for() const {
+  return members_.size() + others_expected_ - std::min(others_expected_, masks_.size());
+}
+
+std::optional<Instant> TaskGroup::wait_after(const Ending& own, Instant own_end) const {
+  if (unaccounted_for() == 0) return std::nullopt;
+  Instant deadline = members_.empty() ? own_end + kTimeToJoin : Instant::max();
+  if (went_badly(own)) deadline = std::min(deadline, own_end + kTimeAfterOwnFailure);
+  return Clock::now() < deadline ? std::optional(deadline) : std::nullopt;
+}
+
+Ending TaskGroup::overall(const Ending& own) const {
+  return went_badly(own) ? own : first_failure_.value_or(own);
+}
+
+std::optional<ExitStatus> run_as_member(const JobStep& step, const RunOptions& options,
+                                        const SignalInbox& signals) {
+  auto leader = find_leader(step);
+  if (!leader) return std::nullopt;
+  Environment masks;
+  for (const char* name : kMaskVariables) {
+    if (own_environment().contains(name)) masks[name] = own_environment().at(name);
+  }
+  leader->send_line(as_line(masks));
+  // The answer comes once the round has begun. Without one the command still runs, unrecorded.
+  const auto mark_socket = leader->await_line(Clock::now() + 3 * options.source.query_timeout + kTimeToJoin);
+  if (!mark_socket)
+    log::warning("this task is not recorded, because local rank 0 did not begin a round: " +
+                 mark_socket.error().message);
+
+  Command command;
+  OutputWatch output(options.markers, nullptr, true);
+  std::vector<std::string> variables = output.added_variables();
+  if (mark_socket) variables.push_back(fmt::format("{}={}", kSocketVariable, *mark_socket));
+  const auto started = command.start(options.command, variables, signals, [&] { output.connect_child(); });
+  if (!started) log::error(started.error().message);
+  output.start();
+  const Ending ending = follow_own_task(command, output, signals);
+  leader->send_line(as_line({{"code", ending.status->code},
+                             {"signal", ending.signal.value_or(0)},
+                             {"work", output.results().work}}));
+  command.clean_up();
+  return ending.status;
+}
+
+}  // namespace wattlap

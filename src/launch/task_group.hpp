@@ -1,0 +1,62 @@
+#pragma once
+
+#include <poll.h>
+
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/unix_socket.hpp"
+#include "launch/job_step.hpp"
+#include "launch/run_options.hpp"
+#include "launch/signals.hpp"
+#include "launch/subject.hpp"
+
+namespace wattlap {
+
+/// The node's other tasks, as its recorder sees them.
+class TaskGroup {
+ public:
+  /// Nothing if the address is taken.
+  static std::optional<TaskGroup> lead(const JobStep& step);
+
+  void watch(std::vector<pollfd>& watched) const;
+
+  /// Lets tasks in, telling them where to send their marks, and notes those that end.
+  void serve(const std::string& mark_socket);
+
+  /// Once our own task has ended: until when the round should go on for the others. Nothing if it is over.
+  std::optional<Instant> wait_after(const Ending& own, Instant own_end) const;
+
+  /// Ours, unless it went well and another task's did not.
+  Ending overall(const Ending& own) const;
+
+  const std::vector<Environment>& masks() const { return masks_; }
+  const std::map<std::string, double>& work() const { return work_; }
+
+  /// Tasks that never joined, or are still running.
+  std::size_t unaccounted_for() const;
+
+ private:
+  struct Member {
+    LineSocket socket;
+    bool greeted = false;
+  };
+
+  bool hear(Member& member, const std::string& mark_socket);
+
+  Descriptor listener_;
+  std::size_t others_expected_ = 0;
+  std::list<Member> members_;
+  std::vector<Environment> masks_;
+  std::map<std::string, double> work_;
+  std::optional<Ending> first_failure_;
+};
+
+/// Runs the command as a task that local rank 0 records. Nothing, and no command run, if no recorder answers.
+std::optional<ExitStatus> run_as_member(const JobStep& step, const RunOptions& options,
+                                        const SignalInbox& signals);
+
+}  // namespace wattlap

@@ -1,0 +1,93 @@
+"""Marks the phases of a benchmark round that `wattlap run` records. Outside a round it does nothing.
+
+with wattlap.measured("batch-64") as window:
+    window.add(output_tokens=generate())
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import os
+import socket
+from collections.abc import Iterator, Mapping
+from typing import Literal, get_args
+
+__all__ = ["Phase", "Window", "mark", "measured"]
+
+Phase = Literal["boot", "warmup", "measured", "finished", "eval"]
+
+_ANSWER_SEC = 5.0
+_LONGEST_NAME = 200
+_RANK_VARIABLES = (
+    "LOCAL_RANK",
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "MV2_COMM_WORLD_LOCAL_RANK",
+    "MPI_LOCALRANKID",
+    "PALS_LOCAL_RANKID",
+    "SLURM_LOCALID",
+)
+
+
+def _checked(work: Mapping[str, float]) -> dict[str, float]:
+    counts = {kind: float(count) for kind, count in work.items()}
+    for kind, count in counts.items():
+        if not (0 < len(kind) <= _LONGEST_NAME and math.isfinite(count) and count >= 0):
+            raise ValueError(f"{kind}={count} is not a count of work")
+    return counts
+
+
+def _deliver(path: str, line: bytes) -> bool:
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(_ANSWER_SEC)
+        connection.connect(path)
+        connection.sendall(line, socket.MSG_NOSIGNAL)
+        with connection.makefile("rb") as replies:
+            reply = replies.readline()
+            if reply.startswith(b"wait "):
+                connection.settimeout(float(reply[5:]) + _ANSWER_SEC)
+                reply = replies.readline()
+        return reply == b"ok\n"
+
+
+def mark(
+    phase: Phase, *, name: str | None = None, work: Mapping[str, float] | None = None, wait: bool = True
+) -> bool:
+    """Enters a phase, and returns whether a round took the mark. Only a bad argument raises."""
+    if phase not in get_args(Phase):
+        raise ValueError(f"{phase!r} is not one of {', '.join(get_args(Phase))}")
+    message: dict[str, object] = {"phase": phase, "wait": bool(wait), "work": _checked(work or {})}
+    if name is not None:
+        message["name"] = name[:_LONGEST_NAME].encode(errors="replace").decode()
+    for variable in _RANK_VARIABLES:
+        if os.environ.get(variable, "").isdecimal():
+            message["rank"] = {"variable": variable, "number": int(os.environ[variable])}
+            break
+    path = os.environ.get("WATTLAP_SOCKET")
+    try:
+        return _deliver(path, json.dumps(message).encode() + b"\n") if path else False
+    except OSError:
+        return False
+
+
+class Window:
+    """Collects the work done inside one `measured` block."""
+
+    def __init__(self) -> None:
+        self.work: dict[str, float] = {}
+
+    def add(self, **counts: float) -> None:
+        for kind, count in _checked(counts).items():
+            self.work[kind] = self.work.get(kind, 0) + count
+
+
+@contextlib.contextmanager
+def measured(name: str | None = None) -> Iterator[Window]:
+    """One window. Synchronise the GPU before the block ends, or its last kernels run outside it."""
+    window = Window()
+    mark("measured", name=name)
+    try:
+        yield window
+    finally:
+        mark("finished", work=window.work)
