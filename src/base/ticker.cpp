@@ -30,11 +30,13 @@ struct Ticker::Shared {
 
       std::unique_lock lock(mutex);
       changed.wait_until(lock, tick, [this] { return restart || winding_down; });
-      if (winding_down) return;
       if (std::exchange(restart, false)) {
+        changed.wait_for(lock, pace.pause_after_restart, [this] { return winding_down; });
+        restart = false;
         tick = Clock::now();
         interval = pace.first_interval;
       }
+      if (winding_down) return;
     }
   }
 };

@@ -17,6 +17,7 @@ class Ticker {
     Duration first_interval;
     Duration longest_interval;
     bool at_once = true;  ///< The first run needs no wait, and happens even if stop() comes at once.
+    Duration pause_after_restart{};
   };
 
   /// The job is to return soon after its flag is raised.

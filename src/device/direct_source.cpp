@@ -1,5 +1,6 @@
 #include "device/direct_source.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/file.hpp"
@@ -17,6 +18,7 @@ struct Sampling {
   std::atomic<bool> after_edge = true;
   std::atomic<bool> under_way = false;
   std::atomic<bool> with_counters = false;
+  Instant edge_seen;
   Instant refreshed;
 
   Result<void> read(Sample& sample) {
@@ -25,7 +27,9 @@ struct Sampling {
     sample.counters.clear();
     sample.card_error.clear();
     sample.span.began = Clock::now();
-    const bool refresh = after_edge.exchange(false) || sample.span.began - refreshed >= kSlowReadingsLast;
+    if (after_edge.exchange(false)) edge_seen = refreshed = sample.span.began;
+    // Often at first, since a job takes its memory as it starts, and may be short.
+    const bool refresh = sample.span.began - refreshed >= std::min(kSlowReadingsLast, refreshed - edge_seen);
     if (refresh) refreshed = sample.span.began;
     driver->sample(sample, refresh, with_counters);
     sample.span.ended = Clock::now();
@@ -57,6 +61,7 @@ class DirectSource final : public Source {
     Startup startup{.timed_out = status_lane_.timed_out()};
     if (found) {
       startup.inventory = *found;
+      if (const auto chosen = needs.choose ? needs.choose(*found) : std::nullopt) driver_->narrow_to(*chosen);
     } else {
       startup.failure = failure_ = found.error().message;
     }
@@ -148,6 +153,13 @@ class DirectSource final : public Source {
 std::unique_ptr<Source> make_direct_source(std::string_view name, std::shared_ptr<Driver> driver,
                                            Duration timeout) {
   return std::make_unique<DirectSource>(name, std::move(driver), timeout);
+}
+
+bool has_partition(const std::vector<Card>& cards, int number) {
+  return std::any_of(cards.begin(), cards.end(), [&](const Card& card) {
+    return std::any_of(card.partitions.begin(), card.partitions.end(),
+                       [&](const Partition& each) { return each.number == number; });
+  });
 }
 
 std::optional<std::string> name_of_host_process(int pid) {

@@ -16,6 +16,9 @@ class Driver {
   /// Fails, with what to do about it, if there is no card.
   virtual Result<Inventory> discover() = 0;
 
+  /// Before any read: only these of its cards are to be read.
+  virtual void narrow_to(const std::vector<Card>& cards) = 0;
+
   /// The sample comes empty. Slow readings are to be taken afresh if `refresh` is set.
   virtual void sample(Sample& sample, bool refresh, bool with_counters) = 0;
 
@@ -30,6 +33,9 @@ class Driver {
 /// and after each edge.
 std::unique_ptr<Source> make_direct_source(std::string_view name, std::shared_ptr<Driver> driver,
                                            Duration timeout);
+
+/// Whether one of these cards has a partition of this number.
+bool has_partition(const std::vector<Card>& cards, int number);
 
 /// A process's name, unless its id may mean another process here, as the host's does in a container.
 std::optional<std::string> name_of_host_process(int pid);

@@ -26,6 +26,8 @@ struct StartupNeeds {
   bool edge = false;
   bool trial_sample = false;
   bool status = false;
+  /// Picks the cards that matter, so that a source may leave the others unread. Nothing means all.
+  std::function<std::optional<std::vector<Card>>(const Inventory&)> choose;
 };
 
 struct Startup {

@@ -45,8 +45,16 @@ Result<RoundOutcome> run_round(const RunOptions& options, const SignalInbox& sig
   // Finding the cards can take long enough to be killed in. Only a card's name can still get the round
   // refused.
   if (!options.gpus || options.gpus->all) write_placeholder(options, channels->report);
+  const auto choose = [&](const Inventory& inventory) {
+    const auto chosen = scope_of_round(options, inventory);
+    // Tasks that join later bring cards of their own.
+    return chosen && !chosen->open_ended && !chosen->cards.empty() && !channels->tasks
+               ? std::optional(chosen->cards)
+               : std::nullopt;
+  };
   auto [source, startup, interrupted_by] = start_source(
-      options.source, {.edge = !options.starts_in_boot(), .trial_sample = options.strict, .status = true},
+      options.source,
+      {.edge = !options.starts_in_boot(), .trial_sample = options.strict, .status = true, .choose = choose},
       signals);
   auto scope = scope_of_round(options, startup.inventory);
   if (!scope) return failure_of(scope);

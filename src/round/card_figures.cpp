@@ -11,6 +11,7 @@ namespace {
 constexpr double kGapAlwaysAllowedSec = 3;
 constexpr double kMostEdgeUncertaintyForCounter = 0.10;
 constexpr std::int64_t kSamplesToIntegrate = 3;
+constexpr std::int64_t kSamplesToDisbelieve = 6;
 constexpr std::int64_t kSamplesToCrossCheck = 10;
 constexpr double kEnergyGapToWarnOf = 0.05;
 constexpr double kEnergyFactorToDisbelieve = 2;
@@ -92,17 +93,22 @@ Figure integrated_energy_j(const CardTally& tally, const FigureRules& rules) {
   return tally.integrated_j * rules.round.measured_sec() / tally.integrated_sec;
 }
 
-EnergyCheck cross_check(double counter_j, Figure integrated_j, const Summary& power_w, double measured_sec) {
-  const double counter_w = counter_j / measured_sec;
+EnergyCheck cross_check(double counter_j, Figure integrated_j, const Summary& power_w,
+                        const RoundTally& round) {
+  const double counter_w = counter_j / round.measured_sec();
   const double factor =
       power_w.count() >= kSamplesToIntegrate ? kEnergyFactorToDisbelieve : kFactorBelowEverySample;
   if (counter_w > kImpossibleCardPowerW || counter_w * factor < power_w.min()) {
     return EnergyCheck::counter_not_believed;
   }
-  if (!integrated_j || power_w.count() < kSamplesToCrossCheck) return EnergyCheck::agree;
+  // In windows that short, the samples all fall at the same early moment, and say little of the rest.
+  const bool windows_are_thin = power_w.count() < kSamplesToIntegrate * round.windows_total;
+  if (!integrated_j || power_w.count() < kSamplesToDisbelieve || windows_are_thin) return EnergyCheck::agree;
   const double ratio = counter_j / *integrated_j;
   if (std::max(ratio, 1 / ratio) > kEnergyFactorToDisbelieve) return EnergyCheck::counter_not_believed;
-  return std::abs(ratio - 1) > kEnergyGapToWarnOf ? EnergyCheck::disagree : EnergyCheck::agree;
+  return power_w.count() >= kSamplesToCrossCheck && std::abs(ratio - 1) > kEnergyGapToWarnOf
+             ? EnergyCheck::disagree
+             : EnergyCheck::agree;
 }
 
 void add_energy(CardFigures& figures, const CardTally& tally, const FigureRules& rules) {
@@ -114,8 +120,8 @@ void add_energy(CardFigures& figures, const CardTally& tally, const FigureRules&
   const auto counted_uj = tally.energy_uj.over_all(round.windows_total);
   if (counted_uj && FigureRules::counter_is_timely(round.slack, round.measured_sec())) {
     report.energy_counter_j = round_to(to_joules(*counted_uj), 3);
-    figures.energy_check = cross_check(to_joules(*counted_uj), integrated, tally.measured_power_w().values,
-                                       round.measured_sec());
+    figures.energy_check =
+        cross_check(to_joules(*counted_uj), integrated, tally.measured_power_w().values, round);
   }
   const bool by_counter =
       report.energy_counter_j && figures.energy_check != EnergyCheck::counter_not_believed;
@@ -202,6 +208,10 @@ CardFigures work_out_card(const Card& card, const CardTally& tally, const Figure
   add_stats(report, tally, rules);
   add_throttle(report, tally, rules.round);
   add_energy(figures, tally, rules);
+  // NVIDIA's counters have no ticks of their own to show a stall. If one stood still, the others may have.
+  if (figures.energy_check == EnergyCheck::counter_not_believed &&
+      tally.gave_cause[cause_named("sw_thermal")] && report.power_throttle_bounds)
+    report.power_throttle_bounds->high = 1;
   report.limiter = limiter_of(report, tally, rules);
   return figures;
 }

@@ -38,7 +38,8 @@ CounterChange CounterChange::between(const Counters& open, const ReadSpan& opene
   const Duration elapsed = closed.ended - opened.began;
   CounterChange change;
   change.ticks = rise(change_of(open.ticks, close.ticks, close.tick_width, elapsed));
-  for (std::size_t cause = 0; change.ticks && cause < kThrottleCauses.size(); ++cause) {
+  // Over less than one of its steps, a counter shows all or nothing.
+  for (std::size_t cause = 0; change.ticks >= close.step_ticks && cause < kThrottleCauses.size(); ++cause) {
     const Count limited =
         change_of(open.limited_ticks[cause], close.limited_ticks[cause], close.tick_width, elapsed);
     if (limited && *limited - std::min(*limited, close.step_ticks) <= *change.ticks)

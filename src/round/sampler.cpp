@@ -9,6 +9,9 @@ namespace {
 /// What any read that is not blocked is done within.
 constexpr Duration kTimeForQuickRead = std::chrono::milliseconds(100);
 
+/// A read as quick as a driver's, made at the mark, would see the card before the work has begun.
+constexpr Duration kTimeForWorkToBegin = std::chrono::milliseconds(10);
+
 }  // namespace
 
 /// All that the thread uses, since a thread that is stuck in a driver outlives its sampler.
@@ -37,7 +40,9 @@ struct Sampler::Feed {
 
 Sampler::Sampler(Source& source, Duration interval, Duration query_timeout, Deliver deliver)
     : feed_(new Feed{source, source.unguarded_read(), query_timeout, std::move(deliver)}),
-      ticker_({interval, interval}, [feed = feed_](const PollFlag& cancel) { feed->take(cancel); }) {}
+      ticker_({interval, interval, true,
+               feed_->unguarded_read ? std::min(interval / 2, kTimeForWorkToBegin) : Duration::zero()},
+              [feed = feed_](const PollFlag& cancel) { feed->take(cancel); }) {}
 
 void Sampler::stop(Instant deadline) {
   feed_->unguarded_read ? ticker_.stop_or_abandon(std::max(deadline, Clock::now() + kTimeForQuickRead))

@@ -79,15 +79,15 @@ TEST(MetricsTable, TakesWidthsFromTheDescriptorsAndSkipsUnknownIds) {
 
 TEST(MetricsTable, RefusesWhatDoesNotAddUp) {
   const auto verdict = [](const std::string& bytes) { return MetricsTable().decode(bytes_of(bytes)); };
-  const auto fixed = [](const char* header, std::size_t size) {
-    return std::string(header, 4) + std::string(size - 4, '\xFF');
+  const auto fixed = [](const std::string& header, std::size_t size) {
+    return header + std::string(size - 4, '\xFF');
   };
   EXPECT_EQ(verdict(fixed("\x20\x0F\1\x08", 3872)), Verdict::good);
   EXPECT_EQ(verdict(""), Verdict::too_short);
   EXPECT_EQ(verdict(fixed("\x20\x0F\1\x08", 3871)), Verdict::too_short);
-  EXPECT_EQ(verdict(fixed("\x78\0\1\x08", 4096)), Verdict::wrong_size);
+  EXPECT_EQ(verdict(fixed({0x78, 0, 1, 8}, 4096)), Verdict::wrong_size);
   EXPECT_EQ(verdict(fixed("\xFF\xFF\1\x09", 4096)), Verdict::wrong_size);
-  EXPECT_EQ(verdict(fixed("\x78\0\2\1", 120)), Verdict::unknown_version);
+  EXPECT_EQ(verdict(fixed({0x78, 0, 2, 1}, 120)), Verdict::unknown_version);
   std::string one_too_many = mi300_table();
   ++one_too_many[4];
   EXPECT_EQ(verdict(one_too_many), Verdict::inconsistent);

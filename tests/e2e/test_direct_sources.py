@@ -283,3 +283,50 @@ def test_a_missing_source_leaves_the_command_alone(source, cause):
     assert (result.returncode, len(result.stderr.splitlines()), read_report()["source"]) == (7, 1, source)
     assert cause in result.stderr
     assert wattlap("run", "--source", source, "--strict", "--", "true").returncode == 125
+
+
+def one_round(node, source, script, *options):
+    words = ["wattlap", "run", "--source", source, *options, "--", "sh", "-c", script]
+    assert execute(*on_node(f"{node} --truth truth.json"), *words).returncode == 0
+    return read_report(), json.loads(Path("truth.json").read_text())["per_gpu"]
+
+
+def test_windows_shorter_than_the_interval_keep_their_counter():
+    report, truth = one_round(
+        "--gpus 1 --cap 700", "sysfs", "wattlap-sim load --duration 0.08 --windows 12", "--interval", "10s"
+    )
+    assert "energy_counter_rejected" not in codes(report)
+    assert report["max_power_w"] == 700
+    assert report["energy_j"] > 0.9 * truth["0"]["energy_j"]
+
+
+def test_a_card_that_wakes_is_read_from_then_on():
+    script = "wattlap-sim load --no-marks --duration 0.7"
+    report, _ = one_round("--gpus 2 --fault suspend:0@0-0.2", "sysfs", script, "--interval", "20ms")
+    assert report["serving_gpus"] == [0, 1]
+
+
+def test_counters_that_stall_before_the_close_are_not_a_whole_window():
+    live = loaded_round("--gpus 1 --cap 700", ["--source", "sysfs", "--checkpoint-interval", "50ms"])
+    await_measured_samples(3)
+    live.sim("set", "--fault", "stall:0")
+    wait_until(lambda: read_report()["query_errors"] > 0)
+    live.mark("finished")
+    report = live.finish()
+    card = report["per_gpu"]["0"]
+    assert (card["energy_counter_j"], card["power_throttle_fraction"]) == (None, None)
+    assert "stopped updating" in report["throttle_last_error"]
+
+
+@pytest.mark.parametrize("source", DIRECT)
+def test_a_short_job_has_its_memory_in_the_statistics(source):
+    report, _ = one_round("--gpus 1", source, "wattlap-sim load --no-marks --duration 0.7")
+    assert report["per_gpu"]["0"]["stats"]["vram_bytes"]["max"] > 200e9
+
+
+@pytest.mark.parametrize(("source", "fault"), [("sysfs", "bad-table"), ("nvml", "lost")])
+def test_a_bad_card_out_of_scope_costs_the_round_nothing(source, fault):
+    report, _ = one_round(
+        f"--gpus 2 --fault {fault}:1", source, "wattlap-sim load --duration 0.3", "--gpus", "0"
+    )
+    assert (report["query_errors"], report["throttle_query_errors"], report["serving_gpus"]) == (0, 0, [0])

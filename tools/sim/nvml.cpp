@@ -61,6 +61,7 @@ void put(void* base, std::size_t offset, Value value) {
 template <typename Value>
 Value take(const void* base, std::size_t offset) {
   Value value{};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the value may be a handle, and then that is what is copied
   std::memcpy(&value, static_cast<const char*>(base) + offset, sizeof value);
   return value;
 }

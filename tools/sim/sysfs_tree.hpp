@@ -33,7 +33,7 @@ class SysfsTree {
   void add_device(const Node& node, const Device& device);
   void add_kfd_node(const Node& node, const Device& device);
   void update_processes(const Node& node);
-  void write(const std::filesystem::path& path, const std::string& text);
+  void write(const std::filesystem::path& file, const std::string& text);
 
   std::filesystem::path root_;
   std::vector<PciDevice> devices_;

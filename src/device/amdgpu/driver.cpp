@@ -1,7 +1,8 @@
 #include "device/amdgpu/driver.hpp"
 
 #include <algorithm>
-#include <deque>
+#include <atomic>
+#include <list>
 
 #include "base/numbers.hpp"
 #include "device/amdgpu/attribute.hpp"
@@ -15,7 +16,10 @@ namespace {
 /// A snapshot that has stood for longer than this no longer tells of the present.
 constexpr Duration kLongestStanding = std::chrono::seconds(1);
 
-/// A device, with what each kind of read keeps of it. The kinds share nothing that changes.
+/// The driver may keep one for 100 ms. Counters that are older would leave out part of a window.
+constexpr Duration kLongestStandingAtEdge = std::chrono::milliseconds(150);
+
+/// A device, with what each kind of read keeps of it. The kinds share only the atomics.
 struct Reader {
   explicit Reader(PciDevice found)
       : device(std::move(found)), sample_table(device.files.folder()), edge_table(device.files.folder()) {}
@@ -26,7 +30,9 @@ struct Reader {
   SlowReadings slow;
   bool suspended = false;
   std::optional<std::pair<std::uint64_t, std::uint64_t>> snapshot;
-  Instant snapshot_seen;
+  std::atomic<Instant> snapshot_seen;
+  std::atomic<std::uint64_t> latest_stamp =
+      0;  ///< Of that snapshot, once the firmware has been seen to make new ones.
 
   TableFile edge_table;
   bool suspended_at_edge = false;
@@ -44,11 +50,22 @@ class SysfsDriver final : public Driver {
     return Inventory{.cards = cards_, .listed = true};
   }
 
+  void narrow_to(const std::vector<Card>& cards) override {
+    readers_.remove_if([&](const Reader& reader) { return !has_partition(cards, reader.device.number); });
+    cards_ = cards;
+  }
+
   void sample(Sample& sample, bool refresh, bool with_counters) override {
+    const bool after_edge = edge_passed_.exchange(false);
     for (Reader& reader : readers_) {
-      if (refresh) refresh_slow(reader);
+      if (refresh || reader.suspended) refresh_slow(reader);
       CardSample& card = sample.cards.emplace_back();
-      const Result<bool> fresh = sample_device(reader, sample.span.began, refresh, card);
+      Result<bool> fresh = sample_device(reader, sample.span.began, after_edge, card);
+      // From Linux 6.13, polling no longer keeps a card awake.
+      if (!fresh && reader.device.files.suspended()) {
+        reader.suspended = true;
+        fresh = false;
+      }
       if (!fresh) sample.card_error = fmt::format("card {}: {}", reader.device.number, fresh.error().message);
       if (!fresh || !*fresh) sample.cards.pop_back();
       if (with_counters && fresh && !reader.suspended)
@@ -59,6 +76,7 @@ class SysfsDriver final : public Driver {
   }
 
   void read_counters(EdgeRead& edge) override {
+    edge_passed_ = true;
     // Before the clock starts, so that the tables are read close together.
     for (Reader& reader : readers_) {
       reader.suspended_at_edge = reader.device.files.suspended();
@@ -70,6 +88,11 @@ class SysfsDriver final : public Driver {
       if (!has_table)
         edge.error = fmt::format("card {}: {}", reader.device.number, has_table.error().message);
       if (!has_table || !*has_table) continue;
+      if (has_stalled(reader)) {
+        edge.error =
+            fmt::format("card {}: its firmware has stopped updating gpu_metrics", reader.device.number);
+        continue;
+      }
       edge.counters[reader.device.number] = reader.edge_table.counters();
       edge.span.began = std::min(edge.span.began, Clock::now() - reader.edge_table.age());
     }
@@ -101,8 +124,13 @@ class SysfsDriver final : public Driver {
   }
 
  private:
+  static bool has_stalled(const Reader& reader) {
+    const auto snapshot = reader.edge_table.snapshot_id();
+    return snapshot && snapshot->first + snapshot->second == reader.latest_stamp &&
+           Clock::now() - reader.snapshot_seen.load() > kLongestStandingAtEdge;
+  }
+
   static void refresh_slow(Reader& reader) {
-    // Polling keeps a card awake, so one that was awake a second ago still is.
     reader.suspended = reader.device.files.suspended();
     if (reader.suspended) return;
     reader.slow = reader.device.files.read_slowly();
@@ -110,7 +138,7 @@ class SysfsDriver final : public Driver {
   }
 
   /// False for a snapshot that an earlier sample already had.
-  static Result<bool> sample_device(Reader& reader, Instant now, bool refresh, CardSample& card) {
+  static Result<bool> sample_device(Reader& reader, Instant now, bool after_edge, CardSample& card) {
     card.gpu = reader.device.number;
     if (reader.suspended) {
       card.gpu_busy_fraction = 0;
@@ -127,13 +155,14 @@ class SysfsDriver final : public Driver {
     }
     const auto snapshot = reader.sample_table.snapshot_id();
     if (snapshot && snapshot == reader.snapshot) {
-      // A window's first sample is kept, or a very short window might have none.
-      if (now - reader.snapshot_seen <= kLongestStanding && !refresh) return false;
-      if (now - reader.snapshot_seen > kLongestStanding)
+      if (now - reader.snapshot_seen.load() > kLongestStanding)
         return fail("its firmware has stopped updating gpu_metrics");
+      // A window's first sample is kept, or a very short window might have none.
+      if (!after_edge) return false;
     } else {
-      reader.snapshot = snapshot;
       reader.snapshot_seen = now;
+      if (snapshot && reader.snapshot) reader.latest_stamp = snapshot->first + snapshot->second;
+      reader.snapshot = snapshot;
     }
     reader.sample_table.fill_sample(reader.slow, card);
     return true;
@@ -159,9 +188,10 @@ class SysfsDriver final : public Driver {
   }
 
   std::string root_;
-  std::deque<Reader> readers_;
+  std::list<Reader> readers_;
   std::vector<Card> cards_;
   NodeMeter node_;
+  std::atomic<bool> edge_passed_ = false;
 };
 
 }  // namespace

@@ -27,7 +27,7 @@ ActivityMeter::~ActivityMeter() {
 }
 
 void ActivityMeter::add_to(CardSample& sample, Instant now) {
-  if (!query_ || !query_->first || !query_->second ||
+  if (!query_ || query_->first == nullptr || query_->second == nullptr ||
       (previous_time_ && now - *previous_time_ < kShortestGpmPeriod))
     return;
   std::swap(query_->first, query_->second);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <deque>
+#include <list>
 #include <thread>
 
 #include "device/nvml/gpu.hpp"
@@ -49,6 +49,10 @@ class NvmlDriver final : public Driver {
     step_ = counters_move_finely() ? kFineStep : kCoarseStep;
     listen_for_xids();
     return inventory;
+  }
+
+  void narrow_to(const std::vector<Card>& cards) override {
+    gpus_.remove_if([&](const Gpu& gpu) { return !has_partition(cards, gpu.number()); });
   }
 
   void sample(Sample& sample, bool refresh, bool with_counters) override {
@@ -148,7 +152,7 @@ class NvmlDriver final : public Driver {
 
   std::string path_;
   Api api_;
-  std::deque<Gpu> gpus_;
+  std::list<Gpu> gpus_;
   std::optional<std::pair<unsigned, unsigned>> slowdown_fields_;
   Duration step_{};
   std::atomic<bool> edge_passed_ = false;
