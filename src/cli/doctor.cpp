@@ -28,11 +28,13 @@ Result<int> doctor(const DoctorSettings& settings, const std::vector<std::string
       write_all(STDOUT_FILENO, settings.json ? doctor_json(*examination) : doctor_text(*examination));
   if (!printed) return fail("cannot write to stdout: {}", printed.error().message);
   if (settings.bundle) {
-    if (const auto saved = save_bundle(*settings.bundle, settings.source, doctor_json(*examination)); !saved)
+    if (const auto saved =
+            save_bundle(*settings.bundle, settings.source, *examination, doctor_json(*examination));
+        !saved)
       return failure_of(saved);
     log::note(fmt::format("saved the raw outputs, without serial numbers, in {}", *settings.bundle));
   }
-  if (!examination->chosen) return kNotJudged;
+  if (!examination->reads_a_card()) return kNotJudged;
   return examination->sources_disagree() ? kFailed : kDone;
 }
 

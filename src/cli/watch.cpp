@@ -2,6 +2,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -83,6 +84,19 @@ void wait_until_done(const PollFlag& done, const SignalInbox& signals, Instant d
   }
 }
 
+/// A card without a power reading is still worth watching, and so is a suspended one, which reads as not
+/// busy. The cap and VRAM do not count: the driver gives them without the card's telemetry.
+std::optional<std::string> why_nothing_to_watch(const Startup& startup, const Scope& scope) {
+  auto reason = why_no_card_is_readable(startup, scope);
+  const Result<Sample>& trial = *startup.trial_sample;
+  if (!reason || !trial || scope.cards.empty()) return reason;
+  const bool answers = std::any_of(trial->cards.begin(), trial->cards.end(), [&](const CardSample& card) {
+    return scope.includes(card.gpu) && (card.sclk.dies_read > 0 || card.gpu_busy_fraction || card.hotspot_c);
+  });
+  if (answers) return std::nullopt;
+  return trial->card_error.empty() ? *reason : fmt::format("{} ({})", *reason, trial->card_error);
+}
+
 Result<int> watch(const WatchSettings& settings, const std::vector<std::string>& operands) {
   if (!operands.empty()) return fail("'{}' has no place here; see 'wattlap watch --help'", operands.front());
   const SignalInbox signals;
@@ -90,8 +104,7 @@ Result<int> watch(const WatchSettings& settings, const std::vector<std::string>&
   if (opened.interrupted_by) return kDone;
   const auto scope = choose_cards(opened.startup.inventory, settings.gpus, own_environment());
   if (!scope) return failure_of(scope);
-  if (const auto reason = why_no_card_is_readable(opened.startup, *scope);
-      reason && (!*opened.startup.trial_sample || scope->cards.empty())) {
+  if (const auto reason = why_nothing_to_watch(opened.startup, *scope)) {
     log::error(fmt::format("no card answers: {}; see 'wattlap doctor'", *reason));
     return kNotJudged;
   }

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "base/capture.hpp"
 #include "base/file.hpp"
+#include "base/numbers.hpp"
 #include "base/text.hpp"
 #include "device/amdgpu/attribute.hpp"
 #include "device/amdgpu/device_files.hpp"
@@ -42,6 +44,7 @@ constexpr std::array kDeviceFiles{"vendor",
                                   "board/node_power",
                                   "board/cur_node_power_limit"};
 constexpr std::size_t kFilesThatWakeNoCard = 5;
+constexpr std::size_t kShortestId = 8;
 
 void add_amd_smi_outputs(const SourceOptions& options, Files& files) {
   const amdsmi::Program program(options.amd_smi, options.query_timeout);
@@ -82,6 +85,60 @@ Files sysfs_files(const std::string& root) {
   return files;
 }
 
+/// In lower case and without "GPU-" or "MIG-". AMD's also in decimal, as the kernel's topology gives it.
+std::set<std::string> known_ids(const Examination& examination) {
+  std::set<std::string> ids;
+  const auto add = [&](const std::string& name) {
+    std::string id = to_lower(name);
+    if (id.starts_with("gpu-") || id.starts_with("mig-")) id.erase(0, 4);
+    // A placeholder, which is mostly zeros, would match ordinary numbers.
+    if (id.size() - std::min(id.find_first_not_of('0'), id.size()) < kShortestId) return;
+    if (const auto number = parse_integer<std::uint64_t>(id, 16)) ids.insert(std::to_string(*number));
+    ids.insert(std::move(id));
+  };
+  for (const SourceFindings& source : examination.sources) {
+    for (const CardFindings& each : source.cards) {
+      for (const Partition& partition : each.card.partitions) {
+        add(partition.uuid.value_or(""));
+        add(partition.runtime_uuid.value_or(""));
+        std::for_each(partition.instance_uuids.begin(), partition.instance_uuids.end(), add);
+      }
+    }
+  }
+  return ids;
+}
+
+/// How long the id is that starts at `at`, or 0. A mask may give only the start of a "GPU-..." name.
+std::size_t id_length(std::string_view lower, std::size_t at, const std::set<std::string>& ids) {
+  const std::string_view rest = lower.substr(at);
+  if (lower.substr(0, at).ends_with("gpu-") || lower.substr(0, at).ends_with("mig-")) {
+    const std::size_t length = std::min(rest.find_first_not_of("0123456789abcdef-"), rest.size());
+    const bool is_word = length < rest.size() && rest[length] >= 'a' && rest[length] <= 'z';
+    if (length >= kShortestId || (length > 0 && !is_word)) return length;
+  }
+  const auto id =
+      std::find_if(ids.begin(), ids.end(), [&](const std::string& each) { return rest.starts_with(each); });
+  return id == ids.end() ? 0 : id->size();
+}
+
+/// For the ids that no key announces, such as those that a message quotes from a mask.
+std::string without_ids(std::string_view text, const std::set<std::string>& ids) {
+  const std::string lower = to_lower(text);
+  std::string kept;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t length = id_length(lower, at, ids);
+    if (length == 0) {
+      kept += text[at++];
+      continue;
+    }
+    // A number stays one, so that JSON stays valid.
+    const bool is_number = !kept.ends_with('-') && lower.find_first_not_of("0123456789", at) >= at + length;
+    kept += is_number ? "0" : "removed";
+    at += length;
+  }
+  return kept;
+}
+
 }  // namespace
 
 std::string without_serials(std::string_view text) {
@@ -116,7 +173,7 @@ Result<void> prepare_bundle_folder(const std::string& folder) {
 }
 
 Result<void> save_bundle(const std::string& folder, const SourceOptions& options,
-                         const std::string& findings_json) {
+                         const Examination& examination, const std::string& findings_json) {
   utsname system{};
   uname(&system);
   Files files{{"doctor.json", without_serials(findings_json)},
@@ -129,7 +186,9 @@ Result<void> save_bundle(const std::string& folder, const SourceOptions& options
   if (read) files.merge(*from_sysfs);
   if (!read) files["sys.err"] = read.error().message + '\n';
 
-  for (const auto& [name, content] : files) {
+  const std::set<std::string> ids = known_ids(examination);
+  for (auto& [name, content] : files) {
+    if (!name.ends_with("/gpu_metrics")) content = without_ids(content, ids);
     const std::filesystem::path path = std::filesystem::path(folder) / name;
     std::error_code ignored;
     std::filesystem::create_directories(path.parent_path(), ignored);

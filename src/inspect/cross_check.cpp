@@ -20,11 +20,15 @@ struct Seen {
 
 using ValuesOf = std::function<Summary(const Seen&, int gpu)>;
 
+/// What it means when only one source gives a value.
+enum class IfAlone { nothing, gap, difference };
+
 struct Compared {
   const char* name;
   ValuesOf values;
   double share_allowed = 0;
   double amount_allowed = 0;
+  IfAlone if_alone = IfAlone::nothing;
   bool needs_same_vendor = false;  ///< A running total, whose origin and unit are the vendor's own.
 };
 
@@ -59,20 +63,20 @@ std::vector<Compared> things_compared() {
   const auto joules = [](const Counters& counters) {
     return counters.energy_uj ? std::optional(static_cast<double>(*counters.energy_uj) / 1e6) : std::nullopt;
   };
-  return {{"power (W)", in_samples(&CardSample::power_w), 0.05, 5},
+  return {{"power (W)", in_samples(&CardSample::power_w), 0.05, 5, IfAlone::difference},
           {"clock (MHz)", in_samples([](const CardSample& card) { return card.sclk.awake_mean_mhz(); }), 0.05,
            20},
           {"clock limit (MHz)", in_samples([](const CardSample& card) { return card.sclk.limit_mhz; }), 0, 1},
           {"temperature (C)", in_samples(&CardSample::hotspot_c), 0, 3},
           {"share of VRAM", in_samples(&CardSample::vram_fraction), 0, 0.05},
-          {"power cap (W)", in_edges(&EdgeRead::slow, &SlowReadings::power_cap_w), 0, 1},
-          {"tick counter", in_edges(&EdgeRead::counters, &Counters::ticks), 0, 200, true},
+          {"power cap (W)", in_edges(&EdgeRead::slow, &SlowReadings::power_cap_w), 0, 1, IfAlone::gap},
+          {"tick counter", in_edges(&EdgeRead::counters, &Counters::ticks), 0, 200, IfAlone::gap, true},
           {"power-limited ticks",
            in_edges(&EdgeRead::counters,
                     [](const Counters& counters) { return counters.limited_ticks[kPowerCause]; }),
-           0, 200, true},
+           0, 200, IfAlone::gap, true},
           // AMD's libraries round the counter's unit, and so read 0.27% high.
-          {"energy counter (J)", in_edges(&EdgeRead::counters, joules), 0.004, 200, true}};
+          {"energy counter (J)", in_edges(&EdgeRead::counters, joules), 0.004, 200, IfAlone::gap, true}};
 }
 
 void read_once(Source& source, bool with_edge, Seen& seen, const PollFlag& cancel) {
@@ -91,11 +95,58 @@ std::vector<std::pair<int, int>> shared_cards(const Inventory& first, const Inve
   return pairs;
 }
 
+/// A card without an address could be any, so it leaves the question open.
+void add_unshared_cards(const OpenSource& one, const OpenSource& other, CrossCheck& check) {
+  const std::vector<Card>& others = other.startup.inventory.cards;
+  for (const Card& card : one.startup.inventory.cards) {
+    const auto& address = card.carrier().address;
+    const auto has = [&](const std::optional<PciAddress>& wanted) {
+      return std::any_of(others.begin(), others.end(),
+                         [&](const Card& each) { return each.carrier().address == wanted; });
+    };
+    if (address && has(address)) continue;
+    if (address && !has(std::nullopt)) {
+      check.differences.push_back(
+          fmt::format("card {} ({}): only {} lists it", card.number(), address->text(), one.source->name()));
+    } else {
+      check.one_sided.push_back(fmt::format("card {} of {}: no address matches it with a card of {}",
+                                            card.number(), one.source->name(), other.source->name()));
+    }
+  }
+}
+
+/// The sysfs source does not wake a suspended card: it gives it as idle, and takes no slow readings of it.
+bool left_asleep(const Seen& seen, int gpu) {
+  return in_samples(&CardSample::gpu_busy_fraction)(seen, gpu).count() > 0 &&
+         in_samples(&CardSample::power_w)(seen, gpu).count() == 0 &&
+         std::any_of(seen.edges.begin(), seen.edges.end(),
+                     [&](const EdgeRead& edge) { return !edge.timed_out && !edge.slow.contains(gpu); });
+}
+
+void compare_values(const Compared& thing, int gpu, std::optional<double> value, const Summary& range,
+                    CrossCheck& check) {
+  if (!value && range.count() == 0) return;
+  if (!value || range.count() == 0) {
+    if (thing.if_alone == IfAlone::nothing) return;
+    (thing.if_alone == IfAlone::difference ? check.differences : check.one_sided)
+        .push_back(
+            fmt::format("card {}: only {} gives {}", gpu, value ? check.first : check.second, thing.name));
+    return;
+  }
+  ++check.values_compared;
+  const double allowed = thing.amount_allowed + thing.share_allowed * *value;
+  if (*range.min() - allowed <= *value && *value <= *range.max() + allowed) return;
+  check.differences.push_back(fmt::format("card {}: {} is {:.10g} by {}, and {:.10g} to {:.10g} by {}", gpu,
+                                          thing.name, *value, check.first, *range.min(), *range.max(),
+                                          check.second));
+}
+
 }  // namespace
 
 std::optional<CrossCheck> cross_check(OpenSource& slow, OpenSource& quick) {
   const auto pairs = shared_cards(slow.startup.inventory, quick.startup.inventory);
-  if (pairs.empty()) return std::nullopt;
+  const bool same_vendor = slow.startup.inventory.vendor == quick.startup.inventory.vendor;
+  if (pairs.empty() && !same_vendor) return std::nullopt;
   const PollFlag never;
   Seen by_slow;
   Seen by_quick;
@@ -106,20 +157,18 @@ std::optional<CrossCheck> cross_check(OpenSource& slow, OpenSource& quick) {
   read_once(*quick.source, true, by_quick, never);
 
   CrossCheck check{std::string(slow.source->name()), std::string(quick.source->name())};
-  const bool same_vendor = slow.startup.inventory.vendor == quick.startup.inventory.vendor;
+  add_unshared_cards(slow, quick, check);
+  add_unshared_cards(quick, slow, check);
   for (const auto& [gpu, quick_gpu] : pairs) {
     if (same_vendor && gpu != quick_gpu)
       check.differences.push_back(fmt::format("card {} is card {} to {}", gpu, quick_gpu, check.second));
+    if (check.second == "sysfs" && left_asleep(by_quick, quick_gpu)) {
+      check.one_sided.push_back(fmt::format("card {}: suspended, and sysfs does not wake it", gpu));
+      continue;
+    }
     for (const Compared& thing : things_compared()) {
-      const auto value = thing.values(by_slow, gpu).mean();
-      const Summary range = thing.values(by_quick, quick_gpu);
-      if (!value || range.count() == 0 || (thing.needs_same_vendor && !same_vendor)) continue;
-      ++check.values_compared;
-      const double allowed = thing.amount_allowed + thing.share_allowed * *value;
-      if (*range.min() - allowed <= *value && *value <= *range.max() + allowed) continue;
-      check.differences.push_back(fmt::format("card {}: {} is {:.10g} by {}, and {:.10g} to {:.10g} by {}",
-                                              gpu, thing.name, *value, check.first, *range.min(),
-                                              *range.max(), check.second));
+      if (thing.needs_same_vendor && !same_vendor) continue;
+      compare_values(thing, gpu, thing.values(by_slow, gpu).mean(), thing.values(by_quick, quick_gpu), check);
     }
   }
   return check;

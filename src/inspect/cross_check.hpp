@@ -8,7 +8,8 @@
 namespace wattlap {
 
 /// Reads `slow` once, and `quick` before, during and after. The cards may be at work, so each of the
-/// slow source's values need only lie within what the quick one saw. Nothing if they share no card.
+/// slow source's values need only lie within what the quick one saw. Nothing if they are two vendors' and
+/// share no card.
 std::optional<CrossCheck> cross_check(OpenSource& slow, OpenSource& quick);
 
 }  // namespace wattlap

@@ -48,30 +48,119 @@ Value entry_for(const std::map<int, Value>& by_card, int gpu) {
   return found == by_card.end() ? Value{} : found->second;
 }
 
-void add_card_problems(const SourceFindings& source, const std::optional<std::string>& counter_error,
-                       std::vector<Problem>& problems) {
-  const auto add = [&](auto lacks, std::string_view what, std::string remedy) {
-    std::vector<int> cards;
-    for (const CardFindings& each : source.cards) {
-      if (lacks(each)) cards.push_back(each.card.number());
-    }
-    if (!cards.empty())
-      problems.push_back(
-          {fmt::format("{}: {}: {}", source.name, name_cards(cards), what), std::move(remedy)});
+/// What was read of a source, from which to tell why a card lacks something.
+struct Evidence {
+  const std::string& source;
+  const Sample& sample;
+  const EdgeRead& first;
+  const EdgeRead& later;
+
+  bool sampled(int gpu) const {
+    return std::any_of(sample.cards.begin(), sample.cards.end(),
+                       [&](const CardSample& card) { return card.gpu == gpu; });
+  }
+
+  /// The sysfs source leaves a suspended card alone, and so takes no slow readings of it.
+  bool suspended(const CardFindings& card) const {
+    const int gpu = card.card.number();
+    return source == "sysfs" && sampled(gpu) && !card.sample.power_w && !first.timed_out &&
+           !first.slow.contains(gpu);
+  }
+
+  /// A direct source keeps only the last card's error, which says nothing of a card that answered.
+  std::optional<std::string> edge_error(int gpu) const {
+    const std::optional<std::string>& error = first.error ? first.error : later.error;
+    const bool anothers =
+        error && error->starts_with("card ") && !error->starts_with(fmt::format("card {}:", gpu));
+    return anothers ? std::nullopt : error;
+  }
+};
+
+constexpr const char* kAfterFailedRead =
+    "look for a reset or a driver error in 'sudo dmesg', and run doctor again";
+
+/// For a counter that is there but gave no usable change.
+std::optional<Problem> counter_fault(std::string_view name, std::optional<std::uint64_t> first,
+                                     std::optional<std::uint64_t> later) {
+  if (!first && !later) return std::nullopt;
+  if (!first || !later)
+    return Problem{fmt::format("one of two reads of the {} failed", name), kAfterFailedRead};
+  if (*first == *later)
+    return Problem{fmt::format("the {} did not move", name),
+                   "expected of a replayed bundle; on a live card the firmware has stopped updating, "
+                   "which a reset of the card may mend"};
+  return Problem{fmt::format("the {} moved implausibly", name), kAfterFailedRead};
+}
+
+Problem throttle_problem(const Evidence& seen, int gpu) {
+  const auto ticks_in = [&](const EdgeRead& edge) {
+    const Counters counters = entry_for(edge.counters, gpu);
+    return counters.limited_ticks[kPowerCause] ? counters.ticks : std::nullopt;
   };
-  add([](const CardFindings& card) { return !card.sample.power_w; }, "no power reading",
-      "a suspended card gives none until it is used; a virtual machine or a lone partition may never");
-  const std::string needs =
-      source.name == "sysfs"
-          ? "they need an MI300 or newer, and Linux 6.13 or AMD's driver from ROCm 6.3"
-          : "on AMD they need an MI300 or newer, ROCm 6.3 or later, and no virtual function";
-  add([](const CardFindings& card) { return !card.throttle_counters_work; }, "no throttle counters",
-      counter_error.value_or(source.name == "nvml" ? "this card or driver does not count violation time"
-                                                   : needs));
-  add([](const CardFindings& card) { return !card.energy_counter_works; }, "no energy counter",
-      "nothing to mend: energy is integrated from the power samples");
-  add([](const CardFindings& card) { return !card.runtime_index; },
-      "the runtime's order is unknown, so masks cannot be mapped", "choose cards with --gpus");
+  if (auto fault = counter_fault("throttle counters", ticks_in(seen.first), ticks_in(seen.later)))
+    return *fault;
+  const char* needs = "on AMD they need an MI300 or newer, ROCm 6.3 or later, and no virtual function";
+  if (seen.source == "sysfs")
+    needs = "they need an MI300 or newer, and Linux 6.13 or AMD's driver from ROCm 6.3";
+  if (seen.source == "nvml") needs = "this card or driver does not count violation time";
+  return {"no throttle counters", seen.edge_error(gpu).value_or(needs)};
+}
+
+Problem energy_problem(const Evidence& seen, const CardFindings& card) {
+  const int gpu = card.card.number();
+  if (auto fault = counter_fault("energy counter", entry_for(seen.first.counters, gpu).energy_uj,
+                                 entry_for(seen.later.counters, gpu).energy_uj))
+    return *fault;
+  if (const auto error = seen.edge_error(gpu); error && !seen.first.counters.contains(gpu))
+    return {"the energy counter could not be read", *error};
+  return {"no energy counter", card.sample.power_w
+                                   ? "nothing to mend: energy is integrated from the power samples"
+                                   : "without power samples either, energy cannot be measured"};
+}
+
+bool gives_a_reading(const CardFindings& card) {
+  return card.sample.power_w || card.throttle_counters_work || card.energy_counter_works;
+}
+
+std::vector<Problem> reading_problems(const Evidence& seen, const CardFindings& card) {
+  const int gpu = card.card.number();
+  if (seen.suspended(card))
+    return {{"suspended, so power and the counters were not read",
+             "a card wakes when it is used; run doctor again while it is at work"}};
+  const Problem unsampled{"the read failed",
+                          seen.sample.card_error.empty()
+                              ? kAfterFailedRead
+                              : fmt::format("{}; {}", seen.sample.card_error, kAfterFailedRead)};
+  if (!gives_a_reading(card) && !seen.sampled(gpu)) return {unsampled};
+  if (!gives_a_reading(card))
+    return {
+        {"neither power nor a working counter is given",
+         fmt::format("a suspended card, a virtual machine or a lone partition may give none; otherwise {}",
+                     kAfterFailedRead)}};
+  std::vector<Problem> problems;
+  if (!card.sample.power_w)
+    problems.push_back(
+        seen.sampled(gpu) ? Problem{"no power reading", "a virtual machine or a lone partition may give none"}
+                          : unsampled);
+  if (!card.throttle_counters_work) problems.push_back(throttle_problem(seen, gpu));
+  if (!card.energy_counter_works) problems.push_back(energy_problem(seen, card));
+  return problems;
+}
+
+/// Cards with the same problem share an entry.
+void add_card_problems(const SourceFindings& source, const Evidence& seen, std::vector<Problem>& problems) {
+  std::map<std::pair<std::string, std::string>, std::vector<int>> cards_with;
+  for (const CardFindings& each : source.cards) {
+    std::vector<Problem> found = reading_problems(seen, each);
+    if (!each.runtime_index)
+      found.push_back(
+          {"the runtime's order is unknown, so masks cannot be mapped", "choose cards with --gpus"});
+    for (const Problem& problem : found)
+      cards_with[{problem.what, problem.remedy}].push_back(each.card.number());
+  }
+  for (const auto& [problem, cards] : cards_with)
+    problems.push_back(
+        {fmt::format("{}: {}: {}", source.name, name_cards(cards), problem.first), problem.second});
 }
 
 SourceFindings probe(OpenSource& opened, std::vector<Problem>& problems, const PollFlag& cancel) {
@@ -104,7 +193,7 @@ SourceFindings probe(OpenSource& opened, std::vector<Problem>& problems, const P
   }
   for (const Notice& notice : startup.inventory.notices)
     problems.push_back({fmt::format("{}: {}", findings.name, notice.message), ""});
-  add_card_problems(findings, startup.edge->error, problems);
+  add_card_problems(findings, {findings.name, sample, *startup.edge, later}, problems);
   return findings;
 }
 
@@ -123,6 +212,16 @@ void check_rights(std::vector<Problem>& problems) {
 bool Examination::sources_disagree() const {
   return std::any_of(cross_checks.begin(), cross_checks.end(),
                      [](const CrossCheck& check) { return !check.differences.empty(); });
+}
+
+bool Examination::reads_a_card() const {
+  return std::any_of(sources.begin(), sources.end(), [](const SourceFindings& source) {
+    const bool none_in_scope = std::none_of(source.cards.begin(), source.cards.end(),
+                                            [](const CardFindings& card) { return card.in_scope; });
+    return std::any_of(source.cards.begin(), source.cards.end(), [&](const CardFindings& card) {
+      return (card.in_scope || none_in_scope) && gives_a_reading(card);
+    });
+  });
 }
 
 Result<Examination> examine(const SourceOptions& options, const std::optional<CardList>& gpus) {

@@ -40,6 +40,7 @@ struct CrossCheck {
   std::string second;
   std::size_t values_compared = 0;
   std::vector<std::string> differences;
+  std::vector<std::string> one_sided;  ///< Caps and counters that only one gives, as an older tool may not.
 };
 
 struct Examination {
@@ -49,6 +50,8 @@ struct Examination {
   std::vector<Problem> problems;
 
   bool sources_disagree() const;
+  /// Some source gives power or a working counter for a card in scope, or for any card if none is in scope.
+  bool reads_a_card() const;
 };
 
 /// Tries every source, or the one that the options name. Fails only for a card that does not exist.

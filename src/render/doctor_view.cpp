@@ -51,6 +51,9 @@ std::string source_text(const SourceFindings& source) {
 
 std::string cross_check_text(const CrossCheck& check) {
   const std::string pair = fmt::format("{} and {}", check.first, check.second);
+  if (check.differences.empty() && !check.one_sided.empty())
+    return fmt::format("{} could be compared only in part, with no difference in {}:\n  {}\n", pair,
+                       counted(check.values_compared, "value"), join(check.one_sided, "\n  "));
   if (check.values_compared == 0 && check.differences.empty())
     return pair + " gave no value in common to compare.\n";
   if (check.differences.empty())
@@ -101,8 +104,9 @@ std::string doctor_text(const Examination& examination) {
   }
   if (!agreement.empty()) parts.push_back(agreement);
   if (!problems.empty()) parts.push_back(problems);
-  parts.push_back(examination.chosen ? fmt::format("A round here is read through {}.\n", *examination.chosen)
-                                     : "No source can read a card here.\n");
+  parts.push_back(examination.reads_a_card()
+                      ? fmt::format("A round here is read through {}.\n", *examination.chosen)
+                      : "No source can read a card here.\n");
   return join(parts, "\n");
 }
 
@@ -120,11 +124,13 @@ std::string doctor_json(const Examination& examination) {
       for (const CrossCheck& check : examination.cross_checks) {
         const auto entry = json.object();
         json.key("sources").value(std::vector{check.first, check.second});
-        json.key("agree").value(check.values_compared > 0 || !check.differences.empty()
+        json.key("agree").value((check.values_compared > 0 && check.one_sided.empty()) ||
+                                        !check.differences.empty()
                                     ? std::optional(check.differences.empty())
                                     : std::nullopt);
         json.key("values_compared").value(check.values_compared);
         json.key("differences").value(check.differences);
+        json.key("one_sided").value(check.one_sided);
       }
     }
     const auto problems = json.key("problems").array();

@@ -58,6 +58,66 @@ def test_doctor_says_how_to_mend_what_is_missing():
     ] * 3
 
 
+def doctor_on(node, *words):
+    result = execute(*on_node(f"--gpus 2 {node}"), "wattlap", "doctor", "--json", *words)
+    return result.returncode, json.loads(result.stdout)
+
+
+@pytest.mark.parametrize(
+    ("fault", "difference"), [("bad-table:1", "card 1: only amd-smi gives power (W)"), ("lost:1", "lists it")]
+)
+def test_a_card_that_only_one_source_reads_is_a_disagreement(fault, difference):
+    status, findings = doctor_on(f"--faces amd-smi,sysfs --fault {fault}")
+    (check,) = findings["cross_checks"]
+    assert (status, check["agree"]) == (1, False)
+    assert difference in "".join(check["differences"])
+
+
+def test_a_counter_that_only_one_source_gives_leaves_agreement_open():
+    status, findings = doctor_on("--faces amd-smi,sysfs --table 1.5")
+    (check,) = findings["cross_checks"]
+    assert (status, check["agree"], check["differences"]) == (0, None, [])
+    assert "card 0: only amd-smi gives tick counter" in check["one_sided"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "messages"),
+    [
+        ("suspend", ["suspended, so power and the counters were not read"]),
+        ("stall", ["the energy counter did not move", "the throttle counters did not move"]),
+        ("frozen-energy", ["the energy counter did not move"]),
+        ("bad-table", ["the read failed"]),
+        ("unread", ["neither power nor a working counter is given"]),
+    ],
+)
+def test_doctor_tells_apart_why_a_counter_does_not_work(fault, messages):
+    status, findings = doctor_on(f"--fault {fault}:1", "--source", "sysfs")
+    assert status == 0
+    assert [problem["message"] for problem in findings["problems"]] == [
+        f"sysfs: card 1: {message}" for message in messages
+    ]
+    assert not re.search("MI300|nothing to mend", str(findings["problems"]))
+
+
+@pytest.mark.parametrize("command", [["doctor"], ["watch", "-n", "2"]])
+@pytest.mark.parametrize(("fault", "gpus"), [("unread", "0,1"), ("bad-table:1", "1")])
+def test_no_reading_from_any_card_in_scope_is_exit_3(command, fault, gpus):
+    node = on_node(f"--gpus 2 --fault {fault}")
+    assert execute(*node, "wattlap", *command, "--source", "sysfs", "--gpus", gpus).returncode == 3
+
+
+def test_a_suspended_card_is_no_disagreement():
+    status, findings = doctor_on("--faces amd-smi,sysfs --fault suspend:1")
+    (check,) = findings["cross_checks"]
+    assert (status, check["agree"]) == (0, None)
+    assert check["one_sided"] == ["card 1: suspended, and sysfs does not wake it"]
+
+
+def test_watch_waits_for_a_suspended_card():
+    words = ["wattlap", "watch", "--source", "sysfs", "-n", "1", "--interval", "20ms"]
+    assert execute(*on_node("--gpus 1 --fault suspend"), *words).returncode == 0
+
+
 def bundle_text():
     return "".join(path.read_text(errors="replace") for path in Path("bundle").rglob("*") if path.is_file())
 
@@ -74,7 +134,26 @@ def test_a_bundle_can_be_replayed_and_holds_no_serial_number():
     assert json.loads(Path("bundle/doctor.json").read_text())["source"] == "amd-smi"
     replayed = as_json("doctor", "--sysfs-root", "bundle/sys")["sources"][2]
     assert [card["power_cap_w"] for card in replayed["cards"]] == [900, 900]
+    remedies = wattlap("doctor", "--sysfs-root", "bundle/sys").stdout
+    assert ("throttle counters did not move" in remedies, "Linux 6.13" in remedies) == (True, False)
     assert "not empty" in wattlap("doctor", "--bundle", "bundle").stderr
+
+
+@pytest.mark.parametrize(
+    ("node", "variable", "mask"),
+    [
+        ("", "ROCR_VISIBLE_DEVICES", "GPU-{id},GPU-{id}"),
+        ("", "ROCR_VISIBLE_DEVICES", "0,{id}"),
+        ("--faces nvml --mig 2", "CUDA_VISIBLE_DEVICES", "GPU-{id},7"),
+        ("--faces nvml --mig 2", "CUDA_VISIBLE_DEVICES", "MIG-{id:.13},7"),
+    ],
+)
+def test_a_bundle_holds_no_id_that_a_message_quotes(node, variable, mask):
+    known = doctor_on(node)[1]["sources"][1]["cards"][0]["uuid"][4:] if node else "51d0000000000501"
+    words = [*on_node(f"--gpus 2 {node}"), "wattlap", "doctor", "--bundle", "bundle"]
+    assert known[:13] in execute(*words, env={variable: mask.format(id=known)}).stdout
+    assert known[:13] not in bundle_text()
+    assert "removed" in str(json.loads(Path("bundle/doctor.json").read_text())["problems"])
 
 
 def test_a_real_captures_serial_numbers_are_removed(smi):
