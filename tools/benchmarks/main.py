@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 import amd_smi_accuracy
 import amd_smi_cost
 import direct_sources
+import markers
 import merge_at_scale
 import results_at_scale
 from measure import Figure
@@ -16,6 +17,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "amd_smi_accuracy": amd_smi_accuracy.run,
     "amd_smi_cost": amd_smi_cost.run,
     "direct_sources": direct_sources.run,
+    "markers": markers.run,
     "merge_at_scale": merge_at_scale.run,
     "results_at_scale": results_at_scale.run,
 }
