@@ -13,7 +13,10 @@ namespace {
 
 constexpr off_t kTailBytes = 256;
 constexpr off_t kLogChunkBytes = 262144;
-constexpr std::size_t kMostLogs = 256;
+constexpr std::size_t kMostLogsOpen = 256;
+/// Further old logs stay closed until they change, so that earlier runs' logs cannot crowd out this one's.
+constexpr std::size_t kMostOldLogsOpen = 64;
+constexpr std::size_t kMostLogsKnown = 65536;
 /// A file system's clock is coarse, and on a network may differ a little from ours.
 constexpr std::int64_t kClockSlackNs = 2'000'000'000;
 
@@ -41,6 +44,20 @@ std::string tail_before(const Descriptor& file, off_t offset) {
   return bytes_at(file, std::max<off_t>(offset - kTailBytes, 0), offset);
 }
 
+Descriptor open_log(const std::string& path, const auto& logs) {
+  const auto is_open = [](const auto& entry) { return static_cast<bool>(entry.second.file); };
+  const auto open_now = static_cast<std::size_t>(std::count_if(logs.begin(), logs.end(), is_open));
+  return Descriptor(open_now < kMostLogsOpen ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1);
+}
+
+/// Opens a closed log that has changed. False if it is another file, which was given a deleted one's inode.
+bool wake_if_changed(auto& log, const std::string& path, const struct stat& status, const auto& logs) {
+  if (log.file || (status.st_size == log.offset && nanoseconds_of(status.st_mtim) == log.modified_ns))
+    return true;
+  log.file = open_log(path, logs);
+  return !log.file || tail_before(log.file, log.offset) == log.tail;
+}
+
 }  // namespace
 
 LogFollower::LogFollower(std::vector<std::string> globs, LineScanner scanner,
@@ -57,8 +74,8 @@ void LogFollower::poll(bool last) {
   for (auto& [identity, log] : logs_) read_new(log);
   std::erase_if(logs_, [](const auto& entry) {
     struct stat status {};
-    return fstat(entry.second.file.get(), &status) != 0 ||
-           (status.st_nlink == 0 && status.st_size <= entry.second.offset);
+    return entry.second.file && (fstat(entry.second.file.get(), &status) != 0 ||
+                                 (status.st_nlink == 0 && status.st_size <= entry.second.offset));
   });
   find_logs(false);
   for (auto& [identity, log] : logs_) {
@@ -68,24 +85,27 @@ void LogFollower::poll(bool last) {
 }
 
 void LogFollower::find_logs(bool at_start) {
-  for (std::size_t index = 0; index < globs_.size(); ++index) {
-    for (const std::string& path : expand(globs_[index])) {
-      struct stat status {};
-      if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
-      const bool new_path = paths_seen_.size() < 16 * kMostLogs && paths_seen_.insert(path).second;
-      const FileIdentity identity{status.st_dev, status.st_ino};
-      if (logs_.contains(identity)) continue;
-      // An old file that is moved into place is no more this round's than one that was there all along.
-      const bool old = at_start || nanoseconds_of(status.st_mtim) < started_ns_ - kClockSlackNs;
-      Log log{Descriptor(logs_.size() < kMostLogs ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1), index,
-              scanner_, old ? status.st_size : 0};
-      if (!log.file) continue;
-      log.tail = tail_before(log.file, log.offset);
-      log.modified_ns = nanoseconds_of(status.st_mtim);
-      if (!old && globs_written_to_.contains(index))
-        on_change_(new_path ? Change::further_log : Change::log_restarted);
-      read_new(logs_.emplace(identity, std::move(log)).first->second);
-    }
+  const auto look_at = [&](const std::string& path, std::size_t glob) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+    const bool new_path = paths_seen_.size() < kMostLogsKnown && paths_seen_.insert(path).second;
+    const FileIdentity identity{status.st_dev, status.st_ino};
+    const auto known = logs_.find(identity);
+    if (known != logs_.end() && wake_if_changed(known->second, path, status, logs_)) return;
+    logs_.erase(identity);
+    // An old file that is moved into place is no more this round's than one that was there all along.
+    const bool old = at_start || nanoseconds_of(status.st_mtim) < started_ns_ - kClockSlackNs;
+    Log log{open_log(path, logs_), glob, scanner_, old ? status.st_size : 0};
+    if (!log.file || logs_.size() == kMostLogsKnown) return;
+    log.tail = tail_before(log.file, log.offset);
+    log.modified_ns = nanoseconds_of(status.st_mtim);
+    if (old && logs_.size() >= kMostOldLogsOpen) log.file.close();
+    if (!old && globs_written_to_.contains(glob))
+      on_change_(new_path ? Change::further_log : Change::log_restarted);
+    read_new(logs_.emplace(identity, std::move(log)).first->second);
+  };
+  for (std::size_t glob = 0; glob < globs_.size(); ++glob) {
+    for (const std::string& path : expand(globs_[glob])) look_at(path, glob);
   }
 }
 
@@ -106,6 +126,7 @@ bool LogFollower::was_rewritten(Log& log) {
 }
 
 void LogFollower::read_new(Log& log) {
+  if (!log.file) return;
   if (was_rewritten(log)) {
     log.scanner.flush();
     log.offset = 0;

@@ -116,11 +116,15 @@ struct OutputWatch::Findings {
       std::replace(name.begin(), name.end(), ' ', '_');
       results.note_latency(name, *number);
     }
-    if (pattern.kind == Kind::duration && !caught.empty() && *number < 1e9 && recording != nullptr &&
-        !windows.empty()) {
-      results.durations_sec = {*number};
-      recording->set_duration(windows.back(), from_seconds(*number));
-    }
+    if (pattern.kind == Kind::duration && !caught.empty() && *number < 1e9) take_duration(*number);
+  }
+
+  /// With no window of a marker's to trim, the durations' sum is still compared with what was measured.
+  void take_duration(double seconds) {
+    if (results.durations_sec.empty()) results.durations_sec = {0};
+    results.durations_sec.front() += seconds;
+    if (recording != nullptr && !windows.empty())
+      recording->set_duration(windows.back(), from_seconds(seconds));
   }
 
   /// A marker for the present phase does nothing: several ranks, or several lines, may announce one start.
@@ -158,6 +162,13 @@ struct OutputWatch::Findings {
   void take_result_file(const Result<ClientResults>& saved) {
     if (!saved) {
       warn_once("work_file_unread", "no work was taken from " + saved.error().message);
+      return;
+    }
+    // vLLM overwrites its file, and the last run's tokens must not stand against the energy of them all.
+    if (!saved->durations_sec.empty() && saved->durations_sec.size() < windows.size()) {
+      warn_once("work_file_unread",
+                fmt::format("no work was taken from {}: it holds {} for {}", *options.work_file,
+                            counted(saved->durations_sec.size(), "run"), counted(windows.size(), "window")));
       return;
     }
     // The file has the same counts as the output, and more digits.

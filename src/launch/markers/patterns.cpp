@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/numbers.hpp"
 #include "base/text.hpp"
@@ -69,7 +70,9 @@ void LineScanner::feed(std::string_view bytes) {
   pending_.append(bytes);
   for (auto at = pending_.find('\r', old_size); at != std::string::npos; at = pending_.find('\r', at))
     pending_[at] = '\n';
-  std::size_t whole = pending_.rfind('\n') + 1;
+  // Only the new bytes can hold a line's end.
+  const auto* last = static_cast<const char*>(memrchr(pending_.data() + old_size, '\n', bytes.size()));
+  std::size_t whole = last != nullptr ? static_cast<std::size_t>(last - pending_.data()) + 1 : 0;
   if (pending_.size() - whole > kLongestScannedLine) whole = pending_.size();
   scan(std::string_view(pending_).substr(0, whole));
   pending_.erase(0, whole);

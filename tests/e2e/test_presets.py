@@ -1,0 +1,158 @@
+"""Presets, trimming and result files, with stand-ins for the clients."""
+
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from harness import codes, execute, message, on_node, read_report
+
+pytestmark = pytest.mark.threaded
+
+CLIENT = shlex.join([sys.executable, str(Path(__file__).with_name("stand_in_client.py"))])
+RECORD = '{"completed": 4, "total_input_tokens": 50, "total_output_tokens": 600, "request_rate": Infinity}\n'
+WORK = {"requests": 4, "input_tokens": 50, "output_tokens": 600}
+
+
+def run(options, script, source="sysfs"):
+    """The report, and what the script printed."""
+    words = ["wattlap", "run", "--source", source, *shlex.split(options), "--", "sh", "-c", script]
+    result = execute(*on_node("--gpus 2 --cap 700 --truth truth.json"), *words)
+    assert result.returncode == 0, result.stderr
+    return read_report(), result.stdout
+
+
+def printed_durations(output):
+    return [float(text) for text in re.findall(r"Benchmark duration \(s\): +(\S+)", output)]
+
+
+def truth():
+    return json.loads(Path("truth.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("client", "own_latency"), [("vllm", {"p99.9_e2el": 1900}), ("sglang", {"mean_e2e_latency": 1500})]
+)
+def test_a_preset_trims_the_window_and_takes_work_and_latency(client, own_latency):
+    report, output = run(f"--preset {client} --gpus all --interval 20ms", f"{CLIENT} {client} --duration 1")
+    tokens = truth()["output_tokens"]
+    assert (report["window_source"], report["windows_total"]) == ("markers", 1)
+    assert [report["measured_sec"]] == pytest.approx(printed_durations(output), abs=0.002)
+    assert {"warmup", "measured", "finished"} <= set(report["phases"])
+    assert report["work"] == {"requests": 1342, "input_tokens": 51200, "output_tokens": tokens}
+    assert report["joules_per"]["output_tokens"] == pytest.approx(report["energy_j"] / tokens, rel=1e-3)
+    assert report["per_second"]["requests"] == pytest.approx(1342 / report["measured_sec"], rel=1e-2)
+    assert report["latency_ms"] == {"mean_ttft": 81.25, "p99_ttft": 212.5, "median_itl": 9.75} | own_latency
+    assert not codes(report) & {"length_mismatch", "marker_unmatched", "work_unmatched"}
+    # The cards never draw more than their caps, so the tail's energy has gone with its time.
+    assert report["energy_j"] <= 2 * 700 * report["measured_sec"] * 1.1
+
+
+def test_aiperf_is_measured_past_its_sending_complete_line():
+    report, _ = run("--preset aiperf", f"{CLIENT} aiperf --duration 1.5")
+    assert (report["windows_total"], report["work"]) == (1, {"requests": 1342})
+    assert report["measured_sec"] > 0.3
+    assert "warmup" in report["phases"]
+
+
+def test_a_sweep_adds_up_and_an_overwritten_result_file_does_not_stand_for_all_of_it():
+    once = f"{CLIENT} vllm --result-file r.json"
+    report, output = run("--preset vllm --work-file r.json", f"{once}; {once}")
+    lengths = [window["time_sec"] for window in report["windows"]]
+    assert lengths == pytest.approx(printed_durations(output), abs=0.002)
+    assert report["work"]["output_tokens"] == truth()["output_tokens"]
+    assert "1 run for 2 windows" in message(report, "work_file_unread")
+
+
+def test_a_source_too_coarse_to_trim_says_so():
+    report, output = run("--preset vllm --interval 30s", f"{CLIENT} vllm --tail 2", source="amd-smi")
+    assert report["measured_sec"] > printed_durations(output)[0] + 0.5
+    assert "too coarse" in message(report, "length_mismatch")
+
+
+def test_output_that_was_held_back_gives_no_joules_per_token():
+    lines = [
+        "Starting main benchmark run...",
+        "=== Serving Benchmark Result ===",
+        "Benchmark duration (s):  600.00",
+        "Total generated tokens:  1000",
+    ]
+    report, _ = run("--preset vllm", shlex.join(["printf", r"%s\n", *lines]))
+    assert "seen late" in message(report, "length_mismatch")
+    assert report["joules_per"].get("output_tokens") is None
+
+
+def test_a_duration_is_compared_even_with_no_marker_to_trim_from():
+    report, _ = run(r"--duration-from 'took (\d+) s'", "echo took 300 s; echo took 300 s")
+    assert "reports 600.00 s" in message(report, "length_mismatch")
+
+
+def test_a_preset_of_ones_own_and_options_that_add_to_it():
+    Path("mine.toml").write_text(
+        "[run]\non = ['measured=^go', 'finished=^stop']\nwork = ['images=(\\d+) images', 'steps=^go']\n"
+    )
+    script = "echo go; echo stop, 12 images, 3 kept"
+    report, _ = run(r"--preset mine.toml --work 'images=(\d+) kept' --on eval=^stop", script)
+    assert (report["windows_total"], report["work"]) == (1, {"images": 3, "steps": 1})
+    assert "eval" in report["phases"]
+
+
+def test_a_result_file_trims_the_window_and_only_its_new_line_counts():
+    Path("r.jsonl").write_text(RECORD)
+    markers = "--on 'measured=Starting main' --on 'finished=Benchmark Result' --start-delay 1s"
+    report, _ = run(f"{markers} --work-file r.jsonl", f"{CLIENT} sglang --result-file r.jsonl")
+    saved = json.loads(Path("r.jsonl").read_text().splitlines()[1])
+    assert report["work"]["output_tokens"] == saved["total_output_tokens"]
+    assert report["measured_sec"] == pytest.approx(saved["duration"], abs=0.002)
+    assert report["latency_ms"] == {"p99_ttft": pytest.approx(212.5049, abs=0.01)}
+
+
+def run_writing(text):
+    Path("new").write_bytes(text.encode())
+    return run("--work-file r.json", "cat new > r.json")[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        RECORD,
+        RECORD.replace("Infinity", '-Infinity, "a": [NaN], "b": "NaN \\" }"'),
+        json.dumps(json.loads(RECORD), indent=2).replace("\n", "\r\n"),
+        "\ufeff" + RECORD,
+    ],
+    ids=["plain", "other constants", "indented", "byte order mark"],
+)
+def test_a_result_file_that_replaces_an_old_one_is_read(text):
+    Path("r.json").write_text('{"completed": 9}')
+    assert run_writing(text)["work"] == WORK
+
+
+def test_every_line_that_the_round_appends_counts_and_failed_requests_are_told():
+    report = run_writing(RECORD + RECORD.replace("{", '{"failed": 3, '))
+    assert report["work"] == {kind: 2 * amount for kind, amount in WORK.items()}
+    assert "3 requests" in message(report, "failed_requests")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", RECORD[:40], RECORD + "{", "[1]", "{}", '{"completed": -1}', '{"completed": NaN}', "[" * 100000],
+    ids=range(8),
+)
+def test_a_malformed_result_file_costs_only_the_work(text):
+    report = run_writing(text)
+    assert (report["work"], report["joules_per"]) == ({}, {})
+    assert "r.json" in message(report, "work_file_unread")
+    assert (report["exit_code"], report["windows_total"], list(report["per_gpu"])) == (0, 1, ["0", "1"])
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [("true", "earlier round"), ("rm r.json", "missing"), ("rm r.json; mkfifo r.json", "not a plain file")],
+)
+def test_a_result_file_that_the_round_did_not_write_is_not_used(script, reason):
+    Path("r.json").write_text(RECORD)
+    report, _ = run("--work-file r.json", script)
+    assert report["work"] == {}
+    assert reason in message(report, "work_file_unread")
