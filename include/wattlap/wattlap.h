@@ -14,7 +14,7 @@ extern "C" {
 
 enum wattlap_status {
   WATTLAP_OK = 0,
-  WATTLAP_BAD_ARGUMENT = 1, /* An unknown phase, or a name that is missing or too long. */
+  WATTLAP_BAD_ARGUMENT = 1, /* An unknown phase, a name missing or over 200 bytes, a count over 1e18. */
   WATTLAP_NOT_DELIVERED = 2 /* The round is gone, or refused the mark. No reason to stop a benchmark. */
 };
 

@@ -80,6 +80,9 @@ void add_node(NodeInput& input, Report& merged) {
     const int number = numbers[gpu] = static_cast<int>(merged.per_gpu.size());
     card.host = host;
     card.host_gpu = gpu;
+    if (!card.windows_read)
+      card.windows_read = card.power_throttle_fraction ? node.windows_total.value_or(1) : 0;
+    if (!card.samples && !card.avg_power_w) card.samples = 0;
     merged.per_gpu.emplace_hint(merged.per_gpu.end(), number, std::move(card));
     member.gpus.push_back(number);
   }
@@ -185,14 +188,17 @@ void add_totals(const Inputs& inputs, Report& merged) {
 
 void add_windows_and_phases(const Inputs& inputs, bool whole, Report& merged) {
   const Report& first = inputs.front().report;
-  for (const auto& entry : first.phases) {
+  for (const NodeInput& input : inputs) {
+    merged.phases.insert(input.report.phases.begin(), input.report.phases.end());
+    merged.windows_total = std::max(merged.windows_total, input.report.windows_total);
+  }
+  for (auto& entry : merged.phases) {
     const auto phase_of = [&](const Report& node) {
       return node.phases.contains(entry.first) ? node.phases.at(entry.first) : PhaseReport{};
     };
-    merged.phases[entry.first] = {
-        *greatest(inputs, [&](const Report& node) { return phase_of(node).time_sec; }),
-        whole ? summed(inputs, [&](const Report& node) { return phase_of(node).total_power_w; })
-              : std::nullopt};
+    entry.second = {*greatest(inputs, [&](const Report& node) { return phase_of(node).time_sec; }),
+                    whole ? summed(inputs, [&](const Report& node) { return phase_of(node).total_power_w; })
+                          : std::nullopt};
   }
   const auto alike = [&](const NodeInput& input) {
     return input.report.windows.size() == first.windows.size();
@@ -235,7 +241,6 @@ Result<Report> merge_nodes(Inputs inputs, std::optional<std::size_t> expected_no
                 .interval_sec = greatest(inputs, &Report::interval_sec),
                 .samples = 0,
                 .measured_sec = greatest(inputs, &Report::measured_sec),
-                .windows_total = first.windows_total,
                 .window_source = first.window_source,
                 .edge_uncertainty_sec = greatest(inputs, &Report::edge_uncertainty_sec),
                 .serving_gpus = std::vector<int>(),

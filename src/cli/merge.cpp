@@ -1,5 +1,7 @@
 #include "analysis/merge.hpp"
 
+#include <filesystem>
+#include <map>
 #include <memory>
 
 #include "analysis/inputs.hpp"
@@ -19,7 +21,18 @@ struct MergeSettings {
   std::optional<std::size_t> expected_nodes;
 };
 
-/// A file named twice is kept twice, so that it is refused as the same node twice.
+/// A report need not name its host, so only its path can show that it came twice.
+Result<void> check_distinct(const std::vector<std::string>& paths) {
+  std::map<std::string, std::string> named;
+  for (const std::string& path : paths) {
+    std::error_code error;
+    const std::string real = std::filesystem::canonical(path, error).string();
+    const auto [earlier, is_new] = named.try_emplace(error ? path : real, path);
+    if (!is_new) return fail("{} and {} are the same file", earlier->second, path);
+  }
+  return {};
+}
+
 Result<std::vector<std::string>> node_paths(const std::vector<std::string>& inputs,
                                             const std::string& output) {
   std::vector<std::string> paths;
@@ -33,6 +46,7 @@ Result<std::vector<std::string>> node_paths(const std::vector<std::string>& inpu
   if (earlier && earlier->nodes)
     std::erase_if(paths, [&](const std::string& path) { return same_file(path, output); });
   if (paths.empty()) return fail("name the nodes' reports, or a folder that holds them");
+  if (const auto distinct = check_distinct(paths); !distinct) return failure_of(distinct);
   return paths;
 }
 

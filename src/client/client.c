@@ -9,11 +9,13 @@
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "wattlap/wattlap.h"
 
 enum { kLongestName = 200, kAnswerMs = 5000 };
+static const uint64_t kMostWork = UINT64_C(1000000000000000000);
 
 static bool is_phase(const char* text) {
   static const char* const phases[] = {"boot", "warmup", "measured", "finished", "eval"};
@@ -59,13 +61,21 @@ static void put_work(FILE* message, const struct wattlap_work* work, size_t work
   fputc('}', message);
 }
 
+static int64_t now_ms(void) {
+  struct timespec now = {0, 0};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* By a deadline, since a profiler's timer signal would restart a plain timeout for ever. */
 static bool await_ok(int connection) {
   char reply[512];
   size_t length = 0;
-  int patience_ms = kAnswerMs;
+  int64_t deadline_ms = now_ms() + kAnswerMs;
   while (length < sizeof reply - 1) {
     struct pollfd readable = {connection, POLLIN, 0};
-    const int ready = poll(&readable, 1, patience_ms);
+    const int64_t left_ms = deadline_ms - now_ms();
+    const int ready = poll(&readable, 1, left_ms > 0 ? (int)left_ms : 0);
     if (ready < 0 && errno == EINTR) continue;
     const ssize_t count = ready > 0 ? read(connection, reply + length, sizeof reply - 1 - length) : -1;
     if (count <= 0) return false;
@@ -73,7 +83,7 @@ static bool await_ok(int connection) {
     reply[length] = 0;
     if (strncmp(reply, "ok\n", 3) == 0 || strstr(reply, "\nok\n")) return true;
     const long seconds = strncmp(reply, "wait ", 5) == 0 ? strtol(reply + 5, NULL, 10) : 0;
-    patience_ms = kAnswerMs + 1000 * (int)(seconds < 1000000 ? seconds : 1000000);
+    deadline_ms = now_ms() + kAnswerMs + 1000 * (int64_t)(seconds < 1000000 ? seconds : 1000000);
   }
   return false;
 }
@@ -100,6 +110,7 @@ int wattlap_mark_with(const char* phase, const char* window_name, const struct w
   for (size_t index = 0; index < work_count; ++index) {
     if (!work[index].kind || *work[index].kind == 0 || strlen(work[index].kind) > kLongestName)
       return WATTLAP_BAD_ARGUMENT;
+    if (work[index].count > kMostWork) return WATTLAP_BAD_ARGUMENT;
   }
   const char* path = getenv("WATTLAP_SOCKET");
   if (!path || *path == 0) return WATTLAP_OK;

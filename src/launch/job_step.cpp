@@ -31,18 +31,20 @@ std::optional<JobStep> job_step_of(const Environment& environment, const std::st
 
   JobStep step{.local_rank = rank->number};
   std::string launch = text("SLURM_JOB_ID") + "." + text("SLURM_STEP_ID");
-  if (rank->variable == "SLURM_LOCALID") {
-    // A batch script has a rank too, but no step.
-    if (text("SLURM_STEP_ID").empty()) return std::nullopt;
-    step.local_tasks = tasks_on_node(text("SLURM_STEP_TASKS_PER_NODE"), count("SLURM_NODEID").value_or(0));
-  } else {
+  if (rank->variable != "SLURM_LOCALID") {
     for (const char* name : {"MPI_LOCALNRANKS", "PALS_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE",
                              "OMPI_COMM_WORLD_LOCAL_SIZE", "LOCAL_WORLD_SIZE"}) {
       if (count(name)) step.local_tasks = count(name);
     }
-    if (!step.local_tasks) return std::nullopt;
+  }
+  if (step.local_tasks) {
     launch +=
         text("PMIX_NAMESPACE") + text("OMPI_MCA_ess_base_jobid") + text("PALS_APID") + text("MASTER_PORT");
+  } else {
+    // A batch script has a rank too, but no step. Many job scripts copy SLURM_LOCALID into LOCAL_RANK.
+    if (text("SLURM_STEP_ID").empty() || parse_integer<int>(text("SLURM_LOCALID")) != rank->number)
+      return std::nullopt;
+    step.local_tasks = tasks_on_node(text("SLURM_STEP_TASKS_PER_NODE"), count("SLURM_NODEID").value_or(0));
   }
   if (step.local_tasks == 1U) return std::nullopt;
   std::error_code ignored;

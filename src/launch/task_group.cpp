@@ -72,6 +72,7 @@ void TaskGroup::watch(std::vector<pollfd>& watched) const {
 }
 
 void TaskGroup::serve(const std::string& mark_socket) {
+  if (!open_since_) open_since_ = Clock::now();
   while (Descriptor connection = accept_from(listener_)) {
     if (peer_user(connection) == geteuid()) members_.push_back({LineSocket(std::move(connection))});
   }
@@ -108,7 +109,8 @@ std::size_t TaskGroup::unaccounted_for() const {
 
 std::optional<Instant> TaskGroup::wait_after(const Ending& own, Instant own_end) const {
   if (unaccounted_for() == 0) return std::nullopt;
-  Instant deadline = members_.empty() ? own_end + kTimeToJoin : Instant::max();
+  // Waiting at the end for a task that never came would put idle time into the window.
+  Instant deadline = members_.empty() ? open_since_.value_or(own_end) + kTimeToJoin : Instant::max();
   if (went_badly(own)) deadline = std::min(deadline, own_end + kTimeAfterOwnFailure);
   return Clock::now() < deadline ? std::optional(deadline) : std::nullopt;
 }

@@ -49,6 +49,7 @@ class TaskGroup {
 
   Descriptor listener_;
   std::size_t others_expected_ = 0;
+  std::optional<Instant> open_since_;
   std::list<Member> members_;
   std::vector<Environment> masks_;
   std::map<std::string, double> work_;

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import math
 import os
 import socket
 from collections.abc import Iterator, Mapping
@@ -20,6 +19,7 @@ Phase = Literal["boot", "warmup", "measured", "finished", "eval"]
 
 _ANSWER_SEC = 5.0
 _LONGEST_NAME = 200
+_MOST_WORK = 1e18
 _RANK_VARIABLES = (
     "LOCAL_RANK",
     "OMPI_COMM_WORLD_LOCAL_RANK",
@@ -33,7 +33,7 @@ _RANK_VARIABLES = (
 def _checked(work: Mapping[str, float]) -> dict[str, float]:
     counts = {kind: float(count) for kind, count in work.items()}
     for kind, count in counts.items():
-        if not (0 < len(kind) <= _LONGEST_NAME and math.isfinite(count) and count >= 0):
+        if not (0 < len(kind) <= _LONGEST_NAME and 0 <= count <= _MOST_WORK):
             raise ValueError(f"{kind}={count} is not a count of work")
     return counts
 
