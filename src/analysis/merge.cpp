@@ -250,6 +250,9 @@ Result<Report> merge_nodes(Inputs inputs, std::optional<std::size_t> expected_no
   warn_of_unlike_nodes(inputs, merged);
   if (first.source && !common(inputs, &Report::source))
     add_warning(merged, "different_source", {}, "the nodes were read through different sources");
+  if (first.window_source && !common(inputs, &Report::window_source))
+    add_warning(merged, "different_windows", {},
+                "the nodes found their windows in different ways, so some may include boot and warmup");
   add_windows_and_phases(inputs, whole, merged);
   for (NodeInput& input : inputs) add_node(input, merged);
   for (const auto& [kind, amount] : merged.work)

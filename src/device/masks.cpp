@@ -33,6 +33,12 @@ std::vector<Mask> masks_in(const Environment& environment, Vendor vendor) {
   if (vendor == Vendor::amd) add("ROCR_VISIBLE_DEVICES");
   add(vendor == Vendor::amd && variable("HIP_VISIBLE_DEVICES", environment) ? "HIP_VISIBLE_DEVICES"
                                                                             : "CUDA_VISIBLE_DEVICES");
+  // Unless gres.conf narrows them, Slurm writes a task's cards into every vendor's mask. Counting the
+  // second through the first, as HIP does, would leave out cards that the task was given.
+  const bool from_slurm = environment.contains("SLURM_STEP_GPUS") || environment.contains("SLURM_JOB_GPUS");
+  if (from_slurm && masks.size() == 2 && !variable("HIP_VISIBLE_DEVICES", environment) &&
+      variable("ROCR_VISIBLE_DEVICES", environment) == variable("CUDA_VISIBLE_DEVICES", environment))
+    masks.pop_back();
   return masks;
 }
 

@@ -7,16 +7,6 @@
 namespace wattlap {
 namespace {
 
-/// Unless gres.conf narrows them, Slurm writes a task's cards into every vendor's mask. The second
-/// then repeats the first. Counting through the first, as HIP does, would lose all but card 0.
-Environment as_allocated(Environment task, Vendor vendor) {
-  const bool from_slurm = task.contains("SLURM_STEP_GPUS") || task.contains("SLURM_JOB_GPUS");
-  const auto first = variable("ROCR_VISIBLE_DEVICES", task);
-  if (vendor == Vendor::amd && from_slurm && first && first == variable("CUDA_VISIBLE_DEVICES", task))
-    task.erase("CUDA_VISIBLE_DEVICES");
-  return task;
-}
-
 void widen(Scope& scope, const Scope& other) {
   for (const Card& card : other.cards) {
     const auto same = [&](const Card& known) { return known.number() == card.number(); };
@@ -61,11 +51,11 @@ Result<Scope> scope_of_round(const RunOptions& options, const Inventory& invento
   // The masks that matter are those of the process that does the work.
   std::vector<Environment> tasks{
       (options.pid ? environment_of(*options.pid) : std::nullopt).value_or(own_environment())};
-  auto scope = choose_cards(inventory, options.gpus, as_allocated(tasks.front(), inventory.vendor));
+  auto scope = choose_cards(inventory, options.gpus, tasks.front());
   if (!scope) return scope;
   if (!other_tasks.empty() && !scope->named) {
     for (const Environment& task : other_tasks)
-      widen(*scope, choose_cards(inventory, options.gpus, as_allocated(task, inventory.vendor)).value());
+      widen(*scope, choose_cards(inventory, options.gpus, task).value());
     tasks.insert(tasks.end(), other_tasks.begin(), other_tasks.end());
     add_hidden_cards(tasks, inventory, *scope);
   }

@@ -136,3 +136,8 @@ def test_a_merge_can_be_repeated_in_its_folder_but_never_replaces_a_node():
     before = Path(first).read_text()
     assert wattlap("merge", first, "-o", first).returncode == 2
     assert Path(first).read_text() == before
+
+
+def test_a_node_that_heard_no_mark_is_pointed_out():
+    report = merge(node("a"), node("b", window_source="command"))
+    assert "boot and warmup" in message(report, "different_windows")

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import codes, execute, message, on_node, read_report
+from harness import codes, execute, message, on_node, read_report, wattlap
 
 pytestmark = pytest.mark.threaded
 
@@ -156,3 +156,10 @@ def test_a_result_file_that_the_round_did_not_write_is_not_used(script, reason):
     report, _ = run("--work-file r.json", script)
     assert report["work"] == {}
     assert reason in message(report, "work_file_unread")
+
+
+def test_an_earlier_rounds_result_file_stays_stale_when_it_is_touched():
+    Path("result.json").write_text('{"completed": 3, "total_output_tokens": 900, "duration": 2.5}')
+    assert wattlap("run", "--work-file", "result.json", "--", "touch", "result.json").returncode == 0
+    report = read_report()
+    assert (report["work"], "earlier round" in message(report, "work_file_unread")) == ({}, True)

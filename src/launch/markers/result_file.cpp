@@ -85,21 +85,18 @@ Result<ClientResults> parse_client_results(std::string text) {
 
 ResultFile::ResultFile(std::string path) : path_(std::move(path)) {
   const auto old = read_results_text(path_);
-  std::error_code error;
   if (!old) return;
-  old_time_ = std::filesystem::last_write_time(path_, error);
   old_size_ = old->size();
   old_hash_ = std::hash<std::string_view>{}(*old);
 }
 
 Result<ClientResults> ResultFile::read() const {
   auto results = read_results_text(path_).and_then([&](std::string text) -> Result<ClientResults> {
-    std::error_code error;
     const bool starts_as_before =
-        old_time_ && std::hash<std::string_view>{}(std::string_view(text).substr(0, old_size_)) == old_hash_;
+        std::hash<std::string_view>{}(std::string_view(text).substr(0, old_size_)) == old_hash_;
     if (starts_as_before && text.size() > old_size_) return parse_client_results(text.substr(old_size_));
-    if (starts_as_before && std::filesystem::last_write_time(path_, error) == old_time_)
-      return fail("it was left by an earlier round");
+    // No two runs have the same timings, so the same bytes are the same run, whatever the file's date.
+    if (starts_as_before) return fail("it was left by an earlier round");
     return parse_client_results(std::move(text));
   });
   if (!results) return fail("{}: {}", path_, results.error().message);

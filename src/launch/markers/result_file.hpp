@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -31,9 +30,8 @@ class ResultFile {
 
  private:
   std::string path_;
-  std::optional<std::filesystem::file_time_type> old_time_;
   std::size_t old_size_ = 0;
-  std::size_t old_hash_ = 0;
+  std::optional<std::size_t> old_hash_;
 };
 
 Result<ClientResults> parse_client_results(std::string text);
