@@ -84,28 +84,29 @@ void LogFollower::poll(bool last) {
   }
 }
 
+void LogFollower::look_at(const std::string& path, std::size_t glob, bool at_start) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  const bool new_path = paths_seen_.size() < kMostLogsKnown && paths_seen_.insert(path).second;
+  const FileIdentity identity{status.st_dev, status.st_ino};
+  const auto known = logs_.find(identity);
+  if (known != logs_.end() && wake_if_changed(known->second, path, status, logs_)) return;
+  logs_.erase(identity);
+  // An old file that is moved into place is no more this round's than one that was there all along.
+  const bool old = at_start || nanoseconds_of(status.st_mtim) < started_ns_ - kClockSlackNs;
+  Log log{open_log(path, logs_), glob, scanner_, old ? status.st_size : 0};
+  if (!log.file || logs_.size() == kMostLogsKnown) return;
+  log.tail = tail_before(log.file, log.offset);
+  log.modified_ns = nanoseconds_of(status.st_mtim);
+  if (old && logs_.size() >= kMostOldLogsOpen) log.file.close();
+  if (!old && globs_written_to_.contains(glob))
+    on_change_(new_path ? Change::further_log : Change::log_restarted);
+  read_new(logs_.emplace(identity, std::move(log)).first->second);
+}
+
 void LogFollower::find_logs(bool at_start) {
-  const auto look_at = [&](const std::string& path, std::size_t glob) {
-    struct stat status {};
-    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
-    const bool new_path = paths_seen_.size() < kMostLogsKnown && paths_seen_.insert(path).second;
-    const FileIdentity identity{status.st_dev, status.st_ino};
-    const auto known = logs_.find(identity);
-    if (known != logs_.end() && wake_if_changed(known->second, path, status, logs_)) return;
-    logs_.erase(identity);
-    // An old file that is moved into place is no more this round's than one that was there all along.
-    const bool old = at_start || nanoseconds_of(status.st_mtim) < started_ns_ - kClockSlackNs;
-    Log log{open_log(path, logs_), glob, scanner_, old ? status.st_size : 0};
-    if (!log.file || logs_.size() == kMostLogsKnown) return;
-    log.tail = tail_before(log.file, log.offset);
-    log.modified_ns = nanoseconds_of(status.st_mtim);
-    if (old && logs_.size() >= kMostOldLogsOpen) log.file.close();
-    if (!old && globs_written_to_.contains(glob))
-      on_change_(new_path ? Change::further_log : Change::log_restarted);
-    read_new(logs_.emplace(identity, std::move(log)).first->second);
-  };
   for (std::size_t glob = 0; glob < globs_.size(); ++glob) {
-    for (const std::string& path : expand(globs_[glob])) look_at(path, glob);
+    for (const std::string& path : expand(globs_[glob])) look_at(path, glob, at_start);
   }
 }
 

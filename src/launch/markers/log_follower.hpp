@@ -34,6 +34,7 @@ class LogFollower {
     int looks_changed_in_place = 0;
   };
 
+  void look_at(const std::string& path, std::size_t glob, bool at_start);
   void find_logs(bool at_start);
   static bool was_rewritten(Log& log);
   void read_new(Log& log);

@@ -130,7 +130,7 @@ struct OutputWatch::Findings {
   /// A marker for the present phase does nothing: several ranks, or several lines, may announce one start.
   void enter(Phase phase) {
     window_due.reset();
-    if (!recording || (recording->phase() == phase && recording->marked())) return;
+    if (recording == nullptr || (recording->phase() == phase && recording->marked())) return;
     if (recording->is_backed_up()) {
       warn_once("marker_flood", "markers came faster than the counters could be read, and some were dropped");
       return;
@@ -144,7 +144,7 @@ struct OutputWatch::Findings {
 
   void on_log_change(LogFollower::Change change) {
     const std::lock_guard lock(mutex);
-    if (!recording || !options.has_marker_for("measured")) return;
+    if (recording == nullptr || !options.has_marker_for("measured")) return;
     if (change == LogFollower::Change::further_log) {
       enter(Phase::boot);
     } else if (recording->phase() == Phase::measured) {
@@ -195,7 +195,7 @@ OutputWatch::OutputWatch(const MarkerOptions& options, Recording* recording, boo
     });
   };
   if (has_command) relays_ = Relay::for_standard_streams(scanner(false));
-  if (!recording) return;
+  if (recording == nullptr) return;
   if (!options.logs.empty())
     logs_.emplace(options.logs, scanner(true), std::bind_front(&Findings::on_log_change, findings_));
 }
