@@ -73,10 +73,12 @@ void StatusWatch::on_boundary(const Boundary& boundary) {
 void StatusWatch::begin_last_read() {
   ticker_.wind_down();
   last_read_ = std::async(std::launch::async, [this] {
-    // The source takes one read of this kind at a time.
-    ticker_.stop(Clock::now() + kTimeForLastLook);
+    const Instant look_ends = Clock::now() + kTimeForLastLook;
+    // A driver takes one read of this kind at a time. A tool's calls are slow, and go side by side.
+    if (source_.unguarded_read()) ticker_.stop(look_ends);
     // With no count at the start there is no change to find.
     const Status status = at_start_.errors.empty() ? Status{} : source_.read_status(true, cancel_);
+    ticker_.stop(look_ends);
     note_processes(status);
     const std::lock_guard lock(mutex_);
     at_end_ = status;

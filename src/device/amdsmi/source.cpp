@@ -83,12 +83,9 @@ class AmdSmiSource final : public Source {
     if (needs.trial_sample) trial = alongside(sample);
     auto listing = alongside([&] { return program_.list(cancel); });
 
-    const Call<IdentityEntry> described = describe(cancel);
-    const std::vector<IdentityEntry> models = entries_of(described);
-    with_pcie_ = !models.empty() && std::none_of(models.begin(), models.end(), pcie_is_slow);
     std::future<Status> errors;
-    if (needs.status && !described.failed_with(Kind::timed_out))
-      errors = alongside([&] { return read_errors(cancel); });
+    const Call<IdentityEntry> described = describe(needs.status, errors, cancel);
+    const std::vector<IdentityEntry> models = entries_of(described);
     const bool dual_die = std::any_of(models.begin(), models.end(), is_dual_die);
     if (!trial.valid() && dual_die) trial = alongside(sample);
     const Call<IdentityEntry> listed = listing.get();
@@ -181,9 +178,14 @@ class AmdSmiSource final : public Source {
     if (limits.failed_with(Kind::flag_refused) || limits.failed_with(Kind::timed_out)) ask_for_caps_ = false;
   }
 
-  Call<IdentityEntry> describe(const PollFlag& cancel) {
+  /// Starts the read of `errors` as soon as its flags are known.
+  Call<IdentityEntry> describe(bool with_errors, std::future<Status>& errors, const PollFlag& cancel) {
     Call<IdentityEntry> call = program_.static_info({"--asic", "--bus", "--limit"}, cancel);
     stop_asking_if_hopeless(call);
+    const std::vector<IdentityEntry> models = entries_of(call);
+    with_pcie_ = !models.empty() && std::none_of(models.begin(), models.end(), pcie_is_slow);
+    if (with_errors && !call.failed_with(Kind::timed_out))
+      errors = alongside([this, &cancel] { return read_errors(cancel); });
     return call.failed_with(Kind::flag_refused) ? program_.static_info({"--asic", "--bus"}, cancel) : call;
   }
 
