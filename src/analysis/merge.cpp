@@ -65,6 +65,23 @@ Result<void> check_inputs(const Inputs& inputs, std::optional<std::size_t> expec
   return {};
 }
 
+void add_counts(const Report& node, Report& merged) {
+  merged.aborted = merged.aborted || node.aborted;
+  if (merged.exit_code.value_or(0) == 0 && node.exit_code) merged.exit_code = node.exit_code;
+  *merged.samples += node.samples.value_or(0);
+  merged.query_errors += node.query_errors;
+  merged.throttle_query_errors += node.throttle_query_errors;
+  merged.node_query_errors += node.node_query_errors;
+  if (node.last_error) merged.last_error = node.last_error;
+  if (node.throttle_last_error) merged.throttle_last_error = node.throttle_last_error;
+  for (const auto& [kind, amount] : node.work) {
+    Figure& sum = merged.work.try_emplace(kind, 0.0).first->second;
+    sum = sum && amount ? Figure(*sum + *amount) : std::nullopt;
+  }
+  for (const auto& [name, ms] : node.latency_ms)
+    merged.latency_ms[name] = std::max(merged.latency_ms[name], ms);
+}
+
 void add_node(NodeInput& input, Report& merged) {
   Report& node = input.report;
   const std::string& host = host_of(input);
@@ -101,20 +118,7 @@ void add_node(NodeInput& input, Report& merged) {
                                host + ": " + warning.message});
   }
 
-  merged.aborted = merged.aborted || node.aborted;
-  if (merged.exit_code.value_or(0) == 0 && node.exit_code) merged.exit_code = node.exit_code;
-  *merged.samples += node.samples.value_or(0);
-  merged.query_errors += node.query_errors;
-  merged.throttle_query_errors += node.throttle_query_errors;
-  merged.node_query_errors += node.node_query_errors;
-  if (node.last_error) merged.last_error = node.last_error;
-  if (node.throttle_last_error) merged.throttle_last_error = node.throttle_last_error;
-  for (const auto& [kind, amount] : node.work) {
-    Figure& sum = merged.work.try_emplace(kind, 0.0).first->second;
-    sum = sum && amount ? Figure(*sum + *amount) : std::nullopt;
-  }
-  for (const auto& [name, ms] : node.latency_ms)
-    merged.latency_ms[name] = std::max(merged.latency_ms[name], ms);
+  add_counts(node, merged);
   merged.nodes->push_back(std::move(member));
 }
 

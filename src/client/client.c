@@ -15,7 +15,7 @@
 #include "wattlap/wattlap.h"
 
 enum { kLongestName = 200, kAnswerMs = 5000 };
-static const uint64_t kMostWork = UINT64_C(1000000000000000000);
+static const uint64_t most_work = UINT64_C(1000000000000000000);
 
 static bool is_phase(const char* text) {
   static const char* const phases[] = {"boot", "warmup", "measured", "finished", "eval"};
@@ -110,7 +110,7 @@ int wattlap_mark_with(const char* phase, const char* window_name, const struct w
   for (size_t index = 0; index < work_count; ++index) {
     if (!work[index].kind || *work[index].kind == 0 || strlen(work[index].kind) > kLongestName)
       return WATTLAP_BAD_ARGUMENT;
-    if (work[index].count > kMostWork) return WATTLAP_BAD_ARGUMENT;
+    if (work[index].count > most_work) return WATTLAP_BAD_ARGUMENT;
   }
   const char* path = getenv("WATTLAP_SOCKET");
   if (!path || *path == 0) return WATTLAP_OK;
