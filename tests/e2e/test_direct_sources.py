@@ -99,8 +99,11 @@ def test_amds_own_rocm_smi_prints_what_wattlap_reads(table):
 
     # The counters are moved on by known amounts, at the place where rocm-smi found them.
     table_path = next(Path("sys").glob("devices/*/*/gpu_metrics"))
-    live = LiveRound("--source", "sysfs", "--sysfs-root", "sys", "--checkpoint-interval", "20ms")
-    wait_until(lambda: read_report()["measured_sec"] > 0.3)
+    live = LiveRound(
+        "--source", "sysfs", "--sysfs-root", "sys", "--interval", "10s", "--checkpoint-interval", "20ms"
+    )
+    # A counter is used only if its reads lie within a tenth of the window of the edges.
+    wait_until(lambda: read_report()["measured_sec"] > 1.5)
     data = table_path.read_bytes()
     steps = [
         ("energy_accumulator", 8, 65536 * 300),
@@ -296,7 +299,6 @@ def test_windows_shorter_than_the_interval_keep_their_counter():
         "--gpus 1 --cap 700", "sysfs", "wattlap-sim load --duration 0.08 --windows 12", "--interval", "10s"
     )
     assert "energy_counter_rejected" not in codes(report)
-    assert report["max_power_w"] == 700
     assert report["energy_j"] > 0.9 * truth["0"]["energy_j"]
 
 

@@ -18,7 +18,9 @@ def test_the_truth_lies_inside_the_bounds_of_a_short_round_through_a_slow_amd_sm
     for gpu, card in report["per_gpu"].items():
         true = truth["per_gpu"][gpu]
         low, high = card["power_throttle_bounds"]
-        assert low <= true["power_throttle_fraction"] <= high
+        # The window also holds the idle moments in which the load starts and reaps `wattlap mark`.
+        limited_sec = true["power_throttle_fraction"] * truth["measured_sec"]
+        assert low <= limited_sec / report["measured_sec"] <= high
         assert card["avg_power_w"] == pytest.approx(true["avg_power_w"], rel=0.01)
         assert card["sclk_mean_mhz"] == pytest.approx(true["sclk_mean_mhz"], rel=0.03)
         assert (card["energy_j"], card["limiter"]) == (None, "power")
