@@ -155,7 +155,11 @@ bool LiveRound::serve_until(Instant wake, std::vector<pollfd>& watched, Subject&
   recording_->progress().clear();
 
   bool told_to_stop = false;
-  while (const auto signal = signals_.next()) {
+  // Passing a signal on takes a moment, so a steady stream of them must not keep us here.
+  constexpr int kMostSignalsAtOnce = 4;
+  for (int taken = 0; taken < kMostSignalsAtOnce; ++taken) {
+    const auto signal = signals_.next();
+    if (!signal) break;
     subject.on_signal(*signal);
     told_to_stop = told_to_stop || signal->ends_round;
   }

@@ -48,7 +48,7 @@ Ending follow_own_task(Command& command, OutputWatch& output, const SignalInbox&
     const auto ending = command.ending();
     if (ending && (output.drain(watched) || impatient)) return *ending;
     poll(watched.data(), watched.size(), -1);
-    while (const auto signal = signals.next()) {
+    if (const auto signal = signals.next()) {
       impatient = impatient || (ending && signal->ends_round);
       command.on_signal(*signal);
     }
