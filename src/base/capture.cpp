@@ -124,7 +124,7 @@ Capture capture(const std::vector<std::string>& arguments, const CaptureLimits& 
   const auto pid = spawn(arguments, [&] {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent) _exit(1);
+    if (getppid() != parent) leave_child(1);
     // Ignoring a signal discards it, should one have been sent to our old group since the fork.
     for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) signal(number, SIG_IGN);
     isolate_helper(-1, output_pipe->write_end.get(), error_pipe->write_end.get());

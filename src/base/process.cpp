@@ -73,12 +73,16 @@ tl::expected<pid_t, int> spawn(const std::vector<std::string>& arguments,
     in_child();
     execvpe(argv[0], argv.data(), envp.data());
     code = errno;
-    _exit(write(failure->write_end.get(), &code, sizeof code) > 0 ? 127 : 126);
+    leave_child(write(failure->write_end.get(), &code, sizeof code) > 0 ? 127 : 126);
   }
   failure->write_end.close();
   if (TEMP_FAILURE_RETRY(read(failure->read_end.get(), &code, sizeof code)) <= 0) return pid;
   waitpid(pid, nullptr, 0);
   return tl::unexpected<int>(code);
+}
+
+void leave_child(int status) {
+  for (;;) syscall(SYS_exit_group, status);
 }
 
 void isolate_helper(int input, int output, int errors) {

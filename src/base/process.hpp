@@ -32,6 +32,10 @@ tl::expected<pid_t, int> spawn(const std::vector<std::string>& arguments,
                                const std::function<void()>& in_child,
                                const std::vector<std::string>& added_variables = {});
 
+/// Ends a process between fork and exec. A sanitizer hooks _exit(), and would judge the copies of
+/// threads that only the parent can join.
+[[noreturn]] void leave_child(int status);
+
 /// For `in_child`: gives a helper of ours default signals, and no descriptor but these three.
 /// -1 stands for /dev/null.
 void isolate_helper(int input, int output, int errors);
