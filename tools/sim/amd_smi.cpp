@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "amd_smi_json.hpp"
+#include "amd_smi_set.hpp"
 #include "faults.hpp"
 #include "shared_node.hpp"
 
@@ -22,21 +23,10 @@ Sections flags_known(const Node& node, const std::string& command) {
   Sections known{"--mem-usage", "--usage", "--temperature", "--ecc", "--pcie"};
   if (!node.guest || node.rocm >= 601) known.insert({"--power", "--clock"});
   if (node.guest) return known;
-  known.insert("--energy");
+  known.insert({"--energy", "--perf-level"});
   if (node.rocm >= 603) known.insert("--throttle");
   if (node.rocm >= 700) known.insert("--violation");
   return known;
-}
-
-/// Before ROCm 7 an error goes to stdout, and the exit status is 0.
-int report_error(const Node& node, const char* exception, const std::string& message, int code) {
-  const std::string object = fmt::format(R"({{"error": "{}", "code": {}}})", message, code);
-  if (node.rocm < 700) {
-    fmt::print("{}\n", object);
-    return 0;
-  }
-  fmt::print(stderr, "amdsmi_cli_exceptions.{}: {}\n", exception, object);
-  return 1;
 }
 
 CallKind kind_of(const std::string& command, const Sections& sections) {
@@ -80,6 +70,40 @@ int print_with_faults(const Node& node, CallKind call, std::string document) {
   return 0;
 }
 
+int answer_read(SharedNode& shared, const Node& node, const std::string& command,
+                std::vector<std::string> words) {
+  const Gpus gpus = take_gpus(node, words, false);
+  const Sections known = flags_known(node, command);
+  Sections sections;
+  for (const std::string& flag : words) {
+    if (!known.contains(flag)) throw SmiError::bad_flag(flag);
+    sections.insert(flag == "--violation" ? "--throttle" : flag);
+  }
+  if (sections.empty()) sections = known;
+
+  std::string document;
+  if (command == "metric") document = metric_document(read_cards(shared, node, sections), gpus, sections);
+  if (command == "static") document = static_document(node, gpus, sections);
+  if (command == "process") document = process_document(node, gpus);
+  if (command == "list") document = list_document(node, gpus);
+  sleep_sec(node.call_sec * (1 - kShareOfCallBeforeRead));
+  return print_with_faults(node, kind_of(command, sections), std::move(document));
+}
+
+int answer_change(SharedNode& shared, bool resetting, const std::vector<std::string>& words) {
+  shared.wait_out_hang(CallKind::set);
+  const Node node = shared.snapshot();
+  // A call that fails changes nothing. One whose output is spoilt has still done its work.
+  if (call_has(node, CallKind::set, FaultKind::fail) || call_has(node, CallKind::set, FaultKind::error))
+    return print_with_faults(node, CallKind::set, "");
+  const auto document = change_cards(shared, resetting, words);
+  shared.wait_until_shown();
+  sleep_sec(node.call_sec * (1 - kShareOfCallBeforeRead));
+  if (document) return print_with_faults(node, CallKind::set, *document);
+  fmt::print(stderr, "PermissionError: Command requires elevation\n");
+  return 1;
+}
+
 }  // namespace
 
 int act_as_amd_smi(const std::vector<std::string>& arguments) {
@@ -87,30 +111,17 @@ int act_as_amd_smi(const std::vector<std::string>& arguments) {
   sleep_sec(shared.snapshot().call_sec * kShareOfCallBeforeRead);
   const Node node = shared.snapshot();
   const std::string command = arguments.empty() ? "" : arguments.front();
-  if (command != "metric" && command != "static" && command != "list" && command != "process") {
-    return report_error(node, "AmdSmiInvalidCommandException",
-                        "The simulated amd-smi has only metric, static, list and process.", -1);
+  std::vector<std::string> words(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
+  std::erase(words, "--json");
+  try {
+    if (command == "set" || command == "reset") return answer_change(shared, command == "reset", words);
+    if (command == "metric" || command == "static" || command == "list" || command == "process")
+      return answer_read(shared, node, command, words);
+    throw SmiError{"AmdSmiInvalidCommandException",
+                   "The simulated amd-smi has only metric, static, list, process, set and reset.", -1};
+  } catch (const SmiError& error) {
+    return error.report(node);
   }
-
-  const Sections known = flags_known(node, command);
-  Sections sections;
-  for (auto flag = arguments.begin() + 1; flag != arguments.end(); ++flag) {
-    if (*flag == "--json") continue;
-    if (!known.contains(*flag)) {
-      return report_error(node, "AmdSmiInvalidParameterException",
-                          fmt::format("Parameter '{}' is invalid.", *flag), -2);
-    }
-    sections.insert(*flag == "--violation" ? "--throttle" : *flag);
-  }
-  if (sections.empty()) sections = known;
-
-  std::string document;
-  if (command == "metric") document = metric_document(read_cards(shared, node, sections), sections);
-  if (command == "static") document = static_document(node, sections);
-  if (command == "process") document = process_document(node);
-  if (command == "list") document = list_document(node);
-  sleep_sec(node.call_sec * (1 - kShareOfCallBeforeRead));
-  return print_with_faults(node, kind_of(command, sections), std::move(document));
 }
 
 }  // namespace sim

@@ -33,7 +33,7 @@ class Entry {
     const Json watts = reading(has_power_ ? card_.power_w : 0, "W");
     if (oldest())
       return {{"current_power", watts},
-              {"power_limit", whole(card_.cap_w, "W")},
+              {"power_limit", whole(card_.settings.cap_w, "W")},
               {"throttle_status", "UNTHROTTLED"}};
     return {
         {"socket_power", watts},       {"gfx_voltage", absent("mV")},      {"soc_voltage", absent("mV")},
@@ -41,11 +41,13 @@ class Entry {
   }
 
   Json clock() const {
+    const DieClocks& die = card_.die(device_.die(node_));
+    const ClockLimits& limits = card_.settings.die(device_.die(node_)).limits;
     const auto graphics = [&](int xcd) {
-      return clock_slot(xcd < type_.xcds, oldest() ? card_.clock_mhz : node_.xcd_clock_mhz(card_, xcd),
-                        type_.least_clock_mhz, card_.clock_limit_mhz);
+      return clock_slot(xcd < type_.xcds, oldest() ? die.sclk_mhz : node_.xcd_clock_mhz(die, xcd),
+                        limits.sclk_min_mhz, limits.sclk_max_mhz);
     };
-    const Json memory = clock_slot(true, type_.memory_clock_mhz, 900, type_.memory_clock_mhz);
+    const Json memory = clock_slot(true, die.mclk_mhz, kLeastMemoryClockMhz, limits.mclk_max_mhz);
     if (oldest()) return {{"gfx", graphics(0)}, {"mem", memory}};
     Json block;
     for (int xcd = 0; xcd < kClockSlots; ++xcd) block[fmt::format("gfx_{}", xcd)] = graphics(xcd);
@@ -61,6 +63,12 @@ class Entry {
     return block;
   }
 
+  Json level() const {
+    constexpr std::array kWords{"AUTO", "MANUAL", "DETERMINISM"};
+    const auto index = static_cast<std::size_t>(card_.settings.die(device_.die(node_)).level);
+    return reads_ ? fmt::format("AMDSMI_DEV_PERF_LEVEL_{}", kWords.at(index)) : kNotAvailable;
+  }
+
   Json usage() const {
     if (!reads_) return kNotAvailable;
     const Json busy = whole(100 * card_.busy, "%");
@@ -72,7 +80,9 @@ class Entry {
                {"vcn_activity", repeated(4, kNotAvailable)},
                {"jpeg_activity", repeated(32, kNotAvailable)}};
     if (node_.rocm >= 603) {
-      block["gfx_busy_inst"] = {{"xcp_0", repeated(kClockSlots, busy)}};
+      for (int xcd = 0; xcd < kClockSlots; ++xcd)
+        block["gfx_busy_inst"]["xcp_0"].push_back(
+            whole(node_.xcd_busy_percent(card_, xcd % type_.xcds), "%"));
       block["jpeg_busy"] = {{"xcp_0", repeated(40, whole(0, "%"))}};
       block["vcn_busy"] = {{"xcp_0", repeated(4, whole(0, "%"))}};
     }
@@ -150,10 +160,12 @@ class Entry {
             {"asic_serial", fmt::format("0x{:016X}", device_.serial(node_))}};
   }
 
-  Json bus() const { return {{"bdf", address()}, {"max_pcie_width", 16}, {"slot_type", "OAM"}}; }
+  Json bus() const {
+    return {{"bdf", address_of(node_, device_)}, {"max_pcie_width", 16}, {"slot_type", "OAM"}};
+  }
 
   Json limit() const {
-    const Json cap = reading(has_power_ ? card_.cap_w : 0, "W");
+    const Json cap = reading(has_power_ ? card_.settings.cap_w : 0, "W");
     const Json most = whole(type_.most_power_w, "W");
     if (oldest()) return {{"max_power", most}, {"current_power", cap}};
     if (node_.rocm < 702) return {{"max_power", most}, {"min_power", whole(0, "W")}, {"socket_power", cap}};
@@ -165,10 +177,8 @@ class Entry {
   }
 
   void add_identity(Json& entry) const {
-    const std::string serial = fmt::format("{:016x}", device_.serial(node_));
-    entry["bdf"] = address();
-    entry["uuid"] = fmt::format("{}ff{:04x}-0000-1000-80{}-{}", serial.substr(0, 2), type_.device_id,
-                                serial.substr(2, 2), serial.substr(4));
+    entry["bdf"] = address_of(node_, device_);
+    entry["uuid"] = uuid_of(node_, device_);
     if (node_.rocm < 603) return;
     entry["kfd_id"] = device_.kfd_id(node_);
     entry["node_id"] = device_.kfd_node(node_);
@@ -177,9 +187,6 @@ class Entry {
 
  private:
   bool oldest() const { return node_.rocm < 601; }
-  std::string address() const {
-    return fmt::format("0000:{:02x}:00.{}", device_.bus(node_), device_.function(node_));
-  }
   static Json repeated(std::size_t count, const Json& item) { return Json::array_t(count, item); }
 
   Json quantity(const Json& value, const char* unit) const {
@@ -197,7 +204,7 @@ class Entry {
               {"min_clk", megahertz(least)},
               {"max_clk", megahertz(most)}};
     slot[oldest() ? "is_clk_locked" : "clk_locked"] = "DISABLED";
-    if (!oldest()) slot["deep_sleep"] = now < least ? "ENABLED" : "DISABLED";
+    if (!oldest()) slot["deep_sleep"] = now < std::min(least, type_.least_clock_mhz) ? "ENABLED" : "DISABLED";
     return slot;
   }
 
@@ -216,10 +223,9 @@ struct Block {
 };
 
 template <typename Fill>
-Json entries_of(const Node& node, Fill fill) {
+Json entries_of(const Gpus& gpus, Fill fill) {
   Json entries = Json::array();
-  for (int number = 0; number < node.card_count * node.devices_per_card(); ++number) {
-    if (card_has(node, Device::numbered(node, number).card, FaultKind::lost)) continue;
+  for (const int number : gpus) {
     Json entry{{"gpu", number}};
     fill(number, entry);
     entries.push_back(std::move(entry));
@@ -242,7 +248,7 @@ std::string text_of(const Node& node, const Json& entries, bool may_wrap) {
 
 }  // namespace
 
-std::string metric_document(const std::vector<Node>& views, const Sections& sections) {
+std::string metric_document(const std::vector<Node>& views, const Gpus& gpus, const Sections& sections) {
   const Node& node = views.front();
   const auto fill = [&](int number, Json& entry) {
     add_blocks(Entry(views.at(static_cast<std::size_t>(Device::numbered(node, number).card)), number),
@@ -252,15 +258,16 @@ std::string metric_document(const std::vector<Node>& views, const Sections& sect
                 {"--temperature", "temperature", &Entry::temperature},
                 {"--pcie", "pcie", &Entry::pcie},
                 {"--ecc", "ecc", &Entry::ecc},
+                {"--perf-level", "perf_level", &Entry::level},
                 {"--energy", "energy", &Entry::energy},
                 {"--mem-usage", "mem_usage", &Entry::memory},
                 {"--throttle", "throttle", &Entry::throttle}},
                sections, entry);
   };
-  return text_of(node, entries_of(node, fill), true);
+  return text_of(node, entries_of(gpus, fill), true);
 }
 
-std::string static_document(const Node& node, const Sections& sections) {
+std::string static_document(const Node& node, const Gpus& gpus, const Sections& sections) {
   const auto fill = [&](int number, Json& entry) {
     add_blocks(Entry(node, number),
                {{"--asic", "asic", &Entry::asic},
@@ -268,20 +275,20 @@ std::string static_document(const Node& node, const Sections& sections) {
                 {"--limit", "limit", &Entry::limit}},
                sections, entry);
   };
-  return text_of(node, entries_of(node, fill), true);
+  return text_of(node, entries_of(gpus, fill), true);
 }
 
-std::string process_document(const Node& node) {
+std::string process_document(const Node& node, const Gpus& gpus) {
   // Before ROCm 6.2 there is no such list.
   const auto fill = [&](int number, Json& entry) {
     entry[node.rocm < 602 ? "process_info" : "process_list"] = Entry(node, number).processes();
   };
-  return text_of(node, entries_of(node, fill), false);
+  return text_of(node, entries_of(gpus, fill), false);
 }
 
-std::string list_document(const Node& node) {
+std::string list_document(const Node& node, const Gpus& gpus) {
   return text_of(node,
-                 entries_of(node, [&](int number, Json& entry) { Entry(node, number).add_identity(entry); }),
+                 entries_of(gpus, [&](int number, Json& entry) { Entry(node, number).add_identity(entry); }),
                  false);
 }
 

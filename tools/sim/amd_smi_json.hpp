@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "node.hpp"
+#include "amd_smi_call.hpp"
 
 namespace sim {
 
@@ -13,9 +13,9 @@ namespace sim {
 using Sections = std::set<std::string>;
 
 /// `views[card]` is the node as it was when that card was read.
-std::string metric_document(const std::vector<Node>& views, const Sections& sections);
-std::string static_document(const Node& node, const Sections& sections);
-std::string process_document(const Node& node);
-std::string list_document(const Node& node);
+std::string metric_document(const std::vector<Node>& views, const Gpus& gpus, const Sections& sections);
+std::string static_document(const Node& node, const Gpus& gpus, const Sections& sections);
+std::string process_document(const Node& node, const Gpus& gpus);
+std::string list_document(const Node& node, const Gpus& gpus);
 
 }  // namespace sim

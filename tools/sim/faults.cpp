@@ -9,10 +9,11 @@ namespace sim {
 
 namespace {
 
-constexpr std::array<std::string_view, 17> kFaultNames{
-    "hang",  "garbage", "truncate",      "endless", "fail",      "error", "banner",        "lost",  "unread",
-    "reset", "stall",   "frozen-energy", "suspend", "bad-table", "ecc",   "uncorrectable", "replay"};
-constexpr std::array<std::string_view, 5> kCallNames{"", "sample", "counters", "list", "static"};
+constexpr std::array<std::string_view, 21> kFaultNames{
+    "hang",       "garbage",    "truncate",      "endless",   "fail",          "error",         "banner",
+    "lost",       "unread",     "reset",         "stall",     "frozen-energy", "suspend",       "bad-table",
+    "refuse-set", "ignore-set", "disobey-clock", "no-rights", "ecc",           "uncorrectable", "replay"};
+constexpr std::array<std::string_view, 6> kCallNames{"", "sample", "counters", "list", "static", "set"};
 
 /// Removes, and returns, what follows `separator`.
 std::string_view cut_tail(std::string_view& text, char separator) {
@@ -52,7 +53,7 @@ bool any_active(const Node& node, FaultKind kind, Matches matches) {
 
 }  // namespace
 
-void add_fault(Node& node, const std::string& text) {
+void add_fault(Node& node, const std::string& text, std::optional<double> refused_value) {
   if (text == "clear") {
     node.fault_count = 0;
     return;
@@ -68,6 +69,7 @@ void add_fault(Node& node, const std::string& text) {
 
   Fault fault{.kind = named<FaultKind>(kind, kFaultNames),
               .from_tick = from.empty() ? node.tick : tick_at(from)};
+  if (fault.kind == FaultKind::refuse_set) fault.value = refused_value;
   if (!until.empty()) fault.until_tick = tick_at(until);
   if (fault.kind == FaultKind::reset || fault.kind >= FaultKind::ecc) fault.until_tick = fault.from_tick + 1;
   if (fault.kind < FaultKind::lost) {
@@ -80,6 +82,13 @@ void add_fault(Node& node, const std::string& text) {
 
 bool card_has(const Node& node, int card, FaultKind kind) {
   return any_active(node, kind, [&](const Fault& fault) { return fault.card < 0 || fault.card == card; });
+}
+
+bool card_refuses(const Node& node, int card, std::initializer_list<double> values) {
+  return any_active(node, FaultKind::refuse_set, [&](const Fault& fault) {
+    return (fault.card < 0 || fault.card == card) &&
+           (!fault.value || std::find(values.begin(), values.end(), *fault.value) != values.end());
+  });
 }
 
 bool call_has(const Node& node, CallKind call, FaultKind kind) {

@@ -16,22 +16,23 @@ constexpr std::uint64_t kAllOnes = UINT64_MAX;
 struct Readings {
   std::uint64_t hotspot, memory_heat, watts, busy, memory_busy, energy, system_clock, firmware_clock;
   std::uint64_t ticks, power_ticks, heat_ticks, no_ticks, pcie_megabits, replays, memory_clock;
-  std::array<std::uint64_t, 8> clocks;
+  std::array<std::uint64_t, 8> clocks, xcd_busy;
 };
 
 Readings readings_of(const Node& node, const Device& device) {
   const Card& card = node.card(device.card);
   const CardType& type = node.type();
-  const auto whole = [](double value) { return static_cast<std::uint64_t>(std::llround(value)); };
+  const DieClocks& die = card.die(device.die(node));
+  const auto rounded = [](double value) { return static_cast<std::uint64_t>(std::llround(value)); };
   const auto ticks = [&](std::uint64_t count) { return type.has_throttle_counters ? count : kAllOnes; };
   timespec now{};
   clock_gettime(CLOCK_BOOTTIME, &now);
-  Readings readings{.hotspot = whole(card.hotspot_c),
-                    .memory_heat = whole(card.hotspot_c - 8),
-                    .watts = device.part == 0 ? whole(card.power_w) : 0,
-                    .busy = whole(100 * card.busy),
-                    .memory_busy = whole(40 * card.busy),
-                    .energy = device.part == 0 ? whole(card.firmware.energy_j * 65536) : 0,
+  Readings readings{.hotspot = rounded(card.hotspot_c),
+                    .memory_heat = rounded(card.hotspot_c - 8),
+                    .watts = device.part == 0 ? rounded(card.power_w) : 0,
+                    .busy = rounded(100 * card.busy),
+                    .memory_busy = rounded(40 * card.busy),
+                    .energy = device.part == 0 ? rounded(card.firmware.energy_j * 65536) : 0,
                     .system_clock = static_cast<std::uint64_t>(now.tv_sec) * 1'000'000'000U +
                                     static_cast<std::uint64_t>(now.tv_nsec),
                     .firmware_clock = card.firmware.ticks * 100'000,
@@ -39,12 +40,14 @@ Readings readings_of(const Node& node, const Device& device) {
                     .power_ticks = ticks(card.firmware.power_limited_ticks),
                     .heat_ticks = ticks(card.firmware.heat_limited_ticks),
                     .no_ticks = ticks(0),
-                    .pcie_megabits = whole(card.pcie_megabits()),
+                    .pcie_megabits = rounded(card.pcie_megabits()),
                     .replays = card.pcie_replays,
-                    .memory_clock = whole(type.memory_clock_mhz)};
+                    .memory_clock = rounded(die.mclk_mhz)};
   for (int xcd = 0; xcd < 8; ++xcd) {
     readings.clocks.at(static_cast<std::size_t>(xcd)) =
-        xcd < type.xcds ? whole(node.xcd_clock_mhz(card, xcd)) : kAllOnes;
+        xcd < type.xcds ? rounded(node.xcd_clock_mhz(die, xcd)) : kAllOnes;
+    readings.xcd_busy.at(static_cast<std::size_t>(xcd)) =
+        xcd < type.xcds ? rounded(node.xcd_busy_percent(card, xcd)) : kAllOnes;
   }
   if (card_has(node, device.card, FaultKind::unread)) std::memset(&readings, 0xFF, sizeof readings);
   return readings;
@@ -61,6 +64,10 @@ class Struct {
   Struct& u64(std::uint64_t value) { return put(value, 8); }
   Struct& skip(std::size_t count, std::size_t width) {
     while (count-- > 0) put(kAllOnes, width);
+    return *this;
+  }
+  Struct& skip_to(std::size_t offset) {
+    bytes_.resize(offset, '\xFF');
     return *this;
   }
   Struct& packed(std::uint64_t value, std::size_t width) {
@@ -95,6 +102,18 @@ std::string version_1_3(const Readings& r) {
   return table.finish(120);
 }
 
+/// A record for each partition, which opens with its own XCDs' busy percentages.
+void add_partitions(Struct& table, int revision, const Readings& r, std::size_t partitions) {
+  constexpr std::array<std::size_t, 3> kStrides{168, 232, 440};
+  const std::size_t stride = kStrides.at(static_cast<std::size_t>(revision - 6));
+  const std::size_t xcds_each = r.xcd_busy.size() / partitions;
+  table.u16(partitions);
+  for (std::size_t xcd = 0; xcd < r.xcd_busy.size(); ++xcd) {
+    if (xcd % xcds_each == 0) table.skip_to((revision == 6 ? 312 : 344) + xcd / xcds_each * stride);
+    table.u32(r.xcd_busy.at(xcd));
+  }
+}
+
 std::string version_1_4_to_1_8(int revision, const Readings& r, int partitions) {
   Struct table(revision);
   table.u16(r.hotspot).u16(r.memory_heat).skip(1, 2).u16(r.watts).u16(r.busy).u16(r.memory_busy);
@@ -112,7 +131,7 @@ std::string version_1_4_to_1_8(int revision, const Readings& r, int partitions) 
   table.u64(r.firmware_clock);
   for (const std::uint64_t clock : r.clocks) table.u16(clock);
   table.skip(12, 2).u16(r.memory_clock);
-  if (revision >= 6) table.u16(static_cast<std::uint64_t>(partitions));
+  if (revision >= 6) add_partitions(table, revision, r, static_cast<std::size_t>(partitions));
   constexpr std::array<std::size_t, 5> kSizes{288, 360, 1664, 2208, 3872};
   return table.finish(kSizes.at(static_cast<std::size_t>(revision - 4)));
 }
@@ -145,6 +164,7 @@ std::string version_1_9(const Readings& r) {
                                           {32, 8, {r.firmware_clock}},
                                           {33, 2, {r.clocks.begin(), r.clocks.end()}},
                                           {37, 2, {r.memory_clock}},
+                                          {40, 4, {r.xcd_busy.begin(), r.xcd_busy.end()}},
                                           {61, 1, {1, 2, 3}}};
   Struct table(9);
   table.u32(attributes.size());

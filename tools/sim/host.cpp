@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "shared_node.hpp"
+#include "sysfs_driver.hpp"
 #include "sysfs_tree.hpp"
 #include "truth.hpp"
 
@@ -46,6 +47,31 @@ class TemporaryFolder {
   std::string path_;
 };
 
+fs::path own_library(const char* name) {
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/wattlap" / name;
+}
+
+void preload_sysfs_library(const std::string& folder) {
+  std::string library = own_library("libwattlap-sim-sysfs.so");
+  if (!fs::exists(library)) return;
+  // The loader splits its list at these, and has no quoting.
+  if (library.find_first_of(" :") != std::string::npos) {
+    fs::create_symlink(library, folder + "/sysfs.so");
+    library = folder + "/sysfs.so";
+  }
+  const char* others = std::getenv("LD_PRELOAD");
+  if (others && std::strstr(others, library.c_str())) return;
+  setenv("LD_PRELOAD", (others ? fmt::format("{}:{}", others, library) : library).c_str(), 1);
+}
+
+/// So that nothing saved about simulated cards mixes with what is saved about real ones.
+void offer_state_folder(const std::string& folder) {
+  const fs::path state = folder + "/state";
+  fs::create_directory(state);
+  fs::permissions(state, fs::perms{0755});
+  setenv("WATTLAP_STATE_DIR", state.c_str(), 0);
+}
+
 void show_node_to_children(const std::string& folder, const Node& node) {
   const fs::path self = fs::read_symlink("/proc/self/exe");
   fs::create_directory(folder + "/bin");
@@ -59,7 +85,7 @@ void show_node_to_children(const std::string& folder, const Node& node) {
   setenv(kNodeVariable, folder.c_str(), 1);
   // A face that the node lacks is named all the same, so that no real one of this machine stands in.
   setenv("WATTLAP_AMD_SMI", (folder + (node.has_amd_smi ? "/bin/amd-smi" : "/no-amd-smi")).c_str(), 1);
-  const fs::path nvml = self.parent_path().parent_path() / "lib/wattlap/libwattlap-sim-nvml.so";
+  const fs::path nvml = own_library("libwattlap-sim-nvml.so");
   setenv("WATTLAP_NVML_LIBRARY", node.has_nvml ? nvml.c_str() : (folder + "/no-nvml").c_str(), 1);
 }
 
@@ -111,7 +137,8 @@ int run_and_wait(std::vector<std::string> command, const std::function<void()>& 
   return status;
 }
 
-int run_on_node(Node node, const std::vector<std::string>& command, const std::string& truth_path) {
+int run_on_node(Node node, const std::vector<std::string>& command, const HostOptions& options) {
+  const std::string& truth_path = options.truth_path;
   const auto write_truth = [&](const std::string& text) {
     if (!truth_path.empty() && !(std::ofstream(truth_path) << text << std::flush)) {
       throw std::runtime_error("cannot write '" + truth_path + "'");
@@ -120,22 +147,31 @@ int run_on_node(Node node, const std::vector<std::string>& command, const std::s
   write_truth("");
   const TemporaryFolder folder;
   show_node_to_children(folder.path(), node);
+  offer_state_folder(folder.path());
+  if (node.has_sysfs && options.preload) preload_sysfs_library(folder.path());
   SysfsTree tree(folder.path() + "/sys", node);
+  SysfsDriver driver(folder.path(), tree.devices(), node);
   node.origin_ns = monotonic_ns();
   SharedNode::create(folder.path(), node);
   SharedNode shared(folder.path());
   std::array<std::jthread, 2> updaters;
+  std::jthread server;
   const int status = run_and_wait(command, [&] {
-    if (node.has_sysfs) updaters = keep_up_to_date(tree, folder.path());
+    if (!node.has_sysfs) return;
+    updaters = keep_up_to_date(tree, folder.path());
+    server = std::jthread([&](const std::stop_token& stop) { driver.serve(shared, stop); });
   });
+  // Its last act is to take in the writes that are on their way.
+  for (std::jthread& updater : updaters) updater.request_stop();
+  server = {};
   write_truth(truth_document(shared.snapshot()));
   return status;
 }
 
 }  // namespace
 
-int host_command(const Node& node, const std::vector<std::string>& command, const std::string& truth_path) {
-  const int status = run_on_node(node, command, truth_path);
+int host_command(const Node& node, const std::vector<std::string>& command, const HostOptions& options) {
+  const int status = run_on_node(node, command, options);
   if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
   prctl(PR_SET_DUMPABLE, 0);
   signal(WTERMSIG(status), SIG_DFL);

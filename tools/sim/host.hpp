@@ -7,8 +7,13 @@
 
 namespace sim {
 
+struct HostOptions {
+  std::string truth_path;  ///< May be empty.
+  bool preload = true;
+};
+
 /// Runs a command on the node, and ends as the command does. The node lives in a temporary folder,
-/// whose amd-smi comes first on the command's PATH. `truth_path` may be empty.
-int host_command(const Node& node, const std::vector<std::string>& command, const std::string& truth_path);
+/// whose amd-smi comes first on the command's PATH.
+int host_command(const Node& node, const std::vector<std::string>& command, const HostOptions& options);
 
 }  // namespace sim

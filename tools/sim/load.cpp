@@ -18,6 +18,7 @@ namespace {
 
 constexpr double kTokensPerSecAtTopClock = 12000;
 constexpr double kEvalIntensity = 0.3;
+constexpr double kMixActivity = 0.2;
 constexpr double kLongestNapSec = 0.25;
 
 class Load {
@@ -58,12 +59,20 @@ class Load {
   }
 
  private:
+  Activity activity_from(std::uint64_t tick) const {
+    if (!options_.mix && !options_.activity) return {};
+    return {.share = options_.activity.value_or(kMixActivity),
+            .sm_fill = 1,
+            .mix_from_tick = options_.mix ? std::optional(tick) : std::nullopt};
+  }
+
   void set_cards(double intensity, double vram_fraction, bool measuring) {
     shared_.with([&](Node& node) {
       for (const int index : cards_) {
         Card& card = node.card(index);
         card.load_pid = getpid();
         card.intensity = intensity;
+        card.activity = activity_from(node.tick);
         card.vram_fraction = vram_fraction;
         if (measuring) card.work = 0;
         card.measuring = measuring;

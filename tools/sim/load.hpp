@@ -14,6 +14,8 @@ struct LoadOptions {
   std::optional<double> duration_sec;  ///< Of each window, in place of a number of tokens.
   int windows = 1;
   double intensity = 1;
+  std::optional<double> activity;  ///< In a mix, that of the stretches that mostly wait.
+  bool mix = false;
   double vram_fraction = 0.85;
   bool marks = true;
 };

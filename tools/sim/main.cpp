@@ -10,17 +10,20 @@
 #include "host.hpp"
 #include "load.hpp"
 #include "model.hpp"
+#include "settings.hpp"
 #include "shared_node.hpp"
+#include "truth.hpp"
 
 namespace sim {
 namespace {
 
 /// What can be changed while the node runs.
-struct Settings {
+struct Changes {
   std::optional<double> cap_w;
   std::optional<double> clock_limit_mhz;
   std::vector<int> hot_cards;
   std::vector<std::string> faults;
+  std::optional<double> refused_value;
 
   void declare(CLI::App& app) {
     const auto in_units = [](const char* unit) {
@@ -36,6 +39,8 @@ struct Settings {
         ->delimiter(',')
         ->type_name("LIST");
     app.add_option("--fault", faults, kFaultHelp)->allow_extra_args(false)->type_name("FAULT");
+    app.add_option("--refuse-value", refused_value, "The one cap or clock that the fault refuse-set refuses")
+        ->type_name("NUMBER");
   }
 
   void apply(Node& node) const {
@@ -47,28 +52,43 @@ struct Settings {
     check("--cap", cap_w, 1, type.most_power_w);
     check("--sclk-limit", clock_limit_mhz, type.least_clock_mhz, type.top_clock_mhz);
     for (Card& card : node.cards()) {
-      card.cap_w = cap_w.value_or(card.cap_w);
-      card.clock_limit_mhz = clock_limit_mhz.value_or(card.clock_limit_mhz);
+      card.settings.cap_w = cap_w.value_or(card.settings.cap_w);
+      if (clock_limit_mhz) limit_clock(node, card.settings);
     }
+    node.highest_cap_sum_w = 0;
+    note_caps(node);
     for (const int card : hot_cards) {
       check("--hot", card, 0, node.card_count - 1);
       node.card(card).badly_cooled = true;
     }
-    for (const std::string& fault : faults) add_fault(node, fault);
+    for (const std::string& fault : faults) add_fault(node, fault, refused_value);
+    const auto refuses = [](const std::string& fault) { return fault.starts_with("refuse-set"); };
+    if (refused_value && std::none_of(faults.begin(), faults.end(), refuses))
+      add_fault(node, "refuse-set", refused_value);
+  }
+
+  /// As someone would have through the faces that the node has.
+  void limit_clock(const Node& node, Settings& settings) const {
+    limit_all_dies(settings, &ClockLimits::sclk_min_mhz, node.type().least_clock_mhz);
+    limit_all_dies(settings, &ClockLimits::sclk_max_mhz, *clock_limit_mhz);
+    settings.locked = node.has_nvml;
+    if (!node.has_amd_smi && !node.has_sysfs) return;
+    for (DieSettings& die : settings.dies) die.level = Level::manual;
   }
 };
 
 struct NodeOptions {
   Node node;
-  Settings settings;
+  Changes settings;
   std::string model = "mi355x";
   std::string rocm = "7.2";
   std::vector<std::string> faces{"amd-smi", "sysfs", "nvml"};
   std::string table;
+  std::string kernel = "6.17";
   std::string nvidia_driver = "580.82";
   std::vector<int> hip_order;
   std::uint64_t seed = 1;
-  std::string truth_path;
+  HostOptions host;
 
   void declare(CLI::App& app) {
     app.add_option("--gpus", node.card_count, "How many cards. Default: 8")->check(CLI::Range(1, kMostCards));
@@ -90,6 +110,9 @@ struct NodeOptions {
         ->check(CLI::IsMember({"amd-smi", "sysfs", "nvml"}));
     app.add_option("--table", table, "The version of gpu_metrics. Default: 1.8, or 1.3 on an MI250X")
         ->check(CLI::IsMember({"1.3", "1.4", "1.5", "1.6", "1.7", "1.8", "1.9", "none"}));
+    app.add_option("--kernel", kernel, "Up to 6.16, pp_dpm_sclk shows the clock limits. Default: 6.17")
+        ->check(CLI::IsMember({"6.16", "6.17"}));
+    app.add_flag("!--no-preload", host.preload, "Leave LD_PRELOAD alone; sysfs then cannot be written");
     app.add_option("--node-limit", node.power_limit_w, "A power limit on the whole node")
         ->check(CLI::Range(kNodeOverheadW, 1e6))
         ->type_name("WATTS");
@@ -99,8 +122,9 @@ struct NodeOptions {
         ->check(CLI::IsMember({"570.86", "580.65", "580.82"}));
     app.add_option("--mig", node.mig_instances, "MIG instances on each card, for NVML")
         ->check(CLI::Range(0, 7));
+    app.add_flag("!--no-gpm", node.has_gpm, "Cards from before Hopper, whose NVML gives no SM activity");
     app.add_option("--seed", seed, "Decides how the cards differ");
-    app.add_option("--truth", truth_path, "Write what really happened to this file")->type_name("FILE");
+    app.add_option("--truth", host.truth_path, "Write what really happened to this file")->type_name("FILE");
     settings.declare(app);
   }
 
@@ -122,8 +146,8 @@ struct NodeOptions {
       throw std::invalid_argument("--hip-order must name every card once");
     }
     std::copy(hip_order.begin(), hip_order.end(), node.hip_order.begin());
-    settings.cap_w = settings.cap_w.value_or(node.type().most_power_w);
-    settings.clock_limit_mhz = settings.clock_limit_mhz.value_or(node.type().top_clock_mhz);
+    node.kernel = 600 + std::stoi(kernel.substr(2));
+    for (Card& card : node.cards()) card.settings = factory_settings(node.type());
     settings.apply(node);
     power_on(node, seed);
     return node;
@@ -152,6 +176,9 @@ void declare_load(CLI::App& app, LoadOptions& load) {
       ->type_name("LIST");
   app.add_option("--intensity", load.intensity, "The share of full load's power that it draws")
       ->check(CLI::Range(0.0, 2.0));
+  app.add_option("--activity", load.activity, "The share of its time that it computes, and does not wait")
+      ->check(CLI::Range(0.0, 1.0));
+  app.add_flag("--mix", load.mix, "Alternate every 0.5 s between an activity of 1 and of 0.2, or --activity");
   app.add_option("--vram", load.vram_fraction, "The share of VRAM that it holds")
       ->check(CLI::Range(0.0, 1.0));
   app.add_flag("!--no-marks", load.marks, "Do not call 'wattlap mark'");
@@ -171,10 +198,11 @@ int run(std::vector<std::string> arguments) {
   CLI::App* load_app =
       app.add_subcommand("load", "On the node: a stand-in benchmark whose speed follows the clock");
   declare_load(*load_app, load);
-  Settings change;
+  Changes change;
   CLI::App* set_app =
       app.add_subcommand("set", "On the node: change a setting, or add a fault ('--fault clear' ends all)");
   change.declare(*set_app);
+  const CLI::App* get_app = app.add_subcommand("get", "On the node: print every card's settings, as JSON");
   try {
     app.parse(arguments);
   } catch (const CLI::ParseError& error) {
@@ -182,6 +210,13 @@ int run(std::vector<std::string> arguments) {
   }
 
   if (load_app->parsed()) return run_load(load);
+  if (get_app->parsed()) {
+    SharedNode shared;
+    // A write may still be on its way from a process that was killed.
+    shared.wait_until_shown();
+    fmt::print("{}", settings_document(shared.snapshot()));
+    return 0;
+  }
   if (set_app->parsed()) {
     SharedNode shared;
     shared.with([&](Node& node) { change.apply(node); });
@@ -189,7 +224,7 @@ int run(std::vector<std::string> arguments) {
     return 0;
   }
   if (command.empty()) throw std::invalid_argument("give a command after --; see 'wattlap-sim --help'");
-  return host_command(options.build(), command, options.truth_path);
+  return host_command(options.build(), command, options.host);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "faults.hpp"
+#include "settings.hpp"
 
 namespace sim {
 namespace {
@@ -18,6 +19,9 @@ constexpr std::uint64_t kRipplePeriod = 37;
 constexpr std::uint64_t kKernelPeriod = 1000;
 /// The share of a step's time that scales with the clock. The rest waits for memory.
 constexpr double kComputeShare = 0.41;
+/// The share of its power that a load still draws while it only waits. It too follows the clock.
+constexpr double kWaitingPowerShare = 0.5;
+constexpr std::uint64_t kMixStretchTicks = 500;
 
 constexpr double kCoolantC = 30;
 constexpr double kRiseAtFullPowerC = 52;
@@ -34,34 +38,91 @@ double degrees_per_watt(const Card& card, const CardType& type) {
   return kRiseAtFullPowerC / type.most_power_w * (card.badly_cooled ? kBadCoolingFactor : 1);
 }
 
-/// Sets the card's clock, power and activity, and returns what the tick adds to its totals.
-Totals run_tick(Card& card, const Node& node, std::uint64_t tick) {
-  const CardType& type = node.type();
-  Totals added{.ticks = 1};
-  card.busy = card.intensity > 0 ? 1 : 0;
-  if (card.intensity <= 0) {
-    card.clock_mhz = type.sleep_clock_mhz;
-    card.power_w = type.idle_w * card.leakage;
-  } else {
-    const double full_w = type.load_w * card.leakage * card.intensity * demand_factor(tick);
-    const auto clock_for = [&](double watts) {
-      return type.top_clock_mhz * std::pow(std::max(watts - type.idle_w, 0.0) / full_w, 1 / card.curve);
-    };
-    const double by_power = clock_for(card.cap_w);
-    const double by_heat =
-        card.badly_cooled ? clock_for((kSlowdownC - kCoolantC) / degrees_per_watt(card, type)) : HUGE_VAL;
-    // The node's own limit slows a card without showing in the card's counters.
-    const double by_node = node.power_limit_w > 0
-                               ? clock_for((node.power_limit_w - kNodeOverheadW) / node.card_count)
-                               : HUGE_VAL;
-    const double allowed = std::min(card.clock_limit_mhz, by_node);
-    card.clock_mhz = std::max(type.least_clock_mhz, std::min({allowed, by_power, by_heat}));
-    card.power_w = type.idle_w + full_w * std::pow(card.clock_mhz / type.top_clock_mhz, card.curve);
+double activity_at(const Activity& activity, std::uint64_t tick) {
+  const bool computing =
+      activity.mix_from_tick && (tick - *activity.mix_from_tick) / kMixStretchTicks % 2 == 0;
+  return computing ? 1 : activity.share;
+}
 
-    const bool held_back = std::min(by_power, by_heat) < allowed && tick % kKernelPeriod != 0;
-    if (held_back) (by_power <= by_heat ? added.power_limited_ticks : added.heat_limited_ticks) = 1;
-    card.work += kTickSec / (kComputeShare * type.top_clock_mhz / card.clock_mhz + 1 - kComputeShare);
+double memory_level_under(const CardType& type, double limit_mhz) {
+  double level = kLeastMemoryClockMhz;
+  for (const double each : type.memory_levels_mhz()) {
+    if (each <= limit_mhz) level = each;
   }
+  return level;
+}
+
+Settings obeyed_settings(const Node& node, int card) {
+  return card_has(node, card, FaultKind::disobey_clock) ? factory_settings(node.type())
+                                                        : node.card(card).settings;
+}
+
+/// Runs each die at `mhz`, or at its own limit if that is lower.
+void set_clocks(Card& card, const CardType& type, const Settings& obeyed, double mhz) {
+  card.clock_mhz = 0;
+  for (int index = 0; index < type.dies; ++index) {
+    const ClockLimits& limits = obeyed.die(index).limits;
+    card.dies.at(static_cast<std::size_t>(index)) = {
+        .sclk_mhz = std::min(mhz, limits.sclk_max_mhz),
+        .mclk_mhz = memory_level_under(type, limits.mclk_max_mhz),
+        .floating = mhz > type.least_clock_mhz + 8 && mhz < limits.sclk_max_mhz - 8};
+    card.clock_mhz += card.die(index).sclk_mhz / type.dies;
+  }
+}
+
+void rest(Card& card, const CardType& type, const Settings& obeyed) {
+  // NVML's lock holds an idle card's clock up; AMD's minimum does not keep one from sleeping.
+  const double least = obeyed.die(0).limits.sclk_min_mhz;
+  set_clocks(card, type, obeyed,
+             obeyed.locked && least > type.least_clock_mhz ? least : type.sleep_clock_mhz);
+  card.busy = 0;
+  card.power_w = type.idle_w * card.leakage;
+  card.power_limited = card.heat_limited = false;
+}
+
+void work(Card& card, const Node& node, const Settings& obeyed, std::uint64_t tick) {
+  const CardType& type = node.type();
+  card.busy = activity_at(card.activity, node.tick);
+  const double full_w = type.load_w * card.leakage * card.intensity * demand_factor(tick) *
+                        std::lerp(kWaitingPowerShare, 1.0, card.busy);
+  const auto clock_for = [&](double watts) {
+    return type.top_clock_mhz * std::pow(std::max(watts - type.idle_w, 0.0) / full_w, 1 / card.curve);
+  };
+  const double by_power = clock_for(card.settings.cap_w);
+  const double by_heat =
+      card.badly_cooled ? clock_for((kSlowdownC - kCoolantC) / degrees_per_watt(card, type)) : HUGE_VAL;
+  // The node's own limit slows a card without showing in the card's counters.
+  const double by_node =
+      node.power_limit_w > 0 ? clock_for((node.power_limit_w - kNodeOverheadW) / node.card_count) : HUGE_VAL;
+  const int last = type.dies - 1;
+  const double allowed =
+      std::min(std::max(obeyed.die(0).limits.sclk_max_mhz, obeyed.die(last).limits.sclk_max_mhz), by_node);
+  set_clocks(card, type, obeyed, std::max(type.least_clock_mhz, std::min({allowed, by_power, by_heat})));
+  card.power_w = type.idle_w + full_w * std::pow(card.clock_mhz / type.top_clock_mhz, card.curve);
+
+  const bool held_back = std::min(by_power, by_heat) < allowed && tick % kKernelPeriod != 0;
+  card.power_limited = held_back && by_power <= by_heat;
+  card.heat_limited = held_back && by_power > by_heat;
+  const double slowest_mhz = std::min(card.die(0).sclk_mhz, card.die(last).sclk_mhz);
+  const double share = kComputeShare * card.busy;
+  card.work += kTickSec / (share * type.top_clock_mhz / slowest_mhz + 1 - share);
+}
+
+/// Sets the card's clock, power and activity, and returns what the tick adds to its totals.
+Totals run_tick(Node& node, int index, std::uint64_t tick) {
+  const CardType& type = node.type();
+  Card& card = node.card(index);
+  const Settings obeyed = obeyed_settings(node, index);
+  if (card.intensity > 0) {
+    work(card, node, obeyed, tick);
+  } else {
+    rest(card, type, obeyed);
+  }
+  Totals added{.ticks = 1,
+               .power_limited_ticks = card.power_limited ? 1U : 0U,
+               .heat_limited_ticks = card.heat_limited ? 1U : 0U,
+               .working_ticks = card.intensity > 0 ? 1U : 0U,
+               .sm_activity = card.busy * card.activity.sm_fill};
   const double settled_c = kCoolantC + card.power_w * degrees_per_watt(card, type);
   card.hotspot_c += (settled_c - card.hotspot_c) * kTickSec / kHeatTimeConstantSec;
 
@@ -89,7 +150,9 @@ void add(Totals& totals, const Totals& added) {
   totals.heat_limited_ticks += added.heat_limited_ticks;
   totals.awake_ticks += added.awake_ticks;
   totals.awake_clock_mhz += added.awake_clock_mhz;
+  totals.working_ticks += added.working_ticks;
   totals.busy += added.busy;
+  totals.sm_activity += added.sm_activity;
   totals.energy_j += added.energy_j;
 }
 
@@ -100,7 +163,8 @@ void power_on(Node& node, std::uint64_t seed) {
   const auto between = [&](double low, double high) {
     return low + (high - low) * static_cast<double>(random() % 1001) / 1000;
   };
-  for (Card& card : node.cards()) {
+  for (int index = 0; index < node.card_count; ++index) {
+    Card& card = node.card(index);
     card.leakage = between(0.987, 0.999);
     card.curve = between(0.975, 1.04);
     card.hotspot_c = kCoolantC + node.type().idle_w * degrees_per_watt(card, node.type());
@@ -108,20 +172,30 @@ void power_on(Node& node, std::uint64_t seed) {
                                                      : static_cast<std::uint64_t>(between(2e8, 9e8));
     card.firmware.power_limited_ticks = card.firmware.ticks / 800;
     card.firmware.energy_j = static_cast<double>(card.firmware.ticks) * kTickSec * node.type().idle_w;
-    run_tick(card, node, 0);
+    run_tick(node, index, 0);
   }
+}
+
+void obey_limits(Node& node, int card) {
+  Card& changed = node.card(card);
+  set_clocks(changed, node.type(), obeyed_settings(node, card),
+             std::max(changed.die(0).sclk_mhz, changed.die(1).sclk_mhz));
 }
 
 void advance_to(Node& node, std::uint64_t tick) {
   for (; node.tick < tick; ++node.tick) {
     for (int index = 0; index < node.card_count; ++index) {
       Card& card = node.card(index);
-      Totals added = run_tick(card, node, node.tick + 5 * static_cast<std::uint64_t>(index));
+      Totals added = run_tick(node, index, node.tick + 5 * static_cast<std::uint64_t>(index));
       add(card.lifetime, added);
       if (card.measuring) add(card.measured, added);
 
       add_errors(node, index);
-      if (card_has(node, index, FaultKind::reset)) card.firmware = {};
+      if (card_has(node, index, FaultKind::reset)) {
+        card.firmware = {};
+        card.settings = factory_settings(node.type());
+        note_caps(node);
+      }
       if (card_has(node, index, FaultKind::frozen_energy)) added.energy_j = 0;
       if (!card_has(node, index, FaultKind::stall)) add(card.firmware, added);
     }

@@ -7,15 +7,18 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 namespace sim {
 
 constexpr int kMostCards = 16;
+constexpr int kMostDies = 2;
 constexpr int kMostFaults = 32;
 constexpr double kTickSec = 0.001;
 /// What the baseboard draws besides its cards.
 constexpr double kNodeOverheadW = 200;
+constexpr double kLeastMemoryClockMhz = 900;
 
 /// What a kind of card is like.
 struct CardType {
@@ -33,6 +36,10 @@ struct CardType {
   double sleep_clock_mhz;
   double memory_clock_mhz;
   double vram_mib;
+
+  std::array<double, 4> memory_levels_mhz() const {
+    return {kLeastMemoryClockMhz, 1100, 1200, memory_clock_mhz};
+  }
 };
 
 constexpr std::array<CardType, 2> kCardTypes{{
@@ -49,14 +56,58 @@ struct Totals {
   std::uint64_t heat_limited_ticks = 0;
   std::uint64_t awake_ticks = 0;
   double awake_clock_mhz = 0;
+  std::uint64_t working_ticks = 0;
   double busy = 0;
+  double sm_activity = 0;
   double energy_j = 0;
 };
 
-struct Card {
-  // Settings.
+enum class Level { automatic, manual, determinism };
+constexpr std::array<const char*, 3> kLevelNames{"auto", "manual", "perf_determinism"};
+
+struct ClockLimits {
+  double sclk_min_mhz = 0;
+  double sclk_max_mhz = 0;
+  double mclk_max_mhz = 0;
+};
+
+struct DieSettings {
+  Level level = Level::automatic;
+  ClockLimits limits;  ///< In force. NVML's locks set these too.
+  ClockLimits staged;  ///< Written to pp_od_clk_voltage, and invisible until committed.
+};
+
+/// What root can change, and a reset undoes.
+struct Settings {
   double cap_w = 0;
-  double clock_limit_mhz = 0;
+  std::array<DieSettings, kMostDies> dies{};
+  bool locked = false;
+  bool memory_locked = false;
+  bool ecc = true;
+  bool ecc_pending = true;
+  int compute_mode = 0;
+
+  DieSettings& die(int index) { return dies.at(static_cast<std::size_t>(index)); }
+  const DieSettings& die(int index) const { return dies.at(static_cast<std::size_t>(index)); }
+};
+
+/// How much of its time a load computes.
+struct Activity {
+  double share = 1;
+  double sm_fill = 0.8;                        ///< The SM activity while it computes.
+  std::optional<std::uint64_t> mix_from_tick;  ///< If set, every other stretch computes all the time.
+};
+
+/// A die's last tick.
+struct DieClocks {
+  double sclk_mhz = 0;
+  double mclk_mhz = 0;
+  bool floating = false;  ///< At neither end of its range.
+};
+
+struct Card {
+  Settings settings;
+  std::uint64_t writes = 0;  ///< Changes that the driver has accepted.
   bool badly_cooled = false;
 
   // How this piece of silicon differs from the next.
@@ -66,12 +117,16 @@ struct Card {
   // The load on it.
   pid_t load_pid = 0;
   double intensity = 0;  ///< The share of full load's power that it draws; 0 when idle.
+  Activity activity;
   double vram_fraction = 0;
   bool measuring = false;
 
   // The last tick.
-  double clock_mhz = 0;
+  std::array<DieClocks, kMostDies> dies{};
+  double clock_mhz = 0;  ///< The mean over its dies.
   double power_w = 0;
+  bool power_limited = false;
+  bool heat_limited = false;
   double busy = 0;
   double hotspot_c = 0;
 
@@ -86,6 +141,7 @@ struct Card {
   std::uint64_t pcie_replays = 120;
   std::uint64_t xids = 0;
 
+  const DieClocks& die(int index) const { return dies.at(static_cast<std::size_t>(index)); }
   double pcie_megabits() const { return 18 + 4000 * busy; }
 };
 
@@ -104,11 +160,15 @@ enum class FaultKind {
   frozen_energy,
   suspend,
   bad_table,
+  refuse_set,
+  ignore_set,
+  disobey_clock,
+  no_rights,
   ecc,
   uncorrectable,
   replay
 };
-enum class CallKind { any, sample, counters, list, static_info };
+enum class CallKind { any, sample, counters, list, static_info, set };
 
 struct Fault {
   FaultKind kind = FaultKind::hang;
@@ -116,6 +176,7 @@ struct Fault {
   int card = -1;  ///< -1 is every card.
   std::uint64_t from_tick = 0;
   std::uint64_t until_tick = UINT64_MAX;
+  std::optional<double> value;  ///< Narrows refuse-set to these watts or megahertz.
 };
 
 struct Node {
@@ -127,6 +188,8 @@ struct Node {
   bool has_amd_smi = true;
   bool has_sysfs = true;
   bool has_nvml = true;
+  bool has_gpm = true;
+  int kernel = 617;           ///< Numbered as `rocm` is.
   int table_revision = 8;     ///< Of gpu_metrics 1.x; 0 for none.
   int nvidia_driver = 58082;  ///< 100 times the major version, plus the minor.
   int mig_instances = 0;
@@ -138,14 +201,16 @@ struct Node {
 
   std::int64_t origin_ns = 0;  ///< Tick 0 on CLOCK_MONOTONIC.
   std::uint64_t tick = 0;
-  std::uint64_t tables_tick = 0;  ///< How far the two kinds of sysfs file have been brought.
+  std::uint64_t tables_tick = 0;  ///< How far the three kinds of sysfs file have been brought.
   std::uint64_t text_files_tick = 0;
+  std::uint64_t setting_files_tick = 0;
   std::array<Card, kMostCards> all_cards{};
   std::array<Fault, kMostFaults> all_faults{};
   int fault_count = 0;
 
   int windows_measured = 0;
   double tokens_measured = 0;
+  double highest_cap_sum_w = 0;
 
   const CardType& type() const { return kCardTypes[static_cast<std::size_t>(type_index)]; }
   std::span<Card> cards() { return {all_cards.data(), static_cast<std::size_t>(card_count)}; }
@@ -163,11 +228,18 @@ struct Node {
     return std::round(std::max(283.0, type().vram_mib * on.vram_fraction));
   }
 
-  /// XCDs differ by a few MHz, evenly about the card's clock, unless they all sit at a limit.
-  double xcd_clock_mhz(const Card& on, int xcd) const {
-    const bool floating = on.clock_mhz > type().least_clock_mhz + 8 && on.clock_mhz < on.clock_limit_mhz - 8;
-    return on.clock_mhz + (floating ? 2.0 * xcd - (type().xcds - 1) : 0);
+  /// XCDs differ by a few MHz, evenly about the die's clock, unless they all sit at a limit.
+  double xcd_clock_mhz(const DieClocks& on, int xcd) const {
+    return on.sclk_mhz + (on.floating ? xcd_offset(xcd) : 0);
   }
+
+  /// Likewise, so that their mean is the card's.
+  double xcd_busy_percent(const Card& on, int xcd) const {
+    const double mean = std::round(100 * on.busy);
+    return mean + std::round(xcd_offset(xcd) * std::min({mean, 100 - mean, 4.0}) / 7);
+  }
+
+  double xcd_offset(int xcd) const { return 2.0 * xcd - (type().xcds - 1); }
 
   /// How many devices amd-smi shows for each card.
   int devices_per_card() const { return partitions * type().dies; }
@@ -182,6 +254,7 @@ struct Device {
     return {number / node.devices_per_card(), number % node.devices_per_card()};
   }
   int bus(const Node& node) const { return 0x05 + 0x10 * card + (node.type().dies > 1 ? 3 * part : 0); }
+  int die(const Node& node) const { return node.type().dies > 1 ? part : 0; }
   int function(const Node& node) const { return node.type().dies > 1 ? 0 : part; }
   std::uint64_t serial(const Node& node) const {
     return 0x51D0000000000000U + 0x100U * static_cast<std::uint64_t>(bus(node)) + 1U;

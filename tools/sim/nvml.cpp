@@ -1,92 +1,19 @@
 // The node as NVIDIA's management library would show it. The layouts here are written out by offset,
 // and owe nothing to wattlap's own declarations.
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <cmath>
-#include <cstring>
-#include <map>
-#include <memory>
-#include <mutex>
 #include <optional>
 #include <utility>
 
-#include "faults.hpp"
-#include "shared_node.hpp"
+#include "nvml_common.hpp"
 
 namespace sim {
 namespace {
-
-enum NvmlCode {
-  kOk = 0,
-  kInvalidArgument = 2,
-  kUnsupported = 3,
-  kNotFound = 6,
-  kTooSmall = 7,
-  kNoDriver = 9,
-  kTimedOut = 10,
-  kLost = 15
-};
-
-/// A handle is a card's number, plus 1, plus 100 for each step along its MIG instances.
-using NvmlHandle = std::uintptr_t;
-constexpr NvmlHandle kInstanceStep = 100;
-
-struct Library {
-  std::mutex mutex;
-  std::unique_ptr<SharedNode> shared;
-  std::map<int, std::uint64_t> xids_told;
-};
-
-/// Never destroyed, since a caller's thread may still be in here as its process exits.
-Library& library() {
-  static auto* instance = new Library;
-  return *instance;
-}
-
-Node node_now() {
-  const std::lock_guard lock(library().mutex);
-  return library().shared->snapshot();
-}
-
-int card_of(NvmlHandle handle) {
-  return static_cast<int>(handle % kInstanceStep) - 1;
-}
-
-template <typename Value>
-void put(void* base, std::size_t offset, Value value) {
-  std::memcpy(static_cast<char*>(base) + offset, &value, sizeof value);
-}
-
-template <typename Value>
-Value take(const void* base, std::size_t offset) {
-  Value value{};
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): the value may be a handle, and then that is what is copied
-  std::memcpy(&value, static_cast<const char*>(base) + offset, sizeof value);
-  return value;
-}
 
 int copy_text(const std::string& text, char* buffer, unsigned size) {
   if (text.size() >= size) return kTooSmall;
   std::memcpy(buffer, text.c_str(), text.size() + 1);
   return kOk;
-}
-
-/// Calls `read` unless a fault stands in its way.
-template <typename Read>
-int with_card(NvmlHandle handle, Read read) {
-  const Node node = node_now();
-  if (card_has(node, card_of(handle), FaultKind::lost)) return kLost;
-  if (card_has(node, card_of(handle), FaultKind::unread)) return kUnsupported;
-  return read(node, node.card(card_of(handle)));
-}
-
-template <typename Value, typename Get>
-int give(NvmlHandle handle, Value* target, Get get) {
-  return with_card(handle, [&](const Node& node, const Card& card) {
-    *target = static_cast<Value>(std::llround(get(node, card)));
-    return kOk;
-  });
 }
 
 /// In some drivers the ids of the two hardware counters belong to the power-smoothing block, which gives
@@ -129,6 +56,9 @@ int nvmlInit_v2() {
 }
 
 const char* nvmlErrorString(int code) {
+  if (code == kInvalidArgument) return "Invalid Argument";
+  if (code == kNoPermission) return "Insufficient Permissions";
+  if (code == kUnknown) return "Unknown Error";
   return code == kLost ? "GPU is lost" : "simulated error";
 }
 
@@ -166,7 +96,7 @@ int nvmlDeviceGetPciInfo_v3(NvmlHandle handle, void* info) {
 
 int nvmlDeviceGetFieldValues(NvmlHandle handle, int count, void* values) {
   const CallKind call = take<unsigned>(values, 0) == 74 ? CallKind::counters : CallKind::sample;
-  while (call_has(node_now(), call, FaultKind::hang)) sleep_sec(0.02);
+  shared_node().wait_out_hang(call);
   return with_card(handle, [&](const Node& node, const Card& card) {
     for (std::size_t at = 0; at < 40 * static_cast<std::size_t>(count); at += 40) {
       const auto id = take<unsigned>(values, at);
@@ -192,17 +122,20 @@ int nvmlDeviceGetTotalEnergyConsumption(NvmlHandle handle, unsigned long long* m
 }
 
 int nvmlDeviceGetEnforcedPowerLimit(NvmlHandle handle, unsigned* milliwatts) {
-  return give(handle, milliwatts, [](const Node&, const Card& card) { return card.cap_w * 1000; });
+  return give(handle, milliwatts, [](const Node&, const Card& card) { return card.settings.cap_w * 1000; });
 }
 
 int nvmlDeviceGetClockInfo(NvmlHandle handle, int type, unsigned* mhz) {
-  return give(handle, mhz, [&](const Node& node, const Card& card) {
-    return type == 2 ? node.type().memory_clock_mhz : card.clock_mhz;
+  return give(handle, mhz, [&](const Node&, const Card& card) {
+    return type == 2 ? card.die(0).mclk_mhz : card.clock_mhz;
   });
 }
 
-int nvmlDeviceGetMaxClockInfo(NvmlHandle handle, int /*type*/, unsigned* mhz) {
-  return give(handle, mhz, [](const Node& node, const Card&) { return node.type().top_clock_mhz; });
+/// The hardware's, whatever is locked.
+int nvmlDeviceGetMaxClockInfo(NvmlHandle handle, int type, unsigned* mhz) {
+  return give(handle, mhz, [&](const Node& node, const Card&) {
+    return type == 2 ? node.type().memory_clock_mhz : node.type().top_clock_mhz;
+  });
 }
 
 int nvmlDeviceGetTemperature(NvmlHandle handle, int /*sensor*/, unsigned* degrees) {
@@ -225,7 +158,8 @@ int nvmlDeviceGetMemoryInfo_v2(NvmlHandle handle, void* memory) {
 
 int nvmlDeviceGetUtilizationRates(NvmlHandle handle, void* rates) {
   return with_card(handle, [&](const Node& node, const Card& card) {
-    put(rates, 0, static_cast<unsigned>(100 * card.busy));
+    // A kernel that only waits counts as running.
+    put(rates, 0, card.intensity > 0 ? 100U : 0U);
     put(rates, 4, static_cast<unsigned>(40 * card.busy));
     return node.mig_instances > 0 ? kUnsupported : kOk;
   });
@@ -280,44 +214,6 @@ int nvmlEventSetWait_v2(void* /*set*/, void* event, unsigned /*timeout_ms*/) {
     return kOk;
   }
   return kTimedOut;
-}
-
-int nvmlGpmQueryDeviceSupport(NvmlHandle /*handle*/, void* support) {
-  put(support, 4, 1U);
-  return kOk;
-}
-
-int nvmlGpmSampleAlloc(Totals** sample) {
-  *sample = new Totals;
-  return kOk;
-}
-
-int nvmlGpmSampleFree(Totals* sample) {
-  delete sample;
-  return kOk;
-}
-
-int nvmlGpmSampleGet(NvmlHandle handle, Totals* sample) {
-  return with_card(handle, [&](const Node&, const Card& card) {
-    *sample = card.lifetime;
-    return kOk;
-  });
-}
-
-int nvmlGpmMetricsGet(void* query) {
-  const Totals& first = *take<const Totals*>(query, 8);
-  const Totals& second = *take<const Totals*>(query, 16);
-  if (take<unsigned>(query, 0) != 1 || second.ticks <= first.ticks + 100) return kInvalidArgument;
-  const double busy = (second.busy - first.busy) / static_cast<double>(second.ticks - first.ticks);
-  const double mebibytes_each_way = Card{.busy = busy}.pcie_megabits() * 125'000 / (1 << 20) / 2;
-  const std::map<unsigned, double> values{
-      {1, 100 * busy}, {2, 80 * busy}, {20, mebibytes_each_way}, {21, mebibytes_each_way}};
-  for (std::size_t at = 24; at < 24 + std::size_t{40} * take<unsigned>(query, 4); at += 40) {
-    const auto value = values.find(take<unsigned>(query, at));
-    put(query, at + 4, value == values.end() ? kUnsupported : kOk);
-    if (value != values.end()) put(query, at + 8, value->second);
-  }
-  return kOk;
 }
 
 }  // extern "C"

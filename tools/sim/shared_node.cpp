@@ -1,17 +1,18 @@
 #include "shared_node.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
-#include <fstream>
 #include <system_error>
 #include <thread>
 
+#include "faults.hpp"
 #include "model.hpp"
 
 namespace sim {
@@ -44,27 +45,48 @@ void sleep_sec(double seconds) {
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
 }
 
+/// Any process may be killed at any moment. So the lock is a robust mutex, which unlike a file lock does not
+/// live on in a forked child; and changes are made to a copy, which one store then makes current.
+struct SharedNode::Mapping {
+  pthread_mutex_t mutex{};
+  std::atomic<std::size_t> current = 0;
+  std::array<Node, 2> copies{};
+};
+
+SharedNode::Mapping* SharedNode::map(const std::string& folder, int open_flags) {
+  const int fd = open((folder + "/node").c_str(), O_RDWR | O_CLOEXEC | open_flags, 0666);
+  if (fd >= 0 && (open_flags & O_CREAT) != 0) errno = posix_fallocate(fd, 0, sizeof(Mapping));
+  const bool usable = fd >= 0 && lseek(fd, 0, SEEK_END) == sizeof(Mapping);
+  void* mapped =
+      usable ? mmap(nullptr, sizeof(Mapping), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
+  const int code = errno;
+  if (fd >= 0) close(fd);
+  if (mapped == MAP_FAILED)
+    throw std::system_error(code, std::generic_category(), "the simulated node in " + folder);
+  return static_cast<Mapping*>(mapped);
+}
+
 void SharedNode::create(const std::string& folder, const Node& node) {
-  std::ofstream file(folder + "/node", std::ios::binary);
-  if (!file.write(reinterpret_cast<const char*>(&node), sizeof node).flush()) {
-    throw std::runtime_error("cannot write in " + folder);
-  }
+  auto* mapping = new (map(folder, O_CREAT)) Mapping{.copies = {node, node}};
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  pthread_mutex_init(&mapping->mutex, &attributes);
+  pthread_mutexattr_destroy(&attributes);
+  munmap(mapping, sizeof(Mapping));
 }
 
 SharedNode::SharedNode() : SharedNode(inherited_folder()) {}
 
-SharedNode::SharedNode(const std::string& folder)
-    : fd_(open((folder + "/node").c_str(), O_RDWR | O_CLOEXEC)) {
-  void* mapped =
-      fd_ < 0 ? MAP_FAILED : mmap(nullptr, sizeof(Node), PROT_READ | PROT_WRITE, MAP_SHARED, fd_, 0);
-  if (mapped == MAP_FAILED)
-    throw std::system_error(errno, std::generic_category(), "the simulated node in " + folder);
-  node_ = static_cast<Node*>(mapped);
-}
+SharedNode::SharedNode(const std::string& folder) : mapping_(map(folder, 0)) {}
 
 SharedNode::~SharedNode() {
-  munmap(node_, sizeof(Node));
-  close(fd_);
+  munmap(mapping_, sizeof(Mapping));
+}
+
+void SharedNode::wait_out_hang(CallKind call) {
+  while (call_has(snapshot(), call, FaultKind::hang)) sleep_sec(0.02);
 }
 
 void SharedNode::wait_until_shown() {
@@ -73,21 +95,29 @@ void SharedNode::wait_until_shown() {
   const std::uint64_t asked = snapshot().tick;
   for (;; sleep_sec(kTickSec)) {
     const Node node = snapshot();
-    const std::uint64_t shown = node.has_sysfs ? std::min(node.tables_tick, node.text_files_tick) : node.tick;
+    const std::uint64_t shown =
+        node.has_sysfs ? std::min({node.tables_tick, node.text_files_tick, node.setting_files_tick})
+                       : node.tick;
     if (shown > asked || node.tick > asked + kMostTicks) return;
   }
 }
 
-SharedNode::Lock::Lock(SharedNode& shared) : fd_(shared.fd_) {
-  TEMP_FAILURE_RETRY(flock(fd_, LOCK_EX));
-  Node& node = *shared.node_;
-  advance_to(node, static_cast<std::uint64_t>(static_cast<double>(monotonic_ns() - node.origin_ns) * 1e-9 /
-                                              kTickSec));
-  drop_dead_loads(node);
+SharedNode::Transaction::Transaction(Mapping& mapping) : mapping_(mapping) {
+  if (pthread_mutex_lock(&mapping_.mutex) == EOWNERDEAD) pthread_mutex_consistent(&mapping_.mutex);
+  Node& draft = node();
+  draft = mapping_.copies[mapping_.current];
+  advance_to(draft, static_cast<std::uint64_t>(static_cast<double>(monotonic_ns() - draft.origin_ns) * 1e-9 /
+                                               kTickSec));
+  drop_dead_loads(draft);
 }
 
-SharedNode::Lock::~Lock() {
-  flock(fd_, LOCK_UN);
+SharedNode::Transaction::~Transaction() {
+  if (std::uncaught_exceptions() == exceptions_) mapping_.current = 1 - mapping_.current;
+  pthread_mutex_unlock(&mapping_.mutex);
+}
+
+Node& SharedNode::Transaction::node() {
+  return mapping_.copies[1 - mapping_.current];
 }
 
 }  // namespace sim

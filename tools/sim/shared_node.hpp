@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <string>
 
 #include "node.hpp"
@@ -24,12 +25,15 @@ class SharedNode {
   SharedNode& operator=(const SharedNode&) = delete;
   ~SharedNode();
 
-  /// Calls `use` with the node as it is now, locked.
+  /// Calls `use` with the node as it is now, locked. If it throws, or its process is killed, nothing changes.
   template <typename Use>
   auto with(Use use) {
-    const Lock lock(*this);
-    return use(*node_);
+    Transaction transaction(*mapping_);
+    return use(transaction.node());
   }
+
+  /// Returns once no fault makes this kind of call hang.
+  void wait_out_hang(CallKind call);
 
   /// Returns once a tick has passed, and the sysfs files show it.
   void wait_until_shown();
@@ -39,19 +43,25 @@ class SharedNode {
   }
 
  private:
-  class Lock {
+  struct Mapping;
+
+  class Transaction {
    public:
-    explicit Lock(SharedNode& shared);
-    Lock(const Lock&) = delete;
-    Lock& operator=(const Lock&) = delete;
-    ~Lock();
+    explicit Transaction(Mapping& mapping);
+    Transaction(const Transaction&) = delete;
+    Transaction& operator=(const Transaction&) = delete;
+    ~Transaction();
+
+    Node& node();
 
    private:
-    int fd_;
+    Mapping& mapping_;
+    int exceptions_ = std::uncaught_exceptions();
   };
 
-  int fd_ = -1;
-  Node* node_ = nullptr;
+  static Mapping* map(const std::string& folder, int open_flags);
+
+  Mapping* mapping_;
 };
 
 }  // namespace sim

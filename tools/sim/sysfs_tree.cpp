@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <fstream>
 #include <set>
 #include <utility>
 
@@ -22,21 +21,10 @@ int render_minor(const Node& node, const Device& device) {
   return 128 + 8 * device.card * node.type().dies + device.part * (node.type().dies > 1 ? 8 : 1);
 }
 
-std::string whole(double value) {
-  return fmt::format("{:.0f}", value);
-}
-
-std::string clock_levels(const CardType& type, const Card& card) {
-  const std::string least = whole(type.least_clock_mhz);
-  const std::string top = whole(type.top_clock_mhz);
-  if (card.clock_mhz < type.least_clock_mhz)
-    return fmt::format("S: {}Mhz *\n0: {}Mhz\n1: {}Mhz", whole(card.clock_mhz), least, top);
-  return fmt::format("0: {}Mhz\n1: {}Mhz *\n2: {}Mhz", least, whole(card.clock_mhz), top);
-}
-
 }  // namespace
 
-SysfsTree::SysfsTree(path root, const Node& node) : root_(std::move(root)) {
+SysfsTree::SysfsTree(path root, const Node& node)
+    : root_(std::move(root)), files_(root_.parent_path() / "draft") {
   write(root_ / "module/amdgpu/initstate", "live");
   create_directories(root_ / "bus/pci/drivers/amdgpu");
   create_directories(root_ / "class/drm");
@@ -119,19 +107,13 @@ void SysfsTree::update_text_files(const Node& node) {
     write(folder / "mem_info_vram_total", whole(type.vram_mib * kMebibyte));
     write(folder / "mem_info_vram_used", whole(node.vram_used_mib(card) * kMebibyte));
     write(folder / "gpu_busy_percent", whole(100 * card.busy));
-    write(
-        folder / "pp_od_clk_voltage",
-        fmt::format("OD_SCLK:\n0: {}Mhz\n1: {}Mhz\nOD_MCLK:\n0: 900Mhz\n1: {}Mhz",
-                    whole(type.least_clock_mhz), whole(card.clock_limit_mhz), whole(type.memory_clock_mhz)));
     write(folder / "ras/umc_err_count",
           each.device.part == 0
               ? fmt::format("ue: {}\nce: {}\nde: 0", card.ecc_uncorrectable, card.ecc_correctable)
               : "ue: 0\nce: 0");
-    if (each.device.part == 0) write(hwmon / "power1_cap", whole(card.cap_w * 1e6));
     // These change with every tick, and rewriting them is slow, so they follow only where there is no table.
-    if (each.table_fd >= 0 && written_.contains(folder / "pp_dpm_sclk")) continue;
-    write(folder / "pp_dpm_sclk", clock_levels(type, card));
-    write(hwmon / "freq1_input", whole(card.clock_mhz * 1e6));
+    if (each.table_fd >= 0 && files_.has(hwmon / "freq1_input")) continue;
+    write(hwmon / "freq1_input", whole(card.die(each.device.die(node)).sclk_mhz * 1e6));
     write(hwmon / "temp2_input", whole(card.hotspot_c) + "000");
     if (each.device.part == 0) write(hwmon / "power1_input", whole(card.power_w) + "000000");
   }
@@ -156,15 +138,6 @@ void SysfsTree::update_processes(const Node& node) {
   for (const auto& entry : std::filesystem::directory_iterator(root_ / kKfd / "proc")) {
     if (!pids.contains(entry.path().filename())) remove_all(entry.path());
   }
-}
-
-void SysfsTree::write(const path& file, const std::string& text) {
-  const auto [known, is_new] = written_.try_emplace(file, text);
-  if (!is_new && std::exchange(known->second, text) == text) return;
-  if (is_new) create_directories(file.parent_path());
-  std::ofstream(root_ / "draft") << text << '\n';
-  std::error_code removed_by_a_test;
-  rename(root_ / "draft", file, removed_by_a_test);
 }
 
 }  // namespace sim

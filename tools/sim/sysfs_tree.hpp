@@ -1,15 +1,22 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <string>
 #include <vector>
 
 #include "node.hpp"
+#include "text_files.hpp"
 
 namespace sim {
 
-/// The amdgpu driver's files, as plain files under a folder that stands for /sys.
+struct PciDevice {
+  Device device;
+  std::filesystem::path folder;
+  int table_fd = -1;
+};
+
+/// The amdgpu driver's files, as plain files under a folder that stands for /sys. Those that show settings
+/// are left to `SettingFiles`.
 class SysfsTree {
  public:
   SysfsTree(std::filesystem::path root, const Node& node);
@@ -23,21 +30,17 @@ class SysfsTree {
   /// Only those that changed, each replaced whole.
   void update_text_files(const Node& node);
 
- private:
-  struct PciDevice {
-    Device device;
-    std::filesystem::path folder;
-    int table_fd = -1;
-  };
+  const std::vector<PciDevice>& devices() const { return devices_; }
 
+ private:
   void add_device(const Node& node, const Device& device);
   void add_kfd_node(const Node& node, const Device& device);
   void update_processes(const Node& node);
-  void write(const std::filesystem::path& file, const std::string& text);
+  void write(const std::filesystem::path& file, const std::string& text) { files_.write(file, text); }
 
   std::filesystem::path root_;
   std::vector<PciDevice> devices_;
-  std::map<std::string, std::string> written_;
+  TextFiles files_;
 };
 
 }  // namespace sim

@@ -1,0 +1,11 @@
+/* How the preloaded library hands writes to the node's host, over a SOCK_SEQPACKET socket in its folder.
+ *
+ * The first message is the real path of the file opened, and each later one is a write to it. A message of
+ * one zero byte asks how those before it went, and is answered with an int: 0, an errno, or kNotASimFile. */
+#pragma once
+
+#define SIM_DRIVER_SOCKET "wattlap-sim-driver"
+/* This file exists while anyone has a setting open for writing. */
+#define SIM_WRITING_MARK "writing"
+
+enum { kNotASimFile = -1 };
