@@ -15,54 +15,85 @@ namespace {
 constexpr std::size_t kReadBytes = 262144;
 constexpr std::size_t kLongestRow = 65536;
 constexpr std::size_t kMostTitleRows = 50;
-
-/// "Power W" and "power-w" are both power_w.
-std::string column_key(std::string_view title) {
-  std::string key = to_lower(title);
-  std::replace_if(
-      key.begin(), key.end(), [](char c) { return c == ' ' || c == '-'; }, '_');
-  return key;
-}
+constexpr std::size_t kMostLinesInARow = 100;
 
 }  // namespace
 
+std::string column_key(std::string_view title) {
+  std::string text = to_lower(title);
+  // A byte order mark stands inside a table that was joined from several files.
+  for (const std::string_view unseen : {std::string_view("\xC2\xA0"), kByteOrderMark}) {
+    for (std::size_t at = 0; (at = text.find(unseen, at)) != std::string::npos;)
+      std::fill_n(&text[at], unseen.size(), ' ');
+  }
+  std::string key;
+  for (const char c : text) {
+    if (std::string_view(" \t-_()[]/#").find(c) == std::string_view::npos) {
+      key += c;
+    } else if (!key.empty() && key.back() != '_') {
+      key += '_';
+    }
+  }
+  if (key.ends_with('_')) key.pop_back();
+  return key;
+}
+
 Result<CsvReader> CsvReader::open(const std::string& path, const std::vector<std::string>& required) {
   CsvReader reader;
-  reader.file_ = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!reader.file_) return fail("{}", errno_text());
-  if (const auto filled = reader.refill(); !filled) return failure_of(filled);
-  if (is_utf16(reader.buffer_)) {
-    // Only a spreadsheet saves that, and no spreadsheet holds more than fits in memory.
-    auto text = read_text_file(path, 64 * kMebibyte);
-    if (!text) return failure_of(text);
-    reader.buffer_ = std::move(*text);
-    reader.file_.close();
-  }
-  if (reader.buffer_.starts_with(kByteOrderMark)) reader.position_ = kByteOrderMark.size();
-  if (reader.buffer_.find('\n') == std::string::npos) reader.line_end_ = '\r';
-
+  if (const auto started = reader.start(path); !started) return failure_of(started);
+  std::size_t fewest_missing = required.size();
+  std::string nearest;
   while (reader.line_number_ < kMostTitleRows) {
     const auto more = reader.next_line();
     if (!more) return failure_of(more);
     if (!*more) break;
-    if (reader.take_as_header(required)) return reader;
+    const std::vector<std::string> missing = reader.take_as_header(required);
+    if (missing.empty()) return reader;
+    if (missing.size() >= fewest_missing) continue;
+    fewest_missing = missing.size();
+    nearest = fmt::format("; line {} lacks {}", reader.line_number_, join(missing, ", "));
   }
-  return fail("it has no header row with {}", join(required, ", "));
+  return fail("it has no header row with {}{}", join(required, ", "), nearest);
 }
 
-bool CsvReader::take_as_header(const std::vector<std::string>& required) {
-  const std::string line = line_;
+/// Finds the encoding and the line ending.
+Result<void> CsvReader::start(const std::string& path) {
+  file_ = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file_) return fail("{}", errno_text());
+  // A pipe may give less than a line at a time.
+  while (file_ && buffer_.size() <= kLongestRow && buffer_.find('\n') == std::string::npos) {
+    if (const auto filled = refill(); !filled) return failure_of(filled);
+  }
+  if (buffer_.starts_with("PK\x03\x04") || buffer_.starts_with("\xD0\xCF\x11\xE0"))
+    return fail("it is a workbook or an archive; save the table as CSV");
+  if (is_utf16(buffer_)) {
+    if (!is_regular_file(path)) return fail("it is UTF-16, which is read only from a plain file");
+    // Only a spreadsheet saves that, and no spreadsheet holds more than fits in memory.
+    auto text = read_text_file(path, 64 * kMebibyte);
+    if (!text) return failure_of(text);
+    buffer_ = std::move(*text);
+    file_.close();
+  }
+  if (buffer_.starts_with(kByteOrderMark)) position_ = kByteOrderMark.size();
+  if (buffer_.find('\n') == std::string::npos) line_end_ = '\r';
+  return {};
+}
+
+/// Returns what the line lacks to be the header, with the separator that suits it best.
+std::vector<std::string> CsvReader::take_as_header(const std::vector<std::string>& required) {
+  std::vector<std::string> fewest = required;
   for (const char separator : {',', ';', '\t', '|'}) {
     separator_ = separator;
-    line_ = line;
     split_line();
     header_.clear();
     for (const std::string_view title : cells_) header_.push_back(column_key(title));
     cells_.clear();
-    if (std::all_of(required.begin(), required.end(), [&](const std::string& name) { return column(name); }))
-      return true;
+    std::vector<std::string> missing = required;
+    std::erase_if(missing, [&](const std::string& name) { return column(name).has_value(); });
+    if (missing.size() < fewest.size()) fewest = std::move(missing);
+    if (fewest.empty()) break;
   }
-  return false;
+  return fewest;
 }
 
 std::optional<std::size_t> CsvReader::column(std::string_view name) const {
@@ -102,32 +133,49 @@ Result<bool> CsvReader::next_line() {
   return true;
 }
 
-/// Takes the quotes out of the line in place, so that the cells can be views of it.
-void CsvReader::split_line() {
+/// False if the line ends inside quotes. A quote opens only a cell, so that 19" rack stays text.
+bool CsvReader::split_line() {
   cells_.clear();
-  char* const line = line_.data();
+  unquoted_.resize(line_.size());
+  char* const text = unquoted_.data();
   std::size_t start = 0;
   std::size_t written = 0;
   bool quoted = false;
+  const auto cell_so_far = [&] { return trim({text + start, written - start}); };
   for (std::size_t at = 0; at < line_.size(); ++at) {
-    const char c = line[at];
+    const char c = line_[at];
     if (c == separator_ && !quoted) {
-      cells_.push_back(trim({line + start, written - start}));
+      cells_.push_back(cell_so_far());
       start = written;
-    } else if (c != '"' || (quoted && line[at + 1] == '"' && ++at > 0)) {
-      line[written++] = c;
+    } else if (c != '"' || (quoted ? line_[at + 1] == '"' && ++at > 0 : !cell_so_far().empty())) {
+      text[written++] = c;
     } else {
       quoted = !quoted;
     }
   }
-  cells_.push_back(trim({line + start, written - start}));
+  cells_.push_back(cell_so_far());
+  return !quoted;
+}
+
+/// A quoted cell may hold line breaks, and then its row takes in the next lines.
+Result<void> CsvReader::split_row() {
+  const std::size_t first_line = line_number_;
+  while (!split_line()) {
+    const std::string so_far = line_ + '\n';
+    const auto more = next_line();
+    if (!more) return failure_of(more);
+    if (!*more || line_number_ - first_line > kMostLinesInARow)
+      return fail("line {} opens a quote that is never closed", first_line);
+    line_.insert(0, so_far);
+  }
+  return {};
 }
 
 Result<bool> CsvReader::next_row() {
   for (;;) {
     auto more = next_line();
     if (!more || !*more) return more;
-    split_line();
+    if (const auto done = split_row(); !done) return failure_of(done);
     const auto filled = [](std::string_view cell) { return !cell.empty(); };
     if (cells_.size() > header_.size() &&
         std::any_of(cells_.begin() + static_cast<std::ptrdiff_t>(header_.size()), cells_.end(), filled)) {

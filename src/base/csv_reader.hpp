@@ -11,6 +11,9 @@
 
 namespace wattlap {
 
+/// What a column is looked up by: "Power W", "power-w" and "Power (W)" are all power_w.
+std::string column_key(std::string_view title);
+
 /// Streams a table as programs and spreadsheets save it: with commas, semicolons or tabs, quotes, any
 /// line ending, a byte order mark, title rows and empty rows. No error repeats the path.
 class CsvReader {
@@ -20,11 +23,17 @@ class CsvReader {
 
   std::optional<std::size_t> column(std::string_view name) const;
 
+  /// The header's keys.
+  const std::vector<std::string>& header() const { return header_; }
+  char separator() const { return separator_; }
+
   /// Moves to the next row that is not empty. False at the end.
   Result<bool> next_row();
 
   /// Trimmed. Empty if the row is too short to have it.
   std::string_view cell(std::size_t column) const { return column < cells_.size() ? cells_[column] : ""; }
+
+  std::size_t cell_count() const { return cells_.size(); }
 
   /// Nothing for an empty cell. With semicolons or tabs between cells, a decimal comma is taken too.
   Result<std::optional<double>> number(std::size_t column);
@@ -37,8 +46,10 @@ class CsvReader {
  private:
   Result<bool> next_line();
   Result<bool> refill();
-  void split_line();
-  bool take_as_header(const std::vector<std::string>& required);
+  Result<void> start(const std::string& path);
+  bool split_line();
+  Result<void> split_row();
+  std::vector<std::string> take_as_header(const std::vector<std::string>& required);
 
   Descriptor file_;  ///< Closed once all of it is in the buffer.
   std::string buffer_;
@@ -46,6 +57,7 @@ class CsvReader {
   char line_end_ = '\n';
 
   std::string line_;
+  std::string unquoted_;  ///< What the cells are views of.
   bool line_ended_ = true;
   std::size_t line_number_ = 0;
   char separator_ = ',';

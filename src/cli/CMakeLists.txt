@@ -1,5 +1,6 @@
 add_executable(wattlap card_options.cpp check.cpp compare.cpp config_file.cpp doctor.cpp main.cpp mark.cpp
-                       merge.cpp parser.cpp result_output.cpp run.cpp show.cpp watch.cpp)
+                       merge.cpp parser.cpp recommend.cpp recommend_options.cpp result_output.cpp run.cpp
+                       show.cpp watch.cpp)
 target_link_libraries(wattlap PRIVATE wattlap_launch wattlap_render CLI11::CLI11 toml11::toml11)
 
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/share/presets/*.toml)

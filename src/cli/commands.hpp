@@ -14,6 +14,7 @@ CommandSpec compare_command();
 CommandSpec check_command();
 CommandSpec show_command();
 CommandSpec merge_command();
+CommandSpec recommend_command();
 CommandSpec doctor_command();
 CommandSpec watch_command();
 

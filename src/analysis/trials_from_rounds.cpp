@@ -1,0 +1,59 @@
+#include <set>
+#include <tuple>
+
+#include "analysis/likeness.hpp"
+#include "analysis/recommendation.hpp"
+
+namespace wattlap {
+namespace {
+
+Trial trial_of(const Digest& round) {
+  Trial trial{.origin = round.path,
+              .defect = round.defect,
+              .label = round.label.value_or(""),
+              .power_cap_w = round.power_cap_w > 0.0 ? round.power_cap_w : std::nullopt,
+              .clock_mhz = round.sclk_max_mhz > 0.0 ? round.sclk_max_mhz : std::nullopt,
+              .energy_j = round.metric(metric::kEnergy),
+              .time_s = round.metric(metric::kTime),
+              .work = round.work()};
+  const std::string_view prefix = metric::kLatency;
+  for (const auto& [name, ms] : round.metrics) {
+    if (name.starts_with(prefix)) trial.latency_ms[name.substr(prefix.size())] = ms;
+  }
+  return trial;
+}
+
+}  // namespace
+
+Result<Recommendation> recommend_from_rounds(const std::vector<Digest>& rounds,
+                                             const RecommendOptions& options, std::optional<Swept> swept) {
+  std::vector<Trial> trials;
+  std::vector<Repeats> sound;
+  std::map<std::tuple<std::string, Figure, Figure>, std::string> first_copy;
+  for (const Digest& round : rounds) {
+    Trial& trial = trials.emplace_back(trial_of(round));
+    if (trial.defect) continue;
+    sound.push_back({.name = round.path, .rounds = {&round}});
+    // A copy would pass for a repeat that agrees exactly.
+    const auto [first, is_new] =
+        first_copy.try_emplace({round.start, trial.time_s, trial.energy_j}, round.path);
+    if (!is_new && !round.start.empty()) trial.defect = Defect{"copied", "it is a copy of " + first->second};
+  }
+
+  std::vector<const Repeats*> each_alone;
+  each_alone.reserve(sound.size());
+  for (const Repeats& round : sound) each_alone.push_back(&round);
+  std::vector<Warning> unlike;
+  warn_of_unlike_rounds(each_alone, unlike);
+  for (const Warning& warning : unlike) {
+    if (warning.code.starts_with("different_card"))
+      return fail("{}; give the rounds of one sweep", warning.message);
+  }
+  auto recommendation = recommend_from_trials(std::move(trials), options, swept);
+  for (const Warning& warning : unlike) {
+    if (recommendation && warning.code == "different_source") recommendation->warnings.push_back(warning);
+  }
+  return recommendation;
+}
+
+}  // namespace wattlap
