@@ -25,7 +25,10 @@ fs::path resolved(const std::string& path) {
 }  // namespace
 
 Result<std::string> read_file(const std::string& path, std::size_t limit) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return read_rest(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)), limit);
+}
+
+Result<std::string> read_rest(const Descriptor& file, std::size_t limit) {
   struct stat status {};
   if (!file || fstat(file.get(), &status) != 0) return fail("{}", errno_text());
   const auto too_large = [&] { return fail("larger than the limit of {} MiB", limit / kMebibyte); };

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/descriptor.hpp"
 #include "base/result.hpp"
 
 namespace wattlap {
@@ -16,6 +17,9 @@ constexpr std::size_t kMebibyte = std::size_t{1} << 20U;
 
 /// The whole file. One past `limit` is refused without being read. The error does not repeat the path.
 Result<std::string> read_file(const std::string& path, std::size_t limit = kMebibyte);
+
+/// Likewise, for a file that is open already.
+Result<std::string> read_rest(const Descriptor& file, std::size_t limit);
 
 /// The names in a folder, unsorted; none if it cannot be read.
 std::vector<std::string> list_folder(const std::string& path);

@@ -6,32 +6,30 @@
 #include "base/text.hpp"
 
 namespace wattlap {
-namespace {
 
-bool nests_too_deep(std::string_view text) {
+BracketScan scan_brackets(std::string_view text, int deepest) {
   int depth = 0;
   bool in_string = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
     if (in_string) {
       if (c == '\\') ++at;
-      in_string = c != '"';
+      in_string = c != '"' && c != '\n';
     } else if (c == '"') {
       in_string = true;
     } else if (c == '{' || c == '[') {
-      if (++depth > kDeepestJson) return true;
-    } else if (c == '}' || c == ']') {
-      --depth;
+      if (++depth > deepest) return {.too_deep = true};
+    } else if ((c == '}' || c == ']') && --depth == 0) {
+      return {.length = at + 1};
     }
   }
-  return false;
+  return {};
 }
-
-}  // namespace
 
 Result<void> parse_json(std::string_view text, nlohmann::json& document) {
   if (trim(text).empty()) return fail("it is empty");
-  if (nests_too_deep(text)) return fail("it nests deeper than the limit of {} levels", kDeepestJson);
+  if (scan_brackets(text, kDeepestJson).too_deep)
+    return fail("it nests deeper than the limit of {} levels", kDeepestJson);
   try {
     document = nlohmann::json::parse(text);
     return {};

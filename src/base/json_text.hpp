@@ -9,6 +9,15 @@ namespace wattlap {
 
 constexpr int kDeepestJson = 64;
 
+/// How far the brackets of the value that opens a text go, without parsing it.
+struct BracketScan {
+  std::size_t length = std::string_view::npos;  ///< npos if they never close.
+  bool too_deep = false;
+};
+
+/// No string of valid JSON holds a line break, so one ends a string.
+BracketScan scan_brackets(std::string_view text, int deepest);
+
 /// Parses a user's JSON document. The error says where it goes wrong, or that it is cut short.
 Result<void> parse_json(std::string_view text, nlohmann::json& document);
 

@@ -13,6 +13,7 @@ namespace wattlap {
 /// Why something failed, in words for the user.
 struct Error {
   std::string message;
+  std::errc cause{};  ///< Set only where a caller acts on it.
 };
 
 template <typename T>
@@ -21,6 +22,11 @@ using Result = tl::expected<T, Error>;
 template <typename... Args>
 tl::unexpected<Error> fail(fmt::format_string<Args...> format, Args&&... args) {
   return tl::unexpected<Error>(Error{fmt::format(format, std::forward<Args>(args)...)});
+}
+
+template <typename... Args>
+tl::unexpected<Error> fail(std::errc cause, fmt::format_string<Args...> format, Args&&... args) {
+  return tl::unexpected<Error>(Error{fmt::format(format, std::forward<Args>(args)...), cause});
 }
 
 /// Passes on the failure of a result of another type.

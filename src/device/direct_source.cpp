@@ -50,6 +50,7 @@ class DirectSource final : public Source {
     sampling_->driver = driver_;
   }
 
+  bool is_direct() const override { return true; }
   std::string_view name() const override { return name_; }
   Duration default_interval() const override { return std::chrono::milliseconds(100); }
   Duration status_interval() const override { return kSlowReadingsLast; }

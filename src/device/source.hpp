@@ -19,6 +19,7 @@ struct SourceOptions {
   std::string sysfs_root = "/sys";
   std::string nvml_library = "libnvidia-ml.so.1";
   Duration query_timeout = std::chrono::seconds(10);
+  std::map<int, double> sclk_locks_mhz;  ///< By card: the locks that we have set, which NVML cannot read.
 };
 
 /// What a source should do while it finds its cards. A slow source does all of it side by side.
@@ -48,6 +49,9 @@ struct Startup {
 class Source {
  public:
   virtual ~Source() = default;
+
+  /// It reads the driver itself, so its calls are quick, and are best made one at a time.
+  virtual bool is_direct() const { return false; }
 
   /// As in the report's `source`.
   virtual std::string_view name() const = 0;

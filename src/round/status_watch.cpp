@@ -75,7 +75,7 @@ void StatusWatch::begin_last_read() {
   last_read_ = std::async(std::launch::async, [this] {
     const Instant look_ends = Clock::now() + kTimeForLastLook;
     // A driver takes one read of this kind at a time. A tool's calls are slow, and go side by side.
-    if (source_.unguarded_read()) ticker_.stop(look_ends);
+    if (source_.is_direct()) ticker_.stop(look_ends);
     // With no count at the start there is no change to find.
     const Status status = at_start_.errors.empty() ? Status{} : source_.read_status(true, cancel_);
     ticker_.stop(look_ends);

@@ -127,6 +127,7 @@ SAME_VALUE(kUncorrectedErrors, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
 SAME_VALUE(kVolatileCounter, NVML_VOLATILE_ECC);
 SAME_VALUE(kAdaArchitecture, NVML_DEVICE_ARCH_ADA);
 SAME_VALUE(kXidEvents, nvmlEventTypeXidCriticalError);
+SAME_VALUE(kHeldByClockSetting, nvmlClocksEventReasonApplicationsClocksSetting);
 SAME_VALUE(kLongestText, NVML_DEVICE_UUID_V2_BUFFER_SIZE);
 SAME_VALUE(MemoryV2{}.version, nvmlMemory_v2);
 SAME_VALUE(Temperature{}.version, nvmlTemperature_v1);

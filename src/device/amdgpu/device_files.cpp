@@ -26,7 +26,12 @@ std::optional<std::string_view> after_key(std::string_view text, std::string_vie
   return std::nullopt;
 }
 
-/// The rows such as "1: 2100Mhz *" that open `text`, by their index. A deep-sleep row, "S:", is passed over.
+std::string if_present(std::string path) {
+  return identity_of(path) ? std::move(path) : "";
+}
+
+}  // namespace
+
 std::map<int, double> numbered_clocks(std::string_view text) {
   std::map<int, double> clocks;
   for (const std::string_view line : split(trim(text), '\n')) {
@@ -41,11 +46,10 @@ std::map<int, double> numbered_clocks(std::string_view text) {
   return clocks;
 }
 
-std::string if_present(std::string path) {
-  return identity_of(path) ? std::move(path) : "";
+std::map<int, double> clocks_under(std::string_view heading, std::string_view text) {
+  const auto at = text.find(heading);
+  return numbered_clocks(at == std::string_view::npos ? "" : text.substr(at + heading.size()));
 }
-
-}  // namespace
 
 std::pair<std::optional<double>, std::optional<double>> parse_clock_range(std::string_view overdrive,
                                                                           std::string_view levels) {
@@ -55,9 +59,7 @@ std::pair<std::optional<double>, std::optional<double>> parse_clock_range(std::s
   std::optional<double> limit = rows.size() >= 2 ? above_zero(rows.rbegin()->second) : std::nullopt;
   // From Linux 6.17 those rows show the hardware's range, and only this file shows the user's limit.
   for (const std::string_view heading : {"OD_SCLK:", "GFXCLK:"}) {
-    const auto at = overdrive.find(heading);
-    const auto limits =
-        numbered_clocks(at == std::string_view::npos ? "" : overdrive.substr(at + heading.size()));
+    const auto limits = clocks_under(heading, overdrive);
     if (limits.empty() || limits.rbegin()->first == 0) continue;
     limit = above_zero(limits.rbegin()->second);
     if (limits.contains(0)) least = std::min(least.value_or(limits.at(0)), limits.at(0));

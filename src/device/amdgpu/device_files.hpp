@@ -41,6 +41,12 @@ class DeviceFiles {
       busy_path_, mem_busy_path_;
 };
 
+/// The rows such as "1: 2100Mhz *" that open `text`, by their index. A deep-sleep row, "S:", is passed over.
+std::map<int, double> numbered_clocks(std::string_view text);
+
+/// Likewise, those that follow a heading such as "OD_SCLK:".
+std::map<int, double> clocks_under(std::string_view heading, std::string_view text);
+
 /// The lowest clock and the limit in force, from pp_od_clk_voltage and pp_dpm_sclk.
 std::pair<std::optional<double>, std::optional<double>> parse_clock_range(std::string_view overdrive,
                                                                           std::string_view levels);

@@ -73,4 +73,16 @@ Result<Discovered> discover_devices(const std::string& sysfs_root) {
   return found;
 }
 
+Result<std::vector<DeviceFiles>> files_of(const CardRef& card, const Discovered& found) {
+  std::vector<DeviceFiles> dies;
+  for (const PciAddress& address : card.dies) {
+    for (const PciDevice& device : found.devices) {
+      const Partition identity = device.files.identity().partition;
+      if (card.is(address, identity)) dies.push_back(device.files);
+    }
+  }
+  if (dies.size() != card.dies.size()) return fail("sysfs does not show it at {}", card.key());
+  return dies;
+}
+
 }  // namespace wattlap::amdgpu

@@ -6,6 +6,7 @@
 #include "base/result.hpp"
 #include "device/amdgpu/device_files.hpp"
 #include "device/card.hpp"
+#include "device/settings.hpp"
 
 namespace wattlap::amdgpu {
 
@@ -24,5 +25,8 @@ struct Discovered {
 /// Numbers the devices as amd-smi does: by PCI address, with a number for each partition. In a
 /// container sysfs shows all the host's cards, so only those whose compute node can be read are kept.
 Result<Discovered> discover_devices(const std::string& sysfs_root);
+
+/// The files of each of a card's dies.
+Result<std::vector<DeviceFiles>> files_of(const CardRef& card, const Discovered& found);
 
 }  // namespace wattlap::amdgpu

@@ -30,7 +30,8 @@ enum class Metric {
   pcie_megabits_per_sec,
   pcie_replays,
   firmware_time,
-  gfxclk_mhz,  ///< One for each XCD.
+  gfxclk_mhz,        ///< One for each XCD.
+  xcd_busy_percent,  ///< One for each XCD; before 1.9, of the first partition alone.
   mclk_mhz,
 };
 

@@ -77,6 +77,27 @@ void TableFile::fill_sample(const SlowReadings& slow, CardSample& sample) const 
     sample.pcie_bytes_per_sec = *megabits * kBytesPerMegabit;
 }
 
+std::optional<double> TableFile::busy_fraction(bool by_xcd) const {
+  std::uint64_t sum = 0;
+  std::uint64_t count = 0;
+  const auto add = [&](std::optional<std::uint64_t> percent) {
+    if (!percent || *percent > 100) return;
+    sum += *percent;
+    ++count;
+  };
+  for (std::size_t xcd = 0; by_xcd && xcd < table_.place(Metric::xcd_busy_percent).count; ++xcd) {
+    // The slots past a chip's last XCD may hold 0, but never a clock.
+    if (table_.get(Metric::gfxclk_mhz, xcd)) add(table_.get(Metric::xcd_busy_percent, xcd));
+  }
+  // Firmware that does not fill them may leave zeros.
+  if (sum == 0) {
+    count = 0;
+    add(table_.get(Metric::gfx_busy_percent));
+  }
+  return count == 0 ? std::nullopt
+                    : std::optional(static_cast<double>(sum) / static_cast<double>(100 * count));
+}
+
 Counters TableFile::counters() const {
   Counters counters{
       .ticks = table_.get(Metric::ticks),

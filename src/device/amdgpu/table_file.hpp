@@ -25,6 +25,9 @@ class TableFile {
   // These tell of the last read.
   void fill_sample(const SlowReadings& slow, CardSample& sample) const;
   Counters counters() const;
+  /// The mean of the XCDs' busy shares: worked out from each if `by_xcd` and the table has them, else the
+  /// firmware's.
+  std::optional<double> busy_fraction(bool by_xcd) const;
   std::optional<std::uint64_t> pcie_replays() const { return table_.get(Metric::pcie_replays); }
 
   /// Changes with each new snapshot of the firmware's. Radeon cards give none.

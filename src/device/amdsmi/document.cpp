@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/json_text.hpp"
 #include "base/text.hpp"
 #include "device/amdsmi/output.hpp"
 
@@ -17,22 +18,7 @@ constexpr std::size_t kLongestQuote = 160;
 
 /// Where the value that opens `text` closes; npos if it never does, or nests absurdly.
 std::size_t end_of_value(std::string_view text) {
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (in_string) {
-      if (c == '\\') ++at;
-      in_string = c != '"' && c != '\n';
-    } else if (c == '"') {
-      in_string = true;
-    } else if (c == '{' || c == '[') {
-      if (++depth > kDeepestNesting) break;
-    } else if ((c == '}' || c == ']') && --depth == 0) {
-      return at + 1;
-    }
-  }
-  return std::string_view::npos;
+  return scan_brackets(text, kDeepestNesting).length;
 }
 
 std::string_view after_line(std::string_view text) {

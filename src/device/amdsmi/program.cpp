@@ -113,6 +113,34 @@ Call<MetricEntry> Program::metric(const std::vector<std::string>& flags, const P
   return call("metric", flags, parse_metric, cancel);
 }
 
+Call<LimitsEntry> Program::cap_limits(const PollFlag& cancel) {
+  return call("static", {"--limit"}, parse_limits, cancel);
+}
+
+Call<LimitsEntry> Program::clock_limits(const PollFlag& cancel) {
+  return call("metric", {"--clock", "--perf-level"}, parse_limits, cancel);
+}
+
+Result<std::string> Program::change(const std::string& command, int device,
+                                    const std::vector<std::string>& flags) {
+  // Without -g it would change every card.
+  std::vector<std::string> arguments{path_.value_or("amd-smi"), command, "-g", std::to_string(device)};
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  arguments.emplace_back("--json");
+  const Capture run = capture(arguments, {timeout_, kMebibyte}, PollFlag());
+  const std::string what = fmt::format("amd-smi {} {}", command, join(flags, " "));
+  if (const auto error = interruption(run, what, arguments.front(), timeout_))
+    return fail("{}", error->message);
+
+  const std::string said = change_sentence(run.output, run.errors);
+  const std::string all = to_lower(run.errors + run.output);
+  for (const char* sign : {"permission", "no_perm", "elevation", "as root"}) {
+    if (all.find(sign) != std::string::npos) return fail(std::errc::permission_denied, "amd-smi needs root");
+  }
+  if (run.status.code != 0) return fail("{} exited with {}: {}", what, run.status.code, said);
+  return said;
+}
+
 Call<IdentityEntry> Program::list(const PollFlag& cancel) {
   return call("list", {}, parse_list, cancel);
 }

@@ -8,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "base/descriptor.hpp"
+#include "device/amdsmi/limits_output.hpp"
 #include "device/amdsmi/output.hpp"
 
 namespace wattlap::amdsmi {
@@ -37,6 +38,12 @@ class Program {
   Call<IdentityEntry> list(const PollFlag& cancel);
   Call<ProcessEntry> process(const PollFlag& cancel);
   Call<IdentityEntry> static_info(const std::vector<std::string>& flags, const PollFlag& cancel);
+
+  Call<LimitsEntry> cap_limits(const PollFlag& cancel);
+  Call<LimitsEntry> clock_limits(const PollFlag& cancel);
+
+  /// Runs `set` or `reset` on one device, and returns what it said. It exits 0 on a refusal too.
+  Result<std::string> change(const std::string& command, int device, const std::vector<std::string>& flags);
 
   /// Nothing if it was not found.
   const std::optional<std::string>& path() const { return path_; }

@@ -51,6 +51,7 @@ constexpr int kUncorrectedErrors = 1;
 constexpr int kVolatileCounter = 0;
 constexpr unsigned kAdaArchitecture = 8;
 constexpr unsigned long long kXidEvents = 0x8;
+constexpr unsigned long long kHeldByClockSetting = 0x2;
 constexpr unsigned kLongestText = 96;
 
 struct FieldValue {
@@ -157,6 +158,21 @@ struct GpmQuery {
   X(create_event_set, nvmlEventSetCreate, (EventSet*))                                              \
   X(register_events, nvmlDeviceRegisterEvents, (Handle, unsigned long long, EventSet))              \
   X(wait_for_event, nvmlEventSetWait_v2, (EventSet, EventData*, unsigned))                          \
+  X(cap, nvmlDeviceGetPowerManagementLimit, (Handle, unsigned*))                                    \
+  X(cap_range, nvmlDeviceGetPowerManagementLimitConstraints, (Handle, unsigned*, unsigned*))        \
+  X(set_cap, nvmlDeviceSetPowerManagementLimit, (Handle, unsigned))                                 \
+  X(memory_clocks, nvmlDeviceGetSupportedMemoryClocks, (Handle, unsigned*, unsigned*))              \
+  X(graphics_clocks, nvmlDeviceGetSupportedGraphicsClocks, (Handle, unsigned, unsigned*, unsigned*)) \
+  X(application_clock, nvmlDeviceGetApplicationsClock, (Handle, int, unsigned*))                    \
+  X(clock_reasons, nvmlDeviceGetCurrentClocksEventReasons, (Handle, unsigned long long*))           \
+  X(lock_clocks, nvmlDeviceSetGpuLockedClocks, (Handle, unsigned, unsigned))                        \
+  X(unlock_clocks, nvmlDeviceResetGpuLockedClocks, (Handle))                                        \
+  X(lock_memory_clocks, nvmlDeviceSetMemoryLockedClocks, (Handle, unsigned, unsigned))              \
+  X(unlock_memory_clocks, nvmlDeviceResetMemoryLockedClocks, (Handle))                              \
+  X(ecc_mode, nvmlDeviceGetEccMode, (Handle, int*, int*))                                           \
+  X(set_ecc_mode, nvmlDeviceSetEccMode, (Handle, int))                                              \
+  X(compute_mode, nvmlDeviceGetComputeMode, (Handle, int*))                                         \
+  X(set_compute_mode, nvmlDeviceSetComputeMode, (Handle, int))                                      \
   X(gpm_support, nvmlGpmQueryDeviceSupport, (Handle, GpmSupport*))                                  \
   X(gpm_allocate, nvmlGpmSampleAlloc, (GpmSample*))                                                 \
   X(gpm_free, nvmlGpmSampleFree, (GpmSample))                                                       \

@@ -21,7 +21,8 @@ constexpr int kMostEventsAtOnce = 1000;
 
 class NvmlDriver final : public Driver {
  public:
-  explicit NvmlDriver(std::string path) : path_(std::move(path)) {}
+  NvmlDriver(std::string path, std::map<int, double> sclk_locks_mhz)
+      : path_(std::move(path)), sclk_locks_mhz_(std::move(sclk_locks_mhz)) {}
 
   Result<Inventory> discover() override {
     auto api = Api::open(path_);
@@ -37,7 +38,8 @@ class NvmlDriver final : public Driver {
       if (code != kSuccess && code != kNoPermission)
         inventory.cards.push_back({.partitions = {{.number = number}}});
       if (code != kSuccess) continue;
-      const Gpu& gpu = gpus_.emplace_back(api_, number, handle);
+      Gpu& gpu = gpus_.emplace_back(api_, number, handle);
+      if (sclk_locks_mhz_.contains(number)) gpu.note_lock(sclk_locks_mhz_.at(number));
       inventory.cards.push_back(gpu.card());
       if (gpu.power_lags())
         inventory.notices.push_back(
@@ -151,6 +153,7 @@ class NvmlDriver final : public Driver {
   }
 
   std::string path_;
+  std::map<int, double> sclk_locks_mhz_;
   Api api_;
   std::list<Gpu> gpus_;
   std::optional<std::pair<unsigned, unsigned>> slowdown_fields_;
@@ -162,8 +165,8 @@ class NvmlDriver final : public Driver {
 
 }  // namespace
 
-std::shared_ptr<Driver> make_driver(std::string library_path) {
-  return std::make_shared<NvmlDriver>(std::move(library_path));
+std::shared_ptr<Driver> make_driver(std::string library_path, std::map<int, double> sclk_locks_mhz) {
+  return std::make_shared<NvmlDriver>(std::move(library_path), std::move(sclk_locks_mhz));
 }
 
 }  // namespace wattlap::nvml

@@ -8,6 +8,6 @@
 namespace wattlap::nvml {
 
 /// Reads NVIDIA cards through the NVML library at `library_path`.
-std::shared_ptr<Driver> make_driver(std::string library_path);
+std::shared_ptr<Driver> make_driver(std::string library_path, std::map<int, double> sclk_locks_mhz);
 
 }  // namespace wattlap::nvml

@@ -140,7 +140,10 @@ std::optional<Memory> Gpu::read_memory(Handle handle) const {
 
 SlowReadings Gpu::read_slowly() const {
   SlowReadings slow{.power_cap_w = measured(api_.power_limit.get<unsigned>(handle_), 1e3),
-                    .sclk_limit_mhz = measured(api_.max_clock.get<unsigned>(handle_, kGraphicsClock))};
+                    .sclk_limit_mhz = sclk_lock_mhz_};
+  // The top clock is the limit only while nothing holds the clock under it.
+  if (!sclk_lock_mhz_ && !api_.clock_is_held(handle_))
+    slow.sclk_limit_mhz = measured(api_.max_clock.get<unsigned>(handle_, kGraphicsClock));
   const auto add = [&](Handle handle) {
     const auto memory = read_memory(handle);
     if (!memory || memory->total == 0 || memory->total >= kBlankLong || memory->used > memory->total) return;

@@ -22,6 +22,9 @@ class Gpu {
   /// Whether its only power reading is the mean of the last second.
   bool power_lags() const;
 
+  /// Before any read.
+  void note_lock(double sclk_mhz) { sclk_lock_mhz_ = sclk_mhz; }
+
   void restart_activity() { activity_.restart(); }
   Result<void> sample(CardSample& sample, Instant now, bool refresh);
   Result<Counters> read_counters(const std::optional<std::pair<unsigned, unsigned>>& slowdown_fields) const;
@@ -38,6 +41,7 @@ class Gpu {
   int number_;
   Handle handle_;
   std::vector<Handle> instances_;  ///< Under MIG.
+  std::optional<double> sclk_lock_mhz_;
   SlowReadings slow_;
   ActivityMeter activity_;
 };

@@ -33,6 +33,17 @@ std::string Api::describe(Code code) const {
   return fmt::format("{} (code {})", text ? text : "error", code);
 }
 
+Result<Handle> Api::find(const CardRef& card) const {
+  for (unsigned index = 0, cards = count.get<unsigned>().value_or(0); index < cards; ++index) {
+    const auto device = handle.get<Handle>(index);
+    const auto pci = device ? pci_info.get<PciInfo>(*device) : std::nullopt;
+    if (pci && card.is(card.dies.front(), {.address = PciAddress{pci->domain, pci->bus, pci->device, 0},
+                                           .uuid = uuid.text(*device)}))
+      return *device;
+  }
+  return fail("NVML does not show it at {}", card.key());
+}
+
 void Api::read_fields(Handle device, std::span<FieldValue> values) const {
   // An entry that the driver leaves alone must not pass for a success.
   for (FieldValue& value : values) value.code = kNotSupported;

@@ -7,6 +7,7 @@
 
 #include "base/result.hpp"
 #include "device/nvml/api.hpp"
+#include "device/settings.hpp"
 
 namespace wattlap::nvml {
 
@@ -48,6 +49,13 @@ struct Api {
   const char* (*error_string)(Code) = nullptr;
 
   std::string describe(Code code) const;
+
+  Result<Handle> find(const CardRef& card) const;
+
+  /// By a lock, which cannot itself be read, or by application clocks.
+  bool clock_is_held(Handle device) const {
+    return (clock_reasons.get<unsigned long long>(device).value_or(0) & kHeldByClockSetting) != 0;
+  }
 
   /// Asks for every field at once. Each then has its own code.
   void read_fields(Handle device, std::span<FieldValue> values) const;
