@@ -23,7 +23,7 @@ find_package(toml11 REQUIRED)
 add_subdirectory(src)
 add_subdirectory(tools/sim)
 
-install(TARGETS wattlap wattlap-sim)
+install(TARGETS wattlap wattlap-guardian wattlap-sim)
 install(DIRECTORY share/ DESTINATION ${CMAKE_INSTALL_DATADIR}/wattlap)
 install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/text.hpp"
+#include "report/warnings.hpp"
 
 namespace wattlap {
 namespace {
@@ -80,6 +81,7 @@ std::optional<Defect> defect_of(const Report& report) {
   if (report.aborted) return Defect{"aborted", "it was aborted"};
   if (report.exit_code.value_or(0) != 0)
     return Defect{"failed", fmt::format("its command failed with status {}", *report.exit_code)};
+  if (has_warning(report, "setting_not_held")) return Defect{"failed", "its setting did not hold"};
   if (!report.unread_gpus.empty())
     return Defect{"unread", fmt::format("{} went unread", name_cards(report.unread_gpus))};
   if (report.serving_gpus && report.serving_gpus->empty())
@@ -124,6 +126,12 @@ Digest digest_of(const Report& report, std::string path) {
   for (const auto& [kind, value] : report.joules_per) add(metric::kJoulesPer + kind, value);
   for (const auto& [name, value] : report.latency_ms) add(metric::kLatency + name, value);
   add_cards(report, digest);
+  if (report.governor) {
+    // Its clock limit moves, so what makes such rounds repeats is the top that it was given, and phi.
+    const auto top = report.applied.value_or(AppliedReport{}).sclk_limit_mhz;
+    digest.sclk_max_mhz = top ? Figure(top->asked) : std::nullopt;
+    if (!digest.label) digest.label = fmt::format("governed, phi {:g}", report.governor->phi);
+  }
   return digest;
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <set>
 
+#include "analysis/merge_settings.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
 #include "report/warnings.hpp"
@@ -118,6 +119,7 @@ void add_node(NodeInput& input, Report& merged) {
                                host + ": " + warning.message});
   }
 
+  merge_settings(node, numbers, merged);
   add_counts(node, merged);
   merged.nodes->push_back(std::move(member));
 }

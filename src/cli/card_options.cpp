@@ -17,9 +17,19 @@ Result<std::string> parse_source(const std::string& text) {
 }  // namespace
 
 std::vector<Option> card_options(SourceOptions& source, std::optional<CardList>& gpus) {
+  return joined(
+      {{"--gpus", "LIST", "Numbers (0,2-3), PCI addresses, UUIDs or all. Default: what the masks leave",
+        store(gpus, CardList::parse)}},
+      source_options(source));
+}
+
+Option state_dir_option(std::string& folder) {
+  return {"--state-dir", "DIR", "For locks and restore journals. Default: /run/wattlap", store(folder),
+          "WATTLAP_STATE_DIR"};
+}
+
+std::vector<Option> source_options(SourceOptions& source) {
   return {
-      {"--gpus", "LIST", "Numbers (0,2-3), PCI addresses, UUIDs or all. Default: what the masks leave",
-       store(gpus, CardList::parse)},
       {"--source", "NAME", "amd-smi, nvml or sysfs. Default: auto, the first that shows a card",
        store(source.source, parse_source), "WATTLAP_SOURCE"},
       {"--amd-smi", "PATH", "The amd-smi to run", store(source.amd_smi), "WATTLAP_AMD_SMI"},

@@ -6,6 +6,7 @@ namespace wattlap::cli {
 
 constexpr const char* kEverydayGroup = "Everyday commands";
 constexpr const char* kResultsGroup = "More on results";
+constexpr const char* kSettingsGroup = "Finding and holding a setting";
 constexpr const char* kNodeGroup = "Looking at this node";
 
 CommandSpec run_command();
@@ -15,6 +16,8 @@ CommandSpec check_command();
 CommandSpec show_command();
 CommandSpec merge_command();
 CommandSpec recommend_command();
+CommandSpec sweep_command();
+CommandSpec restore_command();
 CommandSpec doctor_command();
 CommandSpec watch_command();
 

@@ -5,7 +5,9 @@
 #include "base/log.hpp"
 #include "cli/card_options.hpp"
 #include "cli/commands.hpp"
+#include "guardian/state_folder.hpp"
 #include "inspect/bundle.hpp"
+#include "inspect/settings_findings.hpp"
 #include "render/doctor_view.hpp"
 
 namespace wattlap::cli {
@@ -15,6 +17,7 @@ struct DoctorSettings {
   SourceOptions source;
   std::optional<CardList> gpus;
   std::optional<std::string> bundle;
+  std::string state_dir = kDefaultLockFolder;
   bool json = false;
 };
 
@@ -22,8 +25,9 @@ Result<int> doctor(const DoctorSettings& settings, const std::vector<std::string
   if (!operands.empty()) return fail("'{}' has no place here; see 'wattlap doctor --help'", operands.front());
   if (const auto ready = settings.bundle ? prepare_bundle_folder(*settings.bundle) : Result<void>(); !ready)
     return failure_of(ready);
-  const auto examination = examine(settings.source, settings.gpus);
+  auto examination = examine(settings.source, settings.gpus);
   if (!examination) return failure_of(examination);
+  look_for_journals(settings.state_dir, examination->problems);
   const auto printed =
       write_all(STDOUT_FILENO, settings.json ? doctor_json(*examination) : doctor_text(*examination));
   if (!printed) return fail("cannot write to stdout: {}", printed.error().message);
@@ -45,11 +49,12 @@ CommandSpec doctor_command() {
   return {
       .name = "doctor",
       .group = kNodeGroup,
-      .summary = "What this host can measure, and how to mend what it cannot",
+      .summary = "What this host can measure and set, and how to mend what it cannot",
       .examples = "  wattlap doctor\n  wattlap doctor --bundle for-bug-report/",
       .options = joined(
           {{"--bundle", "DIR", "Also save the raw outputs, without serial numbers", store(settings->bundle)},
-           switch_option("--json", "Print one JSON document", settings->json)},
+           switch_option("--json", "Print one JSON document", settings->json),
+           state_dir_option(settings->state_dir)},
           card_options(settings->source, settings->gpus)),
       .run = [settings](const std::vector<std::string>& operands) { return doctor(*settings, operands); }};
 }

@@ -117,7 +117,7 @@ CommandSpec recommend_command() {
   const auto settings = std::make_shared<RecommendSettings>();
   return {
       .name = "recommend",
-      .group = kResultsGroup,
+      .group = kSettingsGroup,
       .summary = "The best power cap or clock limit, from a sweep's reports or a CSV table",
       .examples =
           "  wattlap recommend sweep/ --max-slowdown 5%\n"

@@ -5,8 +5,9 @@
 #include "base/log.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
-#include "cli/card_options.hpp"
 #include "cli/commands.hpp"
+#include "cli/control_options.hpp"
+#include "cli/round_options.hpp"
 #include "launch/round_runner.hpp"
 #include "render/round_view.hpp"
 #include "report/warnings.hpp"
@@ -16,80 +17,9 @@ namespace {
 
 struct RunSettings {
   RunOptions round;
+  ControlFlags control;
   bool quiet = false;
 };
-
-Result<pid_t> parse_pid(const std::string& text) {
-  const auto pid = parse_integer<pid_t>(text);
-  if (!(pid > 0)) return fail("'{}' is not a process id", text);
-  return *pid;
-}
-
-std::vector<Option> marker_options(MarkerOptions& markers) {
-  using Kind = Pattern::Kind;
-  const auto add = [&markers](Kind kind) {
-    return [&markers, kind](const std::string& text) {
-      return Pattern::parse(kind, text).map([&](const Pattern& pattern) {
-        // A later count of one kind replaces an earlier, such as a preset's, or the work would count twice.
-        std::erase_if(markers.patterns, [&](const Pattern& other) {
-          return kind == Kind::work && other.kind == kind && other.name == pattern.name;
-        });
-        markers.patterns.push_back(pattern);
-      });
-    };
-  };
-  const auto add_log = [&markers](const std::string& glob) -> Result<void> {
-    markers.logs.push_back(glob);
-    return {};
-  };
-  const auto delay = [](const std::string& text) {
-    return text == "0" ? Duration::zero() : parse_duration(text);
-  };
-  return {
-      {"--preset", "NAME", "Markers and counts for vllm, sglang or aiperf; or a TOML file of your own",
-       [](const std::string&) { return Result<void>(); }},
-      repeatable_option("--on", "PHASE=REGEX", "Enter a phase at a line of output", add(Kind::phase)),
-      repeatable_option("--log", "GLOB", "Also match the lines of these files", add_log),
-      repeatable_option("--work", "NAME=REGEX", "Add up the numbers that its group catches", add(Kind::work)),
-      {"--work-file", "FILE", "Take work and latencies from vLLM's or SGLang's result file",
-       store(markers.work_file)},
-      repeatable_option("--latency", "REGEX", "Its last group is milliseconds; the others name them",
-                        add(Kind::latency)),
-      {"--duration-from", "REGEX", "Trim the window to the seconds that its group catches",
-       add(Kind::duration)},
-      {"--start-delay", "DURATION", "By how much the marker for measured comes early",
-       store(markers.start_delay, delay)}};
-}
-
-std::vector<Option> options_of(RunSettings& settings) {
-  RunOptions& round = settings.round;
-  const auto add_tag = [&round](const std::string& text) {
-    return parse_assignment(text, "KEY=VALUE").map([&](const auto& tag) {
-      round.tags[tag.first] = tag.second;
-    });
-  };
-  std::vector<Option> options{
-      {"-o,--output", "FILE", "The report. %h is the host name. Default: gpu_power.json",
-       store(round.output)},
-      {"--samples", "FILE", "Also stream every sample, of every phase, to a CSV file", store(round.samples)},
-      {"--interval", "DURATION", "Time between samples. Default: 2s through amd-smi, else 100ms",
-       store(round.interval, parse_duration)},
-      {"--label", "TEXT", "A name for the round, kept in the report", store(round.label)},
-      repeatable_option("--tag", "KEY=VALUE", "Kept in the report", add_tag),
-      {"--throttle-threshold", "FRACTION", "The share from which a card counts as throttled. Default: 10%",
-       store(round.throttle_threshold, parse_fraction)},
-      switch_option("--require-marks", "Start in boot, and measure only what is marked", round.require_marks),
-      switch_option("--strict", "Refuse to start when no card can be read", round.strict),
-      {"--duration", "DURATION", "Record for this long, with no command",
-       store(round.duration, parse_duration)},
-      {"--pid", "PID", "Record until this process ends, with no command", store(round.pid, parse_pid)},
-      {"--checkpoint-interval", "DURATION", "How often the report is saved meanwhile. Default: 30s",
-       store(round.checkpoint_interval, parse_duration)},
-      switch_option("-q,--quiet", "Print only warnings", settings.quiet),
-  };
-  return joined(joined(std::move(options), marker_options(round.markers)),
-                card_options(round.source, round.gpus));
-}
 
 void print_outcome(const RoundOutcome& outcome) {
   if (outcome.recorded_by_another_task) return;
@@ -108,22 +38,35 @@ void print_outcome(const RoundOutcome& outcome) {
   if (has_figures && outcome.saved_to) log::note("wrote " + *outcome.saved_to);
 }
 
+/// The cards are as they began when this returns.
+Result<RoundOutcome> record(const RunOptions& options, const ControlOptions& control,
+                            const SignalInbox& signals) {
+  HeldSettings held(control, signals);
+  RoundParts parts;
+  if (control.changes_cards()) parts.push_back(&held);
+  return run_round(options, signals, parts);
+}
+
+std::vector<Option> run_options(RunSettings& settings) {
+  Request& request = settings.control.options.request;
+  const std::vector<Option> held{
+      {"--power-cap", "WATTS", "Hold this cap for the round", store(request.power_cap_w, parse_watts)},
+      {"--sclk-limit", "MHZ", "Hold this clock limit for the round",
+       store(request.sclk_limit_mhz, parse_megahertz)}};
+  return joined(joined(round_options(settings.round, settings.quiet), held),
+                control_options(settings.control));
+}
+
 Result<int> run(RunSettings& settings, const std::vector<std::string>& command) {
   RunOptions& options = settings.round;
-  options.command = command;
-  const bool attached = options.duration || options.pid;
-  if (command.empty() && !attached)
-    return fail("nothing to record; give a command after --, or --duration or --pid");
-  if (!command.empty() && attached) {
-    return fail(
-        "--duration and --pid take the place of a command; to limit a command's time, wrap it in 'timeout'");
-  }
-  if (!options.markers.logs.empty() && options.markers.patterns.empty())
-    return fail("--log needs --on, --work or --preset, to say what to look for");
+  const auto control = set_command(options, command).and_then([&] { return settings.control.resolve(); });
+  if (!control) return failure_of(control);
   log::set_quiet(settings.quiet);
 
   const SignalInbox signals;
-  const auto outcome = run_round(options, signals);
+  const auto outcome = record(options, *control, signals);
+  // It was refused, or told to stop, while the cards were being set.
+  if (!outcome && !signals.pause_until(Instant{})) die_by_signal(*signals.asked_to_stop_by());
   if (!outcome) return failure_of(outcome);
   print_outcome(*outcome);
   if (outcome->exit.signal) die_by_signal(*outcome->exit.signal);
@@ -139,9 +82,10 @@ CommandSpec run_command() {
           .summary = "Record one round around a command, and write gpu_power.json",
           .examples =
               "  wattlap run --label 700W -- ./benchmark.sh\n"
+              "  wattlap run --sudo --power-cap 700 -- ./benchmark.sh\n"
               "  wattlap run --gpus 0-3 --duration 60s -o idle.json",
           .operands = {"CMD", "The command and its arguments, after --. wattlap exits as it does", true},
-          .options = options_of(*settings),
+          .options = run_options(*settings),
           .bad_usage_status = kRefusedToRun,
           .run = [settings](const std::vector<std::string>& command) { return run(*settings, command); }};
 }

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "device/sources.hpp"
 #include "inspect/cross_check.hpp"
+#include "inspect/settings_findings.hpp"
 #include "round/counter_sum.hpp"
 
 namespace wattlap {
@@ -244,6 +245,7 @@ Result<Examination> examine(const SourceOptions& options, const std::optional<Ca
     for (CardFindings& each : findings.cards) {
       each.in_scope = scope && scope->includes(each.card.number());
     }
+    add_ranges(options, findings);
     working.push_back(std::move(opened));
   }
   for (std::size_t first = 0; first < working.size(); ++first) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "device/selection.hpp"
+#include "device/settings.hpp"
 #include "device/source.hpp"
 
 namespace wattlap {
@@ -18,6 +19,8 @@ struct CardFindings {
   std::optional<double> power_cap_w;
   bool throttle_counters_work = false;
   bool energy_counter_works = false;
+  std::optional<Range> power_cap_range_w;  ///< These two are empty for what cannot be set.
+  std::optional<Range> sclk_range_mhz;
 };
 
 struct SourceFindings {

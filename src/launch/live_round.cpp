@@ -32,10 +32,11 @@ Result<Channels> Channels::open(const RunOptions& options) {
 }
 
 LiveRound::LiveRound(const RunOptions& options, const SignalInbox& signals, Source& source, Scope scope,
-                     Channels channels)
+                     Channels channels, RoundParts parts)
     : options_(options),
       signals_(signals),
       source_(source),
+      parts_(std::move(parts)),
       publisher_(std::move(channels.report)),
       samples_(std::move(channels.samples)),
       marks_(std::move(channels.marks)),
@@ -73,12 +74,14 @@ Result<void> LiveRound::begin(Startup startup) {
                      std::move(startup.edge), std::move(observers), *status_);
   output_.emplace(options_.markers, &*recording_, !options_.command.empty());
   if (options_.command.empty()) output_->start();
+  for (RoundPart* part : parts_) part->begin();
   return {};
 }
 
 Result<void> LiveRound::start(Command& command) {
   std::vector<std::string> variables = output_->added_variables();
   variables.push_back(socket_variable());
+  variables.insert(variables.end(), options_.variables.begin(), options_.variables.end());
   auto started = command.start(options_.command, variables, signals_, [&] { output_->connect_child(); });
   if (started) output_->start();
   return started;
@@ -94,7 +97,9 @@ RoundOutcome LiveRound::follow(Subject& subject) {
   const bool interrupted = !wait_for_counters(closing);
   status_->finish(interrupted ? Instant{} : closing.deadline);
   context_.cut_short = ending.signal || (ending.status && ending.status->code != 0);
-  Report report = report_of(recording_->finish(), false);
+  const RoundTally& tally = recording_->finish();
+  for (RoundPart* part : parts_) part->end();
+  Report report = report_of(tally, false);
   report.aborted = ending.signal || missing_tasks > 0;
   if (ending.signal) {
     add_warning(report, "aborted", {},
@@ -117,8 +122,10 @@ RoundOutcome LiveRound::abandon(const std::string& reason, const ExitStatus& exi
   output_.reset();
   recording_.reset();
   status_.reset();
+  for (RoundPart* part : parts_) part->end();
   Report report = report_of({}, false);
-  report.warnings = {{"not_started", std::nullopt, reason}};
+  std::erase_if(report.warnings, [](const Warning& warning) { return warning.code != "restore_failed"; });
+  add_warning(report, "not_started", {}, reason);
   report.aborted = exit.signal.has_value();
   report.exit_code = exit.code;
   RoundOutcome outcome = publish(std::move(report), exit);
@@ -238,6 +245,7 @@ Report LiveRound::report_of(const RoundTally& tally, bool checkpoint) {
   summarise(tally, context_, report);
   if (status_) status_->add_to(report);
   if (is_final) output_->add_warnings(report);
+  for (const RoundPart* part : parts_) part->add_to(report);
   if (marks_.heard_other_ranks() && recording_ && !marked) {
     add_warning(report, "marks_ignored", {},
                 "marks came only from local ranks other than 0, so no phase was entered");

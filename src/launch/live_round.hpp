@@ -31,7 +31,7 @@ struct Channels {
 class LiveRound {
  public:
   LiveRound(const RunOptions& options, const SignalInbox& signals, Source& source, Scope scope,
-            Channels channels);
+            Channels channels, RoundParts parts);
 
   const Scope& scope() const { return context_.scope; }
   std::string socket_variable() const;
@@ -56,6 +56,7 @@ class LiveRound {
   const RunOptions& options_;
   const SignalInbox& signals_;
   Source& source_;
+  RoundParts parts_;
   Publisher publisher_;
   std::unique_ptr<SamplesFile> samples_;
   MarkServer marks_;

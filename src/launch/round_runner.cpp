@@ -29,7 +29,7 @@ void write_placeholder(const RunOptions& options, const OutputFile& file) {
 
 }  // namespace
 
-Result<RoundOutcome> run_round(const RunOptions& options, const SignalInbox& signals) {
+Result<RoundOutcome> run_round(RunOptions options, const SignalInbox& signals, const RoundParts& parts) {
   auto attachment = Attachment::to(options.pid);
   if (!attachment) return failure_of(attachment);
   const auto step =
@@ -41,6 +41,9 @@ Result<RoundOutcome> run_round(const RunOptions& options, const SignalInbox& sig
   auto channels = Channels::open(options);
   if (!channels) return failure_of(channels);
   if (step && step->local_rank == 0) channels->tasks = TaskGroup::lead(*step);
+  for (RoundPart* part : parts) {
+    if (const auto ready = part->prepare(options); !ready) return failure_of(ready);
+  }
 
   // Finding the cards can take long enough to be killed in. Only a card's name can still get the round
   // refused.
@@ -59,7 +62,7 @@ Result<RoundOutcome> run_round(const RunOptions& options, const SignalInbox& sig
   auto scope = scope_of_round(options, startup.inventory);
   if (!scope) return failure_of(scope);
 
-  LiveRound round(options, signals, *source, std::move(*scope), std::move(*channels));
+  LiveRound round(options, signals, *source, std::move(*scope), std::move(*channels), parts);
   if (interrupted_by) {
     return round.abandon(signal_name(*interrupted_by) + " came before the round began",
                          ExitStatus::from_signal(*interrupted_by));

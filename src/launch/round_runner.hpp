@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/process.hpp"
+#include "launch/round_part.hpp"
 #include "launch/run_options.hpp"
 #include "launch/signals.hpp"
 #include "report/report.hpp"
@@ -20,6 +21,6 @@ struct RoundOutcome {
 
 /// Records one round and writes its report. Fails only before the command starts, and then
 /// leaves any earlier report alone; after that, whatever goes wrong goes into the report.
-Result<RoundOutcome> run_round(const RunOptions& options, const SignalInbox& signals);
+Result<RoundOutcome> run_round(RunOptions options, const SignalInbox& signals, const RoundParts& parts);
 
 }  // namespace wattlap

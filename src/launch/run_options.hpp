@@ -16,6 +16,7 @@ namespace wattlap {
 
 struct RunOptions {
   std::vector<std::string> command;
+  std::vector<std::string> variables;  ///< "NAME=value", added to the command's environment.
   std::optional<Duration> duration;
   std::optional<pid_t> pid;
 

@@ -51,10 +51,21 @@ std::optional<ReceivedSignal> SignalInbox::next() const {
   if (read(fd(), &info, sizeof info) != sizeof info) return std::nullopt;
   const int number = static_cast<int>(info.ssi_signo);
   const bool asks_to_stop = number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+  const bool ends_round = asks_to_stop && sigismember(&ignored_at_start_, number) == 0;
+  if (ends_round) asked_to_stop_by_ = number;
   return ReceivedSignal{.number = number,
                         .from_terminal = info.ssi_code == SI_KERNEL &&
                                          (number == SIGINT || number == SIGQUIT || number == SIGTSTP),
-                        .ends_round = asks_to_stop && sigismember(&ignored_at_start_, number) == 0};
+                        .ends_round = ends_round};
+}
+
+bool SignalInbox::pause_until(Instant deadline) const {
+  do {
+    while (const auto signal = next()) {
+      if (signal->number == SIGTSTP) suspend_self();
+    }
+  } while (!asked_to_stop_by_ && wait_readable(fd(), deadline));
+  return !asked_to_stop_by_;
 }
 
 void SignalInbox::discard_pending(int number) {

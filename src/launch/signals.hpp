@@ -29,6 +29,12 @@ class SignalInbox {
   /// Never blocks. SIGCHLD comes too.
   std::optional<ReceivedSignal> next() const;
 
+  /// The last signal that next() gave which asks us to stop.
+  std::optional<int> asked_to_stop_by() const { return asked_to_stop_by_; }
+
+  /// Waits until `deadline`, unless we are asked to stop. False if so.
+  bool pause_until(Instant deadline) const;
+
   /// Drops a second copy of a signal, such as `timeout` sends.
   static void discard_pending(int number);
 
@@ -39,6 +45,7 @@ class SignalInbox {
   sigset_t original_mask_{};
   sigset_t ignored_at_start_{};
   Descriptor descriptor_;
+  mutable std::optional<int> asked_to_stop_by_;
 };
 
 /// Tells a signal sent to our whole process group, which the command has had already, from one sent

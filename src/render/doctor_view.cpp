@@ -2,6 +2,7 @@
 
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
+#include "guardian/request.hpp"
 #include "render/table.hpp"
 #include "report/wording.hpp"
 
@@ -19,6 +20,22 @@ std::string read_cost(Figure seconds) {
 
 std::optional<std::string> address_of(const Card& card) {
   return card.carrier().address ? std::optional(card.carrier().address->text()) : std::nullopt;
+}
+
+std::string ranges_text(const SourceFindings& source) {
+  std::map<std::string, std::vector<int>> cards_by_text;
+  for (const CardFindings& each : source.cards) {
+    const auto range = [](const std::optional<Range>& known, const char* unit) {
+      return known ? describe(*known, unit) : "cannot be set";
+    };
+    cards_by_text[fmt::format("--power-cap {}; --sclk-limit {}", range(each.power_cap_range_w, "W"),
+                              range(each.sclk_range_mhz, "MHz"))]
+        .push_back(each.card.number());
+  }
+  std::string text;
+  for (const auto& [ranges, cards] : cards_by_text)
+    text += fmt::format("With root, on {}: {}\n", name_cards(cards), ranges);
+  return text;
 }
 
 std::string source_text(const SourceFindings& source) {
@@ -43,10 +60,11 @@ std::string source_text(const SourceFindings& source) {
                           wording::watts(each.sample.power_w), wording::megahertz(each.sample.sclk.limit_mhz),
                           yes_or_no(each.throttle_counters_work), yes_or_no(each.energy_counter_works)});
   }
-  return fmt::format("{}: {}; a sample takes {}, and a window's edge {}{}\n{}", source.name,
+  return fmt::format("{}: {}; a sample takes {}, and a window's edge {}{}\n{}{}", source.name,
                      counted(source.cards.size(), "card"), read_cost(source.sample_sec),
                      read_cost(source.edge_sec),
-                     source.node_has_limit ? "; the node has a power limit of its own" : "", to_text(table));
+                     source.node_has_limit ? "; the node has a power limit of its own" : "", to_text(table),
+                     ranges_text(source));
 }
 
 std::string cross_check_text(const CrossCheck& check) {
@@ -73,6 +91,10 @@ void write_card_findings(JsonWriter& json, const CardFindings& each) {
   json.key("power_cap_w").value(each.power_cap_w);
   json.key("power_w").value(each.sample.power_w);
   json.key("sclk_max_mhz").value(each.sample.sclk.limit_mhz);
+  for (const auto& [name, range] :
+       {std::pair{"power_cap_range_w", each.power_cap_range_w}, {"sclk_range_mhz", each.sclk_range_mhz}})
+    json.key(name).value(range ? std::optional(std::vector<Figure>{range->least, range->most})
+                               : std::nullopt);
   json.key("throttle_counters").value(each.throttle_counters_work);
   json.key("energy_counter").value(each.energy_counter_works);
 }

@@ -162,6 +162,12 @@ std::vector<std::string> totals_lines(const Report& report) {
                                 watts(report.node->avg_power_w), watts(report.node->limit_w),
                                 percent(report.node->limited_fraction)));
   }
+  if (const auto& governor = report.governor) {
+    lines.push_back(fmt::format("The governor: phi {:g}, {} to {}; {} requests, {} clipped", governor->phi,
+                                megahertz(governor->resolved_efficient_mhz),
+                                megahertz(governor->resolved_max_mhz), governor->frequency_requests,
+                                governor->clipped_requests));
+  }
   for (const auto& [kind, amount] : report.work) {
     const auto of = [&, &name = kind](const std::map<std::string, Figure>& figures) {
       const auto found = figures.find(name);

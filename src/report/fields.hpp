@@ -116,6 +116,33 @@ void for_each_field(MaybeConst<ClocksReport> auto& clocks, Visit&& visit) {
 }
 
 template <typename Visit>
+void for_each_field(MaybeConst<SettingReport> auto& setting, Visit&& visit) {
+  visit("asked", setting.asked);
+  visit("read_back", setting.read_back);
+  visit("before", setting.before);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<AppliedReport> auto& applied, Visit&& visit) {
+  visit("power_cap_w", applied.power_cap_w);
+  visit("sclk_limit_mhz", applied.sclk_limit_mhz);
+  visit("restored", applied.restored);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<GovernorReport> auto& governor, Visit&& visit) {
+  visit("phi", governor.phi);
+  visit("frequency_requests", governor.frequency_requests);
+  visit("clipped_requests", governor.clipped_requests);
+  visit("resolved_max_mhz", governor.resolved_max_mhz);
+  visit("resolved_efficient_mhz", governor.resolved_efficient_mhz);
+  visit("resolved_range_mhz", governor.resolved_range_mhz);
+  visit("period_sec", governor.period_sec);
+  visit("steps", governor.steps);
+  visit("period_error_p99_sec", governor.period_error_p99_sec);
+}
+
+template <typename Visit>
 void for_each_field(MaybeConst<Warning> auto& warning, Visit&& visit) {
   visit("code", warning.code);
   visit("gpu", warning.gpu);
@@ -163,6 +190,8 @@ void for_each_field(MaybeConst<Report> auto& report, Visit&& visit) {
   visit("throttle_last_error", report.throttle_last_error);
   visit("node_query_errors", report.node_query_errors);
   visit("warnings", report.warnings);
+  visit("applied", report.applied);
+  visit("governor", report.governor);
   visit("nodes", report.nodes);
   visit("per_gpu", report.per_gpu);
   visit("phases", report.phases);

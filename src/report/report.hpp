@@ -119,6 +119,31 @@ struct ClocksReport {
   std::int64_t boottime_ns = 0;
 };
 
+/// A setting that was held for the round. The maps go by card.
+struct SettingReport {
+  double asked = 0;
+  std::map<int, Figure> read_back;
+  std::map<int, Figure> before;
+};
+
+struct AppliedReport {
+  std::optional<SettingReport> power_cap_w;
+  std::optional<SettingReport> sclk_limit_mhz;
+  std::optional<bool> restored;  ///< Empty while the cards are still held.
+};
+
+struct GovernorReport {
+  double phi = 0;
+  std::int64_t frequency_requests = 0;
+  std::int64_t clipped_requests = 0;
+  Figure resolved_max_mhz;
+  Figure resolved_efficient_mhz;
+  Figure resolved_range_mhz;
+  Figure period_sec;
+  std::int64_t steps = 0;
+  Figure period_error_p99_sec;
+};
+
 struct Warning {
   std::string code;
   std::optional<int> gpu;
@@ -171,6 +196,8 @@ struct Report {
   std::int64_t node_query_errors = 0;
   std::vector<Warning> warnings;
 
+  std::optional<AppliedReport> applied;
+  std::optional<GovernorReport> governor;
   std::optional<std::vector<MemberReport>> nodes;
   std::map<int, CardReport> per_gpu;
   std::map<std::string, PhaseReport> phases;

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "base/numbers.hpp"
+#include "cli/command_spec.hpp"
+#include "control/held_settings.hpp"
+
+namespace wattlap::cli {
+
+/// The governor's and the guardian's options, as typed.
+struct ControlFlags {
+  ControlOptions options;
+  bool govern = false;
+  GovernorOptions governor;
+  std::optional<std::string> const_config;
+  std::optional<std::string> agent_policy;
+
+  /// Reads GEOPM's files. A flag beats a file.
+  Result<ControlOptions> resolve() const;
+};
+
+std::vector<Option> control_options(ControlFlags& flags);
+
+inline Option sudo_option(bool& sudo) {
+  return switch_option("--sudo", "Run the guardian, and nothing else, as root", sudo);
+}
+
+inline Result<double> parse_watts(std::string_view text) {
+  return parse_quantity(text, "W");
+}
+
+inline Result<double> parse_megahertz(std::string_view text) {
+  return parse_quantity(text, "MHz");
+}
+
+}  // namespace wattlap::cli

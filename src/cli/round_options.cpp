@@ -1,0 +1,96 @@
+#include "cli/round_options.hpp"
+
+#include "base/numbers.hpp"
+#include "cli/card_options.hpp"
+
+namespace wattlap::cli {
+namespace {
+
+Result<pid_t> parse_pid(const std::string& text) {
+  const auto pid = parse_integer<pid_t>(text);
+  if (!(pid > 0)) return fail("'{}' is not a process id", text);
+  return *pid;
+}
+
+std::vector<Option> marker_options(MarkerOptions& markers) {
+  using Kind = Pattern::Kind;
+  const auto add = [&markers](Kind kind) {
+    return [&markers, kind](const std::string& text) {
+      return Pattern::parse(kind, text).map([&](const Pattern& pattern) {
+        // A later count of one kind replaces an earlier, such as a preset's, or the work would count twice.
+        std::erase_if(markers.patterns, [&](const Pattern& other) {
+          return kind == Kind::work && other.kind == kind && other.name == pattern.name;
+        });
+        markers.patterns.push_back(pattern);
+      });
+    };
+  };
+  const auto add_log = [&markers](const std::string& glob) -> Result<void> {
+    markers.logs.push_back(glob);
+    return {};
+  };
+  const auto delay = [](const std::string& text) {
+    return text == "0" ? Duration::zero() : parse_duration(text);
+  };
+  return {
+      {"--preset", "NAME", "Markers and counts for vllm, sglang or aiperf; or a TOML file of your own",
+       [](const std::string&) { return Result<void>(); }},
+      repeatable_option("--on", "PHASE=REGEX", "Enter a phase at a line of output", add(Kind::phase)),
+      repeatable_option("--log", "GLOB", "Also match the lines of these files", add_log),
+      repeatable_option("--work", "NAME=REGEX", "Add up the numbers that its group catches", add(Kind::work)),
+      {"--work-file", "FILE", "Take work and latencies from vLLM's or SGLang's result file",
+       store(markers.work_file)},
+      repeatable_option("--latency", "REGEX", "Its last group is milliseconds; the others name them",
+                        add(Kind::latency)),
+      {"--duration-from", "REGEX", "Trim the window to the seconds that its group catches",
+       add(Kind::duration)},
+      {"--start-delay", "DURATION", "By how much the marker for measured comes early",
+       store(markers.start_delay, delay)}};
+}
+
+}  // namespace
+
+std::vector<Option> round_options(RunOptions& round, bool& quiet) {
+  const auto add_tag = [&round](const std::string& text) {
+    return parse_assignment(text, "KEY=VALUE").map([&](const auto& tag) {
+      round.tags[tag.first] = tag.second;
+    });
+  };
+  std::vector<Option> options{
+      {"-o,--output", "FILE", "The report. %h is the host name. Default: gpu_power.json",
+       store(round.output)},
+      {"--samples", "FILE", "Also stream every sample, of every phase, to a CSV file", store(round.samples)},
+      {"--interval", "DURATION", "Time between samples. Default: 2s through amd-smi, else 100ms",
+       store(round.interval, parse_duration)},
+      {"--label", "TEXT", "A name for the round, kept in the report", store(round.label)},
+      repeatable_option("--tag", "KEY=VALUE", "Kept in the report", add_tag),
+      {"--throttle-threshold", "FRACTION", "The share from which a card counts as throttled. Default: 10%",
+       store(round.throttle_threshold, parse_fraction)},
+      switch_option("--require-marks", "Start in boot, and measure only what is marked", round.require_marks),
+      switch_option("--strict", "Refuse to start when no card can be read", round.strict),
+      {"--duration", "DURATION", "Record for this long, with no command",
+       store(round.duration, parse_duration)},
+      {"--pid", "PID", "Record until this process ends, with no command", store(round.pid, parse_pid)},
+      {"--checkpoint-interval", "DURATION", "How often the report is saved meanwhile. Default: 30s",
+       store(round.checkpoint_interval, parse_duration)},
+      switch_option("-q,--quiet", "Print only warnings", quiet),
+  };
+  return joined(joined(std::move(options), marker_options(round.markers)),
+                card_options(round.source, round.gpus));
+}
+
+Result<void> set_command(RunOptions& options, const std::vector<std::string>& command) {
+  options.command = command;
+  const bool attached = options.duration || options.pid;
+  if (command.empty() && !attached)
+    return fail("nothing to record; give a command after --, or --duration or --pid");
+  if (!command.empty() && attached) {
+    return fail(
+        "--duration and --pid take the place of a command; to limit a command's time, wrap it in 'timeout'");
+  }
+  if (!options.markers.logs.empty() && options.markers.patterns.empty())
+    return fail("--log needs --on, --work or --preset, to say what to look for");
+  return {};
+}
+
+}  // namespace wattlap::cli

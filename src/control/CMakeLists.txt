@@ -1,0 +1,3 @@
+wattlap_folder(control
+  SOURCES card_choice.cpp governor.cpp governor_rule.cpp held_settings.cpp hold.cpp sweep.cpp sweep_plan.cpp
+  USES wattlap_analysis wattlap_guardian wattlap_launch)

@@ -1,0 +1,201 @@
+#include "control/held_settings.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "device/sources.hpp"
+#include "report/warnings.hpp"
+#include "report/wording.hpp"
+
+namespace wattlap {
+namespace {
+
+/// A clock may overshoot its limit a little, and take a moment to come down to it.
+constexpr double kOverLimitFactor = 1.03;
+
+Figure limit_in(const Settings& settings) {
+  return settings.sclk.value_or(ClockLimits{}).most_mhz;
+}
+
+/// Samples may miss a limit that moves, and a limiter that rests on the limit goes with it.
+void forget_clock_limit(CardReport& card) {
+  card.sclk_max_mhz.reset();
+  if (card.limiter == "clock" || card.limiter == "none") card.limiter.reset();
+}
+
+void explain_governed_limits(Report& report) {
+  std::erase_if(report.warnings, [](const Warning& warning) {
+    return warning.code == "clock_limit_changed" ||
+           (warning.code == "clock_unread" && warning.message.find("clock limit") != std::string::npos);
+  });
+  add_warning(report, "clock_limit_changed", {},
+              "the clock limits are null, because the governor moved them");
+}
+
+}  // namespace
+
+Result<void> check_request(const Request& request, const std::optional<GovernorOptions>& governor,
+                           const std::vector<FoundCard>& cards) {
+  for (const FoundCard& found : cards) {
+    if (const auto settings = settings_for(request, found); !settings) return failure_of(settings);
+  }
+  return governor ? GovernorPlan::make(*governor, cards, request).map([](const auto& /*plan*/) {})
+                  : Result<void>();
+}
+
+Result<void> HeldSettings::take(const RunOptions& round) {
+  const auto choice = choose_cards_to_change(round, signals_);
+  if (!choice) return failure_of(choice);
+  source_ = round.source;
+  source_.source = choice->source;
+  refs_ = choice->cards;
+  Topics topics = options_.request.topics();
+  if (options_.governor) {
+    if (const auto reader = make_activity_reader(source_.source, source_, refs_); !reader)
+      return fail("--govern: {}", reader.error().message);
+    topics.clocks = true;
+  }
+  hold_.emplace(GuardianOptions{source_, options_.state_dir, options_.sudo}, refs_, topics);
+  const auto taken = hold_->take();
+  if (!taken) return failure_of(taken);
+  found_ = taken->cards;
+  warn_of_journal(*taken);
+  return {};
+}
+
+void HeldSettings::warn_of_journal(const GuardianLink::Taken& taken) {
+  std::vector<int> left;
+  for (const FoundCard& found : taken.cards) {
+    if (found.left_changed) left.push_back(found.card.number);
+  }
+  if (!left.empty())
+    log::warning(
+        fmt::format("a run that was killed left {} changed; this one will restore what was there before that",
+                    name_cards(left)));
+  if (!taken.took_paths && taken.folder != options_.state_dir)
+    log::warning(fmt::format(
+        "through sudo the guardian takes no path from its caller, so its journal is in {}", taken.folder));
+  if (dies_with_container(taken.folder)) frail_folder_ = taken.folder;
+}
+
+Result<void> HeldSettings::set(const Request& request) {
+  governor_.reset();
+  if (auto fits = check_request(request, options_.governor, found_); !fits) return fits;
+  Requests requests;
+  for (const FoundCard& found : found_) requests[found.card.number] = request;
+  if (options_.governor) {
+    GovernorPlan plan = GovernorPlan::make(*options_.governor, found_, request).value();
+    auto reader = make_activity_reader(source_.source, source_, refs_);
+    if (!reader) return failure_of(reader);
+    requests = plan.first_requests();
+    governor_.emplace(std::move(plan), std::move(*reader), *hold_);
+  }
+  return hold_->apply(requests).map([&](const std::map<int, Settings>& read_back) {
+    request_ = request;
+    read_back_ = read_back;
+    if (const auto folder = std::exchange(frail_folder_, std::nullopt)) {
+      log::warning(
+          fmt::format("the journal's folder goes with this container, so if that is killed the cards stay "
+                      "changed; mount {} from the host",
+                      *folder));
+    }
+  });
+}
+
+Result<void> HeldSettings::prepare(RunOptions& round) {
+  if (!hold_) {
+    for_one_round_ = true;
+    if (auto held = take(round).and_then([&] { return set(options_.request); }); !held) return held;
+  }
+  for (const FoundCard& found : found_) {
+    const Figure limit = limit_in(settings_for(request_, found).value());
+    if (limit && !governor_) round.source.sclk_locks_mhz[found.card.number] = *limit;
+  }
+  return {};
+}
+
+void HeldSettings::begin() {
+  if (governor_) governor_->start();
+}
+
+void HeldSettings::end() {
+  if (governor_) governor_->stop();
+  if (for_one_round_) restored_ = let_go();
+}
+
+AppliedReport HeldSettings::applied() const {
+  AppliedReport applied{.restored = restored_ ? std::optional(restored_->has_value()) : std::nullopt};
+  if (request_.power_cap_w) applied.power_cap_w = {.asked = *request_.power_cap_w};
+  if (request_.sclk_limit_mhz) applied.sclk_limit_mhz = {.asked = *request_.sclk_limit_mhz};
+  for (const FoundCard& found : found_) {
+    const int gpu = found.card.number;
+    if (applied.power_cap_w) {
+      applied.power_cap_w->before[gpu] = found.state.settings.power_cap_w;
+      applied.power_cap_w->read_back[gpu] = read_back_.at(gpu).power_cap_w;
+    }
+    if (applied.sclk_limit_mhz) {
+      applied.sclk_limit_mhz->before[gpu] = limit_in(found.state.settings);
+      applied.sclk_limit_mhz->read_back[gpu] = limit_in(read_back_.at(gpu));
+    }
+  }
+  return applied;
+}
+
+/// How the round's own readings show that a card did not keep its setting, if they do.
+std::optional<std::string> HeldSettings::lapse_of(const FoundCard& found, CardReport& card) const {
+  const Settings held = settings_for(request_, found).value();
+  if (held.power_cap_w && card.power_cap_w && card.power_cap_w != held.power_cap_w)
+    return fmt::format("its cap was {}, not {}", wording::watts(card.power_cap_w),
+                       wording::watts(held.power_cap_w));
+  const Figure limit = limit_in(held);
+  if (limit && card.sclk_mean_mhz > kOverLimitFactor * *limit) {
+    forget_clock_limit(card);
+    return fmt::format("it ran at {}, above its limit of {}", wording::megahertz(card.sclk_mean_mhz),
+                       wording::megahertz(limit));
+  }
+  if (limit && !governor_ && card.sclk_max_mhz && card.sclk_max_mhz != limit)
+    return fmt::format("its clock limit was {}, not {}", wording::megahertz(card.sclk_max_mhz),
+                       wording::megahertz(limit));
+  return std::nullopt;
+}
+
+void HeldSettings::add_to(Report& report) const {
+  const Hold::History history = hold_->history();
+  const auto lapse = [&](std::optional<int> gpu, const std::string& why) {
+    add_warning(report, "setting_not_held", gpu, why);
+  };
+  report.applied = applied();
+  if (governor_) governor_->add_to(report);
+  const bool limits_moved = governor_ && (history.cards_steered > 0 || found_.front().state.locks_clocks);
+  if (limits_moved) explain_governed_limits(report);
+
+  std::vector<int> not_set = report.serving_gpus.value_or(std::vector<int>());
+  for (const FoundCard& found : found_) {
+    const int gpu = found.card.number;
+    std::erase(not_set, gpu);
+    const auto card = report.per_gpu.find(gpu);
+    if (card == report.per_gpu.end()) continue;
+    if (limits_moved || (history.lost && found.state.locks_clocks)) forget_clock_limit(card->second);
+    const bool moved =
+        std::any_of(report.warnings.begin(), report.warnings.end(), [&](const Warning& warning) {
+          return warning.gpu == gpu && ((request_.power_cap_w && warning.code == "power_cap_changed") ||
+                                        (request_.sclk_limit_mhz && warning.code == "clock_limit_changed"));
+        });
+    const auto why = moved ? "its setting changed during the round" : lapse_of(found, card->second);
+    if (why && !history.lost) lapse(gpu, *why);
+  }
+  for (const int gpu : not_set)
+    lapse(gpu, "it served, but was not among the cards that were set; name it in --gpus");
+  if (history.lost) lapse({}, "the settings were not held to the end: " + *history.lost);
+  if (request_.sclk_limit_mhz && found_.front().state.locks_clocks)
+    add_warning(report, "lock_unread", {},
+                "the clock limit's read_back is null, because NVML cannot read a lock; the mean clock is "
+                "checked against it");
+  if (history.guardians_replaced > 0)
+    add_warning(report, "guardian_replaced", {},
+                "the guardian was killed during the round; the settings stayed as they were");
+  if (restored_ && !*restored_) add_warning(report, "restore_failed", {}, restored_->error().message);
+}
+
+}  // namespace wattlap

@@ -1,0 +1,134 @@
+#include "control/sweep_plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "analysis/digest.hpp"
+#include "base/file.hpp"
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+#include "launch/provenance.hpp"
+#include "report/reader.hpp"
+
+namespace wattlap {
+namespace {
+
+constexpr std::size_t kMostRounds = 100'000;
+
+Result<void> add_values(std::string_view item, std::string_view unit, std::vector<double>& values) {
+  std::vector<double> figures;
+  for (const std::string_view part : split(item, ':')) {
+    const auto figure = parse_quantity(trim(part), unit);
+    if (!figure) return failure_of(figure);
+    figures.push_back(*figure);
+  }
+  if (figures.size() == 1) figures = {figures[0], figures[0], 1};
+  if (figures.size() != 3) return fail("'{}' is not FIRST:LAST:STEP, such as 700:1400:100", item);
+  const double steps = std::abs(figures[1] - figures[0]) / figures[2];
+  if (steps + static_cast<double>(values.size()) >= kMostSettings)
+    return fail("that is more than the limit of {} settings", kMostSettings);
+  for (int step = 0; step <= steps + 1e-9; ++step) {
+    const double value = figures[0] + std::copysign(step * figures[2], figures[1] - figures[0]);
+    if (std::find(values.begin(), values.end(), value) == values.end()) values.push_back(value);
+  }
+  return {};
+}
+
+/// "gpu_power.json" becomes "FOLDER/gpu_power.700W.2.json".
+std::string path_for_round(const std::string& folder, const std::filesystem::path& name,
+                           const std::string& round) {
+  return std::filesystem::path(folder) /
+         fmt::format("{}.{}{}", name.stem().string(), round, name.extension().string());
+}
+
+PlannedRound plan_round(const SweepOptions& sweep, double value, std::size_t repeat) {
+  const char* unit = sweep.swept == Swept::power_cap ? "W" : "MHz";
+  const std::string name = fmt::format("{:g}{}.{}", value, unit, repeat);
+  PlannedRound round{value, repeat, fmt::format("{:g} {}", value, unit), sweep.round};
+  if (sweep.repeats > 1) round.title += fmt::format(", repeat {}", repeat);
+  round.options.output = path_for_round(sweep.folder, sweep.round.output, name);
+  if (sweep.round.samples) round.options.samples = path_for_round(sweep.folder, *sweep.round.samples, name);
+  round.options.variables.push_back("WATTLAP_ROUND=" + name);
+  return round;
+}
+
+/// What makes an earlier report one of another sweep, if anything does.
+std::optional<std::string_view> difference(const Report& report, const SweepOptions& sweep,
+                                           const PlannedRound& round) {
+  std::vector<std::string> command;
+  for (const std::string& word : sweep.round.command) command.push_back(valid_utf8(word));
+  if (report.command != command) return "command";
+  if (report.label != sweep.round.label) return "label";
+  // A round that was killed before it began has no settings in it yet.
+  if (!report.applied) return report.aborted ? std::nullopt : std::optional("setting");
+  const auto asked = [](const std::optional<SettingReport>& setting) {
+    return setting ? Figure(setting->asked) : std::nullopt;
+  };
+  const Request request = sweep.request_for(round.value);
+  const auto& governor = sweep.control.governor;
+  const bool same_governor =
+      governor ? report.governor && report.governor->phi == governor->phi.value_or(kDefaultPhi)
+               : !report.governor;
+  const bool same = same_governor && asked(report.applied->power_cap_w) == request.power_cap_w &&
+                    asked(report.applied->sclk_limit_mhz) == request.sclk_limit_mhz;
+  return same ? std::nullopt : std::optional("setting");
+}
+
+Result<void> look_for_earlier(const SweepOptions& sweep, PlannedRound& round) {
+  const std::string path = round.report_path();
+  if (!identity_of(path)) return {};
+  if (!sweep.resume)
+    return fail(
+        "'{}' is there already; add --resume to go on with that sweep, or choose another --output-dir", path);
+  const auto report = read_report(path);
+  if (!report) return fail("{}; remove it to run that round again", report.error().message);
+  if (const auto what = difference(*report, sweep, round))
+    return fail("--resume: '{}' was recorded with another {}; give the same, or choose another --output-dir",
+                path, *what);
+  round.done = !defect_of(*report);
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<double>> parse_setting_list(std::string_view text, std::string_view unit) {
+  std::vector<double> values;
+  for (const std::string_view item : split(text, ',')) {
+    if (const auto added = add_values(item, unit, values); !added) return failure_of(added);
+  }
+  return values;
+}
+
+Request SweepOptions::request_for(double value) const {
+  Request request = control.request;
+  (swept == Swept::power_cap ? request.power_cap_w : request.sclk_limit_mhz) = value;
+  return request;
+}
+
+std::string PlannedRound::report_path() const {
+  return expand_path(options.output);
+}
+
+Result<std::vector<PlannedRound>> plan_sweep(const SweepOptions& options) {
+  if (options.repeats > kMostRounds / options.values.size())
+    return fail("that is more than the limit of {} rounds", kMostRounds);
+  for (const std::string& name : {options.round.output, options.round.samples.value_or("")}) {
+    if (name.find('/') != std::string::npos)
+      return fail("'{}': in a sweep, --output and --samples are names inside --output-dir", name);
+  }
+  std::vector<PlannedRound> rounds;
+  std::vector<double> values = options.values;
+  for (std::size_t repeat = 1; repeat <= options.repeats; ++repeat) {
+    for (const double value : values) {
+      if (const auto looked =
+              look_for_earlier(options, rounds.emplace_back(plan_round(options, value, repeat)));
+          !looked)
+        return failure_of(looked);
+    }
+    std::reverse(values.begin(), values.end());
+  }
+  return rounds;
+}
+
+}  // namespace wattlap

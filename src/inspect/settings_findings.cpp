@@ -1,0 +1,35 @@
+#include "inspect/settings_findings.hpp"
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "device/sources.hpp"
+#include "guardian/journal.hpp"
+
+namespace wattlap {
+
+void add_ranges(const SourceOptions& options, SourceFindings& source) {
+  std::vector<CardRef> refs;
+  for (const CardFindings& each : source.cards) {
+    const auto ref = CardRef::of(each.card);
+    if (!ref) return;
+    refs.push_back(*ref);
+  }
+  const auto controls = make_controls(source.name, options);
+  if (!controls) return;
+  auto card = source.cards.begin();
+  for (const Result<CardState>& read : (*controls)->read(refs, Topics::all())) {
+    const CardState state = read.value_or(CardState{});
+    card->power_cap_range_w = state.power_cap_w;
+    (card++)->sclk_range_mhz = state.sclk_mhz;
+  }
+}
+
+void look_for_journals(const std::string& state_dir, std::vector<Problem>& problems) {
+  const std::size_t count = journals_in(list_folder(state_dir)).size();
+  if (count == 0) return;
+  problems.push_back({fmt::format("wattlap has changed the settings of {}, and has not put them back yet",
+                                  counted(count, "card")),
+                      "unless a round is running now, run 'wattlap restore'"});
+}
+
+}  // namespace wattlap
