@@ -46,6 +46,24 @@ Figure agreed(const std::vector<double>& values) {
   return lowest(values) == highest(values) ? lowest(values) : std::nullopt;
 }
 
+std::string hold_options_of(const Report& report) {
+  std::vector<std::string> options;
+  const AppliedReport applied = report.applied.value_or(AppliedReport{});
+  if (applied.power_cap_w) options.push_back(fmt::format("--power-cap {:g}", applied.power_cap_w->asked));
+  if (applied.sclk_limit_mhz)
+    options.push_back(fmt::format("--sclk-limit {:g}", applied.sclk_limit_mhz->asked));
+  if (const auto& governor = report.governor) {
+    options.push_back(
+        fmt::format("--source {} --govern --phi {:g}", report.source.value_or("auto"), governor->phi));
+    // Below a phi of 0.5 the range starts above the efficient clock, and at 0 that plays no part.
+    const double kept = std::min(2 * governor->phi, 1.0);
+    if (kept > 0 && governor->resolved_max_mhz && governor->resolved_range_mhz)
+      options.push_back(fmt::format("--efficient-clock {:g}",
+                                    *governor->resolved_max_mhz - *governor->resolved_range_mhz / kept));
+  }
+  return join(options, " ");
+}
+
 void add_cards(const Report& report, Digest& digest) {
   const Cards cards = serving_cards(report);
   if (report.serving_gpus) digest.card_count = cards.size();
@@ -82,6 +100,7 @@ std::optional<Defect> defect_of(const Report& report) {
   if (report.exit_code.value_or(0) != 0)
     return Defect{"failed", fmt::format("its command failed with status {}", *report.exit_code)};
   if (has_warning(report, "setting_not_held")) return Defect{"failed", "its setting did not hold"};
+  if (has_warning(report, "suspended")) return Defect{"failed", "its command was stopped inside a window"};
   if (!report.unread_gpus.empty())
     return Defect{"unread", fmt::format("{} went unread", name_cards(report.unread_gpus))};
   if (report.serving_gpus && report.serving_gpus->empty())
@@ -126,6 +145,7 @@ Digest digest_of(const Report& report, std::string path) {
   for (const auto& [kind, value] : report.joules_per) add(metric::kJoulesPer + kind, value);
   for (const auto& [name, value] : report.latency_ms) add(metric::kLatency + name, value);
   add_cards(report, digest);
+  digest.hold_options = hold_options_of(report);
   if (report.governor) {
     // Its clock limit moves, so what makes such rounds repeats is the top that it was given, and phi.
     const auto top = report.applied.value_or(AppliedReport{}).sclk_limit_mhz;

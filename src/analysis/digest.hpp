@@ -46,6 +46,7 @@ struct Digest {
 
   Figure power_cap_w;  ///< These two only if all serving cards agree.
   Figure sclk_max_mhz;
+  std::string hold_options;  ///< Those of `run` that set the cards so. Empty if wattlap set nothing.
   std::optional<std::string> source;
   std::optional<std::size_t> card_count;
   std::set<std::string> models;

@@ -42,6 +42,7 @@ struct Recommendation {
   std::vector<SettingResult> settings;  ///< Lowest first.
   std::size_t best_index = 0;           ///< These two only when one was found.
   std::size_t least_energy_index = 0;   ///< Among those within the limits. Only a margin parts the two.
+  std::string hold_options;             ///< Those that the best ran under, if wattlap held it.
   std::vector<Trial> left_out;
   std::vector<Warning> warnings;
 

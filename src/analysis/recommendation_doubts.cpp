@@ -10,6 +10,7 @@ namespace wattlap {
 namespace {
 
 constexpr double kCloseEnergy = 0.05;
+constexpr double kSameTime = 0.02;
 constexpr double kSpreadTooWideForRepeats = 0.25;
 
 class Doubts {
@@ -23,6 +24,21 @@ class Doubts {
     if (highest == result_.settings.back().setting) return;
     warn("baseline_left_out", "{} has no usable round, so saving and slowdown are against {}",
          setting_text(*result_.swept, highest), name(result_.settings.back()));
+  }
+
+  void of_fixed_duration() {
+    if (result_.kind_of_work || !result_.options.max_latency_ms.empty()) return;
+    bool saves = false;
+    for (const SettingResult& each : result_.settings) {
+      if (std::abs(each.slowdown) > kSameTime) return;
+      saves = saves || each.energy_saving > kCloseEnergy;
+    }
+    if (saves) {
+      warn("same_time",
+           "every setting took the same time; if the benchmark runs for a fixed time, a lower one may just "
+           "have done less, "
+           "so count its work (--work) or give --max-latency");
+    }
   }
 
   void of_repeats() {
@@ -111,6 +127,7 @@ void add_doubts(Recommendation& recommendation, const std::vector<Trial>& usable
   Doubts doubts(recommendation);
   doubts.of_baseline();
   doubts.of_repeats();
+  doubts.of_fixed_duration();
   for (const auto& [latency, limit_ms] : recommendation.options.max_latency_ms)
     doubts.of_latency(latency, usable);
   if (const SettingResult* best = recommendation.best()) doubts.of_best(*best);

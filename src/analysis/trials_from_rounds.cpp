@@ -53,6 +53,12 @@ Result<Recommendation> recommend_from_rounds(const std::vector<Digest>& rounds,
   for (const Warning& warning : unlike) {
     if (recommendation && warning.code == "different_source") recommendation->warnings.push_back(warning);
   }
+  const SettingResult* best = recommendation ? recommendation->best() : nullptr;
+  for (const Digest& round : rounds) {
+    if (best != nullptr && round.path == best->origins.front() &&
+        round.hold_options.find(names_of(*recommendation->swept).option) != std::string::npos)
+      recommendation->hold_options = round.hold_options;
+  }
   return recommendation;
 }
 

@@ -26,6 +26,10 @@ Result<Outcomes> restore_all(const GuardianOptions& options) {
   // With nothing to do, no rights are needed. Only root can tell what a closed folder holds.
   const bool can_look = access(options.state_dir.c_str(), R_OK | X_OK) == 0 || errno == ENOENT;
   if (!options.sudo && can_look && journals_in(list_folder(options.state_dir)).empty()) return {};
+  if (options.sudo && options.state_dir != kDefaultLockFolder)
+    log::warning(fmt::format(
+        "through sudo the guardian looks only in {}; for {}, run 'sudo wattlap restore --state-dir ...'",
+        kDefaultLockFolder, options.state_dir));
   return GuardianLink::start(options, true).and_then([](const auto& link) {
     return link->restore_what_was_left();
   });

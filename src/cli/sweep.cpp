@@ -87,9 +87,11 @@ Result<int> print_plan(const SweepOptions& sweep, const std::vector<PlannedRound
   return kDone;
 }
 
-/// The comparison and the recommendation, on stderr and in the folder.
-Result<void> conclude(const SweepSettings& settings, const std::vector<std::string>& reports) {
-  const auto rounds = read_digests(reports);
+/// The comparison and the recommendation, on stderr and in the folder. Fails if no setting meets the limits.
+Result<void> conclude(const SweepSettings& settings, const SweepOutcome& outcome) {
+  const std::vector<std::string>& reports = outcome.reports;
+  auto rounds = read_digests(reports);
+  if (rounds) rounds->insert(rounds->end(), outcome.not_run.begin(), outcome.not_run.end());
   const auto comparison = rounds.and_then([](const auto& all) { return compare_rounds(all, {}); });
   if (!comparison) return failure_of(comparison);
   Document document = comparison_document(*comparison);
@@ -110,7 +112,11 @@ Result<void> conclude(const SweepSettings& settings, const std::vector<std::stri
     return written;
   log::note("wrote " + (folder / "sweep.html").string());
   return recommendation.and_then([&](const Recommendation& found) {
-    return write_result_file(folder / "recommendation.json", recommendation_json(found), reports);
+    const auto written =
+        write_result_file(folder / "recommendation.json", recommendation_json(found), reports);
+    return written && found.outcome == Recommendation::Outcome::none_meets_limits
+               ? fail("no setting meets the limits")
+               : written;
   });
 }
 
@@ -132,8 +138,7 @@ Result<int> sweep(SweepSettings& settings, const std::vector<std::string>& comma
     log::warning(signal_name(*outcome->stopped_by) + " ended the sweep; run it again with --resume to go on");
     die_by_signal(*outcome->stopped_by);
   }
-  const Result<void> concluded =
-      outcome->reports.empty() ? Result<void>() : conclude(settings, outcome->reports);
+  const Result<void> concluded = outcome->reports.empty() ? Result<void>() : conclude(settings, *outcome);
   if (!concluded) log::error(concluded.error().message);
   if (outcome->failures.empty()) return concluded ? kDone : kFailed;
   log::error(fmt::format("the sweep had {}, the first of them: {}",

@@ -76,7 +76,8 @@ Result<GovernorPlan> GovernorPlan::make(const GovernorOptions& options, const st
     const double top = base.sclk_limit_mhz.value_or(in_force.most_mhz.value_or(range.most.value_or(0)));
     const auto settings = settings_for({.sclk_limit_mhz = top}, found);
     if (!settings) return failure_of(settings);
-    least = std::max(least, settings->sclk->least_mhz.value_or(range.least));
+    // On AMD a limit starts just above the lowest clock.
+    least = std::max(least, state.locks_clocks ? range.least : range.least - 1);
     most = std::min(most, *settings->sclk->most_mhz);
   }
   const auto rule = GovernorRule::resolve(options.phi, least, most, options.efficient_mhz);

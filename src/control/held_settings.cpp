@@ -65,14 +65,14 @@ Result<void> HeldSettings::take(const RunOptions& round) {
 }
 
 void HeldSettings::warn_of_journal(const GuardianLink::Taken& taken) {
-  std::vector<int> left;
+  std::map<std::string, std::vector<int>> left;
   for (const FoundCard& found : taken.cards) {
-    if (found.left_changed) left.push_back(found.card.number);
+    if (found.left_changed) left[describe(found.state.settings)].push_back(found.card.number);
   }
-  if (!left.empty())
-    log::warning(
-        fmt::format("a run that was killed left {} changed; this one will restore what was there before that",
-                    name_cards(left)));
+  for (const auto& [before, cards] : left)
+    log::warning(fmt::format(
+        "a run that was killed left {} changed; this one will restore what was there before that: {}",
+        name_cards(cards), before));
   if (!taken.took_paths && taken.folder != options_.state_dir)
     log::warning(fmt::format(
         "through sudo the guardian takes no path from its caller, so its journal is in {}", taken.folder));

@@ -45,6 +45,10 @@ auto Hold::with_guardian(Call call) {
     Outcome outcome = linked.and_then(call);
     if (outcome || !means_departure(outcome.error()) || deaths_ >= kMostDeaths) return outcome;
     note_departure(outcome.error());
+    // It has put the cards back, which is all that the call could still have asked for.
+    if constexpr (std::is_void_v<typename Outcome::value_type>) {
+      if (!may_have_changed_) return Outcome();
+    }
   }
 }
 
@@ -78,8 +82,10 @@ Result<GuardianLink::Taken> Hold::take() {
 Result<std::map<int, Settings>> Hold::apply(const Requests& requests) {
   return on_own_thread([&] {
     deaths_ = 0;
-    may_have_changed_ = true;
-    auto read_back = with_guardian([&] { return link_->apply(requests); });
+    auto read_back = with_guardian([&] {
+      may_have_changed_ = true;
+      return link_->apply(requests);
+    });
     settings_held_ = read_back.has_value();
     const std::lock_guard lock(mutex_);
     history_ = {};
@@ -91,8 +97,9 @@ Result<void> Hold::let_go() {
   return on_own_thread([this]() -> Result<void> {
     deaths_ = 0;
     settings_held_ = false;
-    if (!std::exchange(may_have_changed_, false) && !link_) return {};
+    if (!may_have_changed_ && !link_) return {};
     auto restored = with_guardian([&] { return link_->let_go(); });
+    may_have_changed_ = false;
     const bool reached = link_ != nullptr;
     link_.reset();
     if (restored || reached) return restored;
@@ -122,6 +129,7 @@ void Hold::note_loss(const std::string& why) {
 void Hold::note_departure(const Error& why) {
   link_.reset();
   ++deaths_;
+  if (why.cause == std::errc::operation_canceled) may_have_changed_ = false;
   if (why.cause != std::errc::connection_reset) return note_loss(why.message);
   const std::lock_guard lock(mutex_);
   ++history_.guardians_replaced;

@@ -7,7 +7,9 @@
 #include "analysis/digest.hpp"
 #include "base/file.hpp"
 #include "base/log.hpp"
+#include "control/sweep_record.hpp"
 #include "device/sources.hpp"
+#include "guardian/journal.hpp"
 #include "launch/provenance.hpp"
 #include "report/warnings.hpp"
 #include "report/wording.hpp"
@@ -93,7 +95,12 @@ class Sweep {
     if (!signals_.pause_until(Clock::now() + options_.settle)) return {};
     const auto outcome = run_round(round.options, signals_, {&held_});
     if (!outcome) return fail(std::errc::invalid_argument, "{}", outcome.error().message);
-    if (outcome->not_begun) return fail(std::errc::invalid_argument, "{}", *outcome->not_begun);
+    if (outcome->not_begun) {
+      // Its empty report would only stand in the way of the corrected sweep.
+      std::error_code ignored;
+      std::filesystem::remove(round.report_path(), ignored);
+      return fail(std::errc::invalid_argument, "{}", *outcome->not_begun);
+    }
     any_ran_ = true;
     const Report& report = outcome->report;
     for (const std::string& line : warning_lines(report)) {
@@ -132,6 +139,10 @@ Result<CardChoice> check_sweep(const SweepOptions& options, const SignalInbox& s
   for (const Result<CardState>& state : (*controls)->read(choice->cards, Topics::all())) {
     const CardRef& card = choice->cards[cards.size()];
     if (!state) return fail("card {}: {}", card.number, state.error().message);
+    if (identity_of(options.control.state_dir + '/' + journal_name(card)))
+      return fail(std::errc::no_such_device,
+                  "card {} is changed now, by a round that is running or was killed (see 'wattlap restore')",
+                  card.number);
     cards.push_back({card, *state});
   }
   return check_every_setting(options, cards).map([&] { return *choice; });
@@ -148,11 +159,20 @@ Result<SweepOutcome> run_sweep(const SweepOptions& options, const std::vector<Pl
     std::error_code error;
     std::filesystem::create_directories(expand_path(options.folder), error);
     if (error) return fail("cannot make '{}': {}", options.folder, error.message());
-    if (const auto ran = sweep.run(rounds); !ran) return failure_of(ran);
+    if (const auto ran = record_experiment(options).and_then([&] { return sweep.run(rounds); }); !ran)
+      return failure_of(ran);
     outcome.failures = sweep.finish();
   }
   for (const PlannedRound& round : rounds) {
-    if (identity_of(round.report_path())) outcome.reports.push_back(round.report_path());
+    if (identity_of(round.report_path())) {
+      outcome.reports.push_back(round.report_path());
+      continue;
+    }
+    const Request request = options.request_for(round.value);
+    outcome.not_run.push_back({.path = round.title,
+                               .defect = Defect{"failed", "it could not be run"},
+                               .power_cap_w = request.power_cap_w,
+                               .sclk_max_mhz = request.sclk_limit_mhz});
   }
   outcome.stopped_by = signals.asked_to_stop_by();
   return outcome;

@@ -6,8 +6,10 @@
 
 #include "analysis/digest.hpp"
 #include "base/file.hpp"
+#include "base/log.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
+#include "control/sweep_record.hpp"
 #include "launch/provenance.hpp"
 #include "report/reader.hpp"
 
@@ -28,6 +30,8 @@ Result<void> add_values(std::string_view item, std::string_view unit, std::vecto
   const double steps = std::abs(figures[1] - figures[0]) / figures[2];
   if (steps + static_cast<double>(values.size()) >= kMostSettings)
     return fail("that is more than the limit of {} settings", kMostSettings);
+  if (std::abs(steps - std::round(steps)) > 1e-9)
+    log::warning(fmt::format("the steps of {} do not reach {:g}, which is left out", item, figures[1]));
   for (int step = 0; step <= steps + 1e-9; ++step) {
     const double value = figures[0] + std::copysign(step * figures[2], figures[1] - figures[0]);
     if (std::find(values.begin(), values.end(), value) == values.end()) values.push_back(value);
@@ -47,32 +51,14 @@ PlannedRound plan_round(const SweepOptions& sweep, double value, std::size_t rep
   const std::string name = fmt::format("{:g}{}.{}", value, unit, repeat);
   PlannedRound round{value, repeat, fmt::format("{:g} {}", value, unit), sweep.round};
   if (sweep.repeats > 1) round.title += fmt::format(", repeat {}", repeat);
-  round.options.output = path_for_round(sweep.folder, sweep.round.output, name);
+  // Only under such a name do `compare` and `recommend` find a report in a folder.
+  std::string output =
+      sweep.round.output.starts_with("gpu_power") ? sweep.round.output : "gpu_power." + sweep.round.output;
+  if (!output.ends_with(".json")) output += ".json";
+  round.options.output = path_for_round(sweep.folder, output, name);
   if (sweep.round.samples) round.options.samples = path_for_round(sweep.folder, *sweep.round.samples, name);
   round.options.variables.push_back("WATTLAP_ROUND=" + name);
   return round;
-}
-
-/// What makes an earlier report one of another sweep, if anything does.
-std::optional<std::string_view> difference(const Report& report, const SweepOptions& sweep,
-                                           const PlannedRound& round) {
-  std::vector<std::string> command;
-  for (const std::string& word : sweep.round.command) command.push_back(valid_utf8(word));
-  if (report.command != command) return "command";
-  if (report.label != sweep.round.label) return "label";
-  // A round that was killed before it began has no settings in it yet.
-  if (!report.applied) return report.aborted ? std::nullopt : std::optional("setting");
-  const auto asked = [](const std::optional<SettingReport>& setting) {
-    return setting ? Figure(setting->asked) : std::nullopt;
-  };
-  const Request request = sweep.request_for(round.value);
-  const auto& governor = sweep.control.governor;
-  const bool same_governor =
-      governor ? report.governor && report.governor->phi == governor->phi.value_or(kDefaultPhi)
-               : !report.governor;
-  const bool same = same_governor && asked(report.applied->power_cap_w) == request.power_cap_w &&
-                    asked(report.applied->sclk_limit_mhz) == request.sclk_limit_mhz;
-  return same ? std::nullopt : std::optional("setting");
 }
 
 Result<void> look_for_earlier(const SweepOptions& sweep, PlannedRound& round) {
@@ -83,9 +69,7 @@ Result<void> look_for_earlier(const SweepOptions& sweep, PlannedRound& round) {
         "'{}' is there already; add --resume to go on with that sweep, or choose another --output-dir", path);
   const auto report = read_report(path);
   if (!report) return fail("{}; remove it to run that round again", report.error().message);
-  if (const auto what = difference(*report, sweep, round))
-    return fail("--resume: '{}' was recorded with another {}; give the same, or choose another --output-dir",
-                path, *what);
+
   round.done = !defect_of(*report);
   return {};
 }
@@ -95,6 +79,8 @@ Result<void> look_for_earlier(const SweepOptions& sweep, PlannedRound& round) {
 Result<std::vector<double>> parse_setting_list(std::string_view text, std::string_view unit) {
   std::vector<double> values;
   for (const std::string_view item : split(text, ',')) {
+    if (item.size() == 1 && item.data() != &text.back() && parse_integer<int>(item))
+      return fail("in '{}', is the comma after {} a thousands mark? Write numbers without those", text, item);
     if (const auto added = add_values(item, unit, values); !added) return failure_of(added);
   }
   return values;
@@ -117,6 +103,7 @@ Result<std::vector<PlannedRound>> plan_sweep(const SweepOptions& options) {
     if (name.find('/') != std::string::npos)
       return fail("'{}': in a sweep, --output and --samples are names inside --output-dir", name);
   }
+  if (const auto alike = check_same_experiment(options); !alike) return failure_of(alike);
   std::vector<PlannedRound> rounds;
   std::vector<double> values = options.values;
   for (std::size_t repeat = 1; repeat <= options.repeats; ++repeat) {

@@ -21,6 +21,8 @@ void add_amd_clocks(const std::vector<AmdClocks>& dies, CardState& state) {
   };
   if (clocks.sclk && clocks.sclk->most_mhz) {
     state.settings.sclk = clocks.sclk;
+    // Nobody has set the minimum, and some cards show their live clock in its place.
+    if (!takes_limits(clocks.level)) state.settings.sclk->least_mhz.reset();
     // The driver refuses a limit that equals the minimum.
     state.sclk_mhz = {clocks.sclk->least_mhz.value_or(0) + 1, top(clocks.sclk->most_mhz)};
   }

@@ -135,6 +135,15 @@ MaskOutcome unmapped(const std::vector<Mask>& masks, std::size_t count) {
 
 }  // namespace
 
+Environment masks_in(const Environment& environment) {
+  Environment masks;
+  for (const char* name : {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES",
+                           "CUDA_DEVICE_ORDER", "SLURM_STEP_GPUS"}) {
+    if (environment.contains(name)) masks[name] = environment.at(name);
+  }
+  return masks;
+}
+
 MaskOutcome apply_masks(const Inventory& inventory, const Environment& environment) {
   const std::vector<Mask> masks = masks_in(environment, inventory.vendor);
   if (masks.empty()) return {};

@@ -24,6 +24,9 @@ inline Notice shared_by_instances(int gpu) {
           "its MIG instances share one power reading, so its figures include whatever ran on the others"};
 }
 
+/// Those of its variables that choose cards.
+Environment masks_in(const Environment& environment);
+
 /// On NVIDIA only CUDA_VISIBLE_DEVICES counts. On AMD this does what the ROCm runtime does:
 /// ROCR_VISIBLE_DEVICES filters and reorders the devices, then HIP_VISIBLE_DEVICES (or else
 /// CUDA_VISIBLE_DEVICES) counts from 0 through what is left.

@@ -132,6 +132,13 @@ Result<CardList> CardList::parse(std::string_view text) {
   return list;
 }
 
+std::string CardList::text() const {
+  std::vector<std::string> words;
+  words.reserve(names.size());
+  for (const Name& name : names) words.push_back(spelled(name));
+  return all ? "all" : join(words, ",");
+}
+
 Result<Scope> choose_cards(const Inventory& inventory, const std::optional<CardList>& wanted,
                            const Environment& environment) {
   if (wanted && !wanted->all) return scope_of_named(inventory, *wanted);

@@ -23,6 +23,7 @@ struct CardList {
   std::vector<Name> names;
 
   static Result<CardList> parse(std::string_view text);
+  std::string text() const;
 };
 
 /// The cards that a round is about.

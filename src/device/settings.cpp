@@ -7,8 +7,10 @@ namespace {
 
 std::string describe_limits(std::string_view clock, const ClockLimits& limits) {
   if (!limits.most_mhz) return fmt::format("no {} lock", clock);
-  return fmt::format("a {} {} {:g} MHz", clock,
-                     limits.least_mhz == limits.most_mhz ? "locked at" : "limit of", *limits.most_mhz);
+  if (limits.least_mhz == limits.most_mhz)
+    return fmt::format("a {} locked at {:g} MHz", clock, *limits.most_mhz);
+  const std::string from = limits.least_mhz ? fmt::format(" (from {:g})", *limits.least_mhz) : "";
+  return fmt::format("a {} limit of {:g} MHz{}", clock, *limits.most_mhz, from);
 }
 
 }  // namespace
@@ -45,6 +47,12 @@ Settings narrowed(Settings settings, const Settings& chosen) {
       },
       settings, chosen);
   return settings;
+}
+
+bool grants(const Settings& seen, const Settings& wanted) {
+  Settings relevant = narrowed(seen, wanted);
+  if (relevant.sclk && wanted.sclk->most_mhz && !wanted.sclk->least_mhz) relevant.sclk->least_mhz.reset();
+  return relevant == wanted;
 }
 
 std::string describe(const Settings& settings) {

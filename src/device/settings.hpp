@@ -61,6 +61,9 @@ Settings overlaid(Settings base, const Settings& top);
 /// Only those of `settings` that `chosen` has too.
 Settings narrowed(Settings settings, const Settings& chosen);
 
+/// Whether `seen` has all that `wanted` has.
+bool grants(const Settings& seen, const Settings& wanted);
+
 /// "a cap of 700 W and a clock limit of 1500 MHz".
 std::string describe(const Settings& settings);
 

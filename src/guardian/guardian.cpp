@@ -1,5 +1,7 @@
 #include "guardian/guardian.hpp"
 
+#include <thread>
+
 #include "base/text.hpp"
 
 namespace wattlap {
@@ -7,6 +9,8 @@ namespace {
 
 /// Between two changes that are closer than this, as the governor's are, the cards are not read again.
 constexpr Duration kReadingLasts = std::chrono::seconds(1);
+
+constexpr Duration kFirstPauseToRestore = std::chrono::milliseconds(250);
 
 tl::unexpected<Error> about(const CardRef& card, const Error& error) {
   return fail(error.cause, "card {}: {}", card.number, error.message);
@@ -32,7 +36,8 @@ Result<void> Guardian::lock(const CardRef& card, Duration patience) {
   if (!target) return failure_of(target);
   held_.push_back({.lock = std::move(*lock),
                    .found = {.card = card, .target = *target, .left_changed = journal->has_value()},
-                   .saved = journal->value_or(Journal{}).saved});
+                   .saved = journal->value_or(Journal{}).saved,
+                   .written_to = journal->has_value()});
   return {};
 }
 
@@ -108,7 +113,9 @@ Result<void> Guardian::write(Held& held) {
 
 Result<void> Guardian::compare(const Held& held) {
   const Settings seen = narrowed(held.now, held.wanted);
-  if (seen == held.wanted) return {};
+  // amd-smi leaves the level alone when the limit is the one in force.
+  const bool level_stayed = held.wanted.clock_level == "manual" && seen.clock_level == held.saved.clock_level;
+  if (grants(level_stayed ? overlaid(seen, {.clock_level = "manual"}) : seen, held.wanted)) return {};
   return fail("card {}: it was to have {}, but reads back {}{}{}", held.found.card.number,
               describe(held.wanted), describe(seen), held.remark.empty() ? "" : "; ", held.remark);
 }
@@ -120,6 +127,9 @@ Result<void> Guardian::change(const Cards& cards) {
     if (!read) return read;
   }
   for (Held* held : cards) {
+    // A lock that NVML refused is known not to be there. On AMD only a read tells, and reads can mislead.
+    held->written_to =
+        held->written_to || (!held->found.state.locks_clocks && !grants(held->now, held->wanted));
     if (auto written = write(*held); !written) return written;
   }
   const auto reads = reread(cards, topics_of(cards));
@@ -152,7 +162,17 @@ Result<std::map<int, Settings>> Guardian::apply(const std::map<int, Settings>& w
   return read_back;
 }
 
-Result<void> Guardian::restore() {
+Result<void> Guardian::restore(Duration patience) {
+  Result<void> restored = restore_once();
+  for (Duration pause = kFirstPauseToRestore; !restored && pause <= patience; pause *= 2) {
+    std::this_thread::sleep_for(pause);
+    patience -= pause;
+    restored = restore_once();
+  }
+  return restored;
+}
+
+Result<void> Guardian::restore_once() {
   Cards cards;
   for (Held& held : held_) {
     held.wanted = held.saved;
@@ -162,7 +182,8 @@ Result<void> Guardian::restore() {
   // Only the last read decides.
   reread(cards, topics_of(cards));
   for (Held* held : cards) {
-    if (held->found.left_changed) forget_clocks(held->now, held->saved);
+    if (held->written_to) forget_clocks(held->now, held->saved);
+    if (held->written_to) held->now.power_cap_w.reset();
     if (const auto written = write(*held); !written) held->remark = written.error().message;
   }
   const auto reads = reread(cards, topics_of(cards));
@@ -174,6 +195,7 @@ Result<void> Guardian::restore() {
       return folder_.remove(journal_name(held.found.card));
     });
     if (done) held.saved = {};
+    if (done) held.written_to = false;
     if (!done && !first_failure) first_failure = done.error();
     if (!done) left.push_back(held.found.card.number);
   }

@@ -8,6 +8,9 @@
 
 namespace wattlap {
 
+/// For a restore that is the last word: a reset, or a signal to the whole job, may spoil one try.
+constexpr Duration kTimeToRestore = std::chrono::seconds(4);
+
 /// The only code that changes a card. It locks, journals, writes, reads back and restores.
 ///
 /// Destroying it only unlocks: the journals stay for the next writer, just as if it had been killed.
@@ -26,8 +29,9 @@ class Guardian {
   /// is not wanted now goes back. On any failure all cards are restored.
   Result<std::map<int, Settings>> apply(const std::map<int, Settings>& wanted);
 
-  /// Puts back every card that it can. One that it cannot keeps its journal.
-  Result<void> restore();
+  /// Puts back every card that it can, trying again with pauses that add up to `patience`. One that it cannot
+  /// keeps its journal.
+  Result<void> restore(Duration patience = {});
 
   /// For the daemon, which has its own record of what was there: the changes stay.
   Result<void> keep();
@@ -44,6 +48,7 @@ class Guardian {
     Instant read_at;
     Settings wanted;
     std::string remark;
+    bool written_to = false;  ///< By us or by a dead writer, whatever a read may say.
   };
   using Cards = std::vector<Held*>;
 
@@ -51,6 +56,7 @@ class Guardian {
   Result<void> save(Held& held, const Settings& wanted);
   Result<void> write(Held& held);
   Result<void> change(const Cards& cards);
+  Result<void> restore_once();
   static Result<void> compare(const Held& held);
   static Topics topics_of(const Cards& cards);
 

@@ -11,6 +11,7 @@
 #include "base/environment.hpp"
 #include "base/file.hpp"
 #include "base/process.hpp"
+#include "guardian/guardian.hpp"
 #include "guardian/json.hpp"
 
 namespace wattlap {
@@ -113,7 +114,9 @@ Result<nlohmann::json> GuardianLink::call(const nlohmann::json& message) {
     return fail("the guardian no longer answers; it will put the cards back when the driver does");
   socket_.send_line(json_line(message));
   const auto calls = static_cast<int>(kCallsForEachCard * (card_count_ + 1));
-  const auto line = next_line(Clock::now() + calls * options_.source.query_timeout);
+  const Duration timeout =
+      std::max(options_.source.query_timeout, options_.sudo ? SourceOptions{}.query_timeout : Duration{});
+  const auto line = next_line(Clock::now() + calls * timeout + 2 * kTimeToRestore);
   out_of_step_ = !line;
   if (!line) return failure_of(line);
   const auto reply = nlohmann::json::parse(*line, nullptr, false);

@@ -12,7 +12,7 @@ namespace wattlap {
 
 constexpr int kGuardianProtocol = 1;
 constexpr std::string_view kGuardianGreeting = "wattlap-guardian";
-/// It was told to stop, and is putting the cards back.
+/// It was told to stop, and has put the cards back.
 constexpr std::string_view kGuardianFarewell = "leaving";
 
 struct GuardianOptions {

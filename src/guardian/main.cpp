@@ -60,7 +60,7 @@ void serve(GuardianService& service, const Descriptor& signals) {
     std::array<pollfd, 2> watched{{{STDIN_FILENO, POLLIN, 0}, {signals.get(), POLLIN, 0}}};
     if (poll(watched.data(), watched.size(), -1) < 0) continue;
     // When a scheduler ends a job, SIGKILL follows, and would find us too.
-    if (watched[1].revents != 0) return say(kGuardianFarewell);
+    if (watched[1].revents != 0) return;
     std::array<char, 4096> chunk;
     const ssize_t count = read(STDIN_FILENO, chunk.data(), chunk.size());
     if (count <= 0) return;
@@ -92,6 +92,7 @@ int main(int argc, char** /*argv*/) {
   say(kGuardianGreeting);
   serve(service, signals);
   const Result<void> restored = service.let_go();
+  if (restored) say(kGuardianFarewell);
   if (!restored) log::error(restored.error().message);
   return restored ? 0 : 1;
 }

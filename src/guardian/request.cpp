@@ -76,6 +76,10 @@ Result<Settings> unnamed_settings_for(const Request& request, const FoundCard& f
     const auto watts =
         checked(*request.power_cap_w, {"power cap", "W"}, state.power_cap_w, found.target.power_cap_w);
     if (!watts) return failure_of(watts);
+    if (const double now = *state.settings.power_cap_w;
+        now < state.power_cap_w->least || now > state.power_cap_w->most.value_or(now))
+      return fail("its cap of {:g} W lies outside its range, {}, and so could not be put back", now,
+                  describe(*state.power_cap_w, "W"));
     settings.power_cap_w = *watts;
   }
   return add_clocks(request, found, settings).map([&] { return settings; });

@@ -29,6 +29,19 @@ SourceOptions with_absolute_paths(SourceOptions source) {
   return source;
 }
 
+/// Locks and targets go by a card's first die, so a caller must not make up a card from other cards' dies.
+Result<void> check_whole_cards(const std::vector<CardRef>& cards, const SourceOptions& source) {
+  const std::vector<Card> real = open_source(source, {}, PollFlag()).startup.inventory.cards;
+  for (const CardRef& card : cards) {
+    const auto is_it = [&](const Card& each) {
+      return CardRef::of(each).value_or(CardRef{}).dies == card.dies;
+    };
+    if (std::none_of(real.begin(), real.end(), is_it))
+      return fail("card {}: the system's {} does not show it at {}", card.number, source.source, card.key());
+  }
+  return {};
+}
+
 /// What the user gave, and for the rest what the dead writer used.
 SourceOptions completed(SourceOptions given, const SourceOptions& earlier, bool with_paths) {
   const SourceOptions defaults;
@@ -70,8 +83,9 @@ Result<void> GuardianService::open_folder(const json& message) {
     return fail("wattlap and wattlap-guardian are of different releases; install them together");
   const auto asked = message.at("source").get<SourceOptions>();
   source_ = trusted_ ? with_absolute_paths(asked) : SourceOptions{.source = asked.source};
-  source_.query_timeout =
-      from_seconds(std::clamp(message.at("timeout_sec").get<double>(), trusted_ ? 0.001 : 1.0, 600.0));
+  // Too short a timeout could let a write through, and then cut off its undoing.
+  const double least_sec = trusted_ ? 0.001 : to_seconds(SourceOptions{}.query_timeout);
+  source_.query_timeout = from_seconds(std::clamp(message.at("timeout_sec").get<double>(), least_sec, 600.0));
   auto folder = StateFolder::open(trusted_ ? message.at("state_dir").get<std::string>() : kDefaultLockFolder);
   if (!folder) return failure_of(folder);
   folder_ = std::move(*folder);
@@ -83,6 +97,8 @@ Result<json> GuardianService::take(const json& message) {
   if (!controls) return failure_of(controls);
   controls_ = std::move(*controls);
   const auto cards = message.at("cards").get<std::vector<CardRef>>();
+  if (const auto whole = trusted_ ? Result<void>() : check_whole_cards(cards, source_); !whole)
+    return failure_of(whole);
   Topics topics = message.at("topics").get<Topics>();
   topics.ranges = true;
   // Each lock is a file, so none is made for an address that is no card's.
@@ -118,7 +134,7 @@ Result<json> GuardianService::apply(const Requests& requests) {
 Result<void> GuardianService::let_go() {
   if (!guardian_) return {};
   guardian_->announce_leaving();
-  Result<void> restored = guardian_->restore();
+  Result<void> restored = guardian_->restore(kTimeToRestore);
   guardian_.reset();
   return restored;
 }
@@ -168,8 +184,9 @@ Result<std::string> GuardianService::restore_from(const std::string& name) const
   const auto found = guardian.survey({});
   if (!found) return failure_of(found);
   if (!found->front().left_changed) return "";
-  return guardian.restore().map(
-      [&] { return fmt::format("card {}: put back {}", journal.card.number, describe(journal.saved)); });
+  return guardian.restore(kTimeToRestore).map([&] {
+    return fmt::format("card {}: put back {}", journal.card.number, describe(journal.saved));
+  });
 }
 
 }  // namespace wattlap

@@ -11,6 +11,21 @@
 
 namespace wattlap {
 
+namespace {
+
+bool falls_in_a_window(const std::vector<Instant>& moments, const RoundTally& tally) {
+  for (const Instant moment : moments) {
+    for (const WindowTally& window : tally.windows) {
+      if (moment >= window.start && moment <= window.start + from_seconds(window.time_sec)) return true;
+    }
+    // Those past the list have no times.
+    if (tally.windows_total > std::ssize(tally.windows) && moment > tally.windows.back().start) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
 Result<Channels> Channels::open(const RunOptions& options) {
   auto report = OutputFile::prepare(expand_path(options.output));
   if (!report) return failure_of(report);
@@ -106,6 +121,10 @@ RoundOutcome LiveRound::follow(Subject& subject) {
                 fmt::format("{} came during the round, so the figures may cover only a part of the benchmark",
                             signal_name(*ending.signal)));
   }
+  if (falls_in_a_window(suspensions_, tally)) {
+    add_warning(report, "suspended", {},
+                "the command was stopped inside a window, so its time and energy include the pause");
+  }
   if (missing_tasks > 0) {
     add_warning(report, "tasks_missing", {},
                 fmt::format("{} of this node never joined the round, or outlasted it",
@@ -139,7 +158,10 @@ Ending LiveRound::wait_for_end(Subject& subject) {
   while (!ending) {
     std::vector<pollfd> watched;
     serve_until(subject.watch(watched), watched, subject);
+    const Duration suspended = subject.time_suspended();
     ending = subject.ending();
+    if (const Duration pause = subject.time_suspended() - suspended; pause > Duration::zero())
+      suspensions_.push_back(Clock::now() - pause / 2);
   }
   // Its last output may still be on its way, and the node's other tasks at work.
   for (const Instant ended = Clock::now();;) {

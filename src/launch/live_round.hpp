@@ -65,6 +65,7 @@ class LiveRound {
   Report header_;
   RoundContext context_;
   Instant next_checkpoint_;
+  std::vector<Instant> suspensions_;  ///< A moment inside each.
   std::optional<StatusWatch> status_;
   std::optional<Recording> recording_;
   std::optional<OutputWatch> output_;

@@ -29,6 +29,9 @@ class Subject {
   /// Nothing while the round goes on.
   virtual std::optional<Ending> ending() = 0;
 
+  /// For how long it has been stopped so far, as by Ctrl-Z.
+  virtual Duration time_suspended() const { return {}; }
+
   /// Called once the report is written.
   virtual void clean_up() {}
 };

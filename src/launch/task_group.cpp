@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/log.hpp"
+#include "device/masks.hpp"
 #include "launch/command.hpp"
 #include "launch/mark.hpp"
 
@@ -19,8 +20,6 @@ constexpr Duration kTimeToJoin = 5s;
 /// A launcher ends a job when it sees a task fail. Holding that failure back for good could leave the
 /// other tasks waiting on their dead peer.
 constexpr Duration kTimeAfterOwnFailure = 10s;
-constexpr std::array kMaskVariables{"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES",
-                                    "CUDA_DEVICE_ORDER", "SLURM_STEP_GPUS"};
 
 bool went_badly(const Ending& ending) {
   return ending.signal || (ending.status && ending.status->code != 0);
@@ -123,11 +122,7 @@ std::optional<ExitStatus> run_as_member(const JobStep& step, const RunOptions& o
                                         const SignalInbox& signals) {
   auto leader = find_leader(step);
   if (!leader) return std::nullopt;
-  Environment masks;
-  for (const char* name : kMaskVariables) {
-    if (own_environment().contains(name)) masks[name] = own_environment().at(name);
-  }
-  leader->send_line(as_line(masks));
+  leader->send_line(as_line(masks_in(own_environment())));
   // The answer comes once the round has begun. Without one the command still runs, unrecorded.
   const auto mark_socket = leader->await_line(Clock::now() + 3 * options.source.query_timeout + kTimeToJoin);
   if (!mark_socket)

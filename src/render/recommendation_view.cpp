@@ -114,8 +114,10 @@ std::vector<std::string> recommendation_sentences(const Recommendation& recommen
   if (recommendation.settings.empty()) return {"No round is usable, so no setting can be recommended."};
   const SweptNames names = names_of(*recommendation.swept);
   if (const SettingResult* best = recommendation.best()) {
-    return {best_in_words(recommendation, *best),
-            fmt::format("To hold it: wattlap run {} {} -- ...", names.option, best->setting)};
+    const std::string options = recommendation.hold_options.empty()
+                                    ? fmt::format("{} {}", names.option, best->setting)
+                                    : recommendation.hold_options;
+    return {best_in_words(recommendation, *best), fmt::format("To hold it: wattlap run {} -- ...", options)};
   }
   if (recommendation.outcome == Recommendation::Outcome::one_setting) {
     return {fmt::format("Every usable round ran at {}, so there is nothing to choose between.",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "device/amdgpu/controls.hpp"
 #include "device/amdsmi/program.hpp"
 
 namespace wattlap::amdsmi {
@@ -62,7 +63,9 @@ class Changes {
 
 class AmdSmiControls final : public Controls {
  public:
-  explicit AmdSmiControls(const SourceOptions& options) : program_(options.amd_smi, options.query_timeout) {}
+  explicit AmdSmiControls(const SourceOptions& options)
+      : program_(options.amd_smi, options.query_timeout),
+        driver_(amdgpu::make_controls(options.sysfs_root).value_or(nullptr)) {}
 
   Result<void> list_devices() {
     const Call<IdentityEntry> listed = program_.list(never_);
@@ -76,9 +79,12 @@ class AmdSmiControls final : public Controls {
     const auto clocks = topics.clocks ? std::optional(program_.clock_limits(never_)) : std::nullopt;
     std::vector<Result<CardState>> states;
     states.reserve(cards.size());
-    for (const CardRef& card : cards)
-      states.push_back(
+    for (const CardRef& card : cards) {
+      Result<CardState>& state = states.emplace_back(
           numbers_of(card).and_then([&](const auto& dies) { return state_of(dies, caps, clocks); }));
+      if (state && state->power_cap_w) least_cap_w_[card.key()] = state->power_cap_w->least;
+      if (state && state->settings.clock_level) take_limits_from_driver(card, topics, *state);
+    }
     return states;
   }
 
@@ -87,7 +93,13 @@ class AmdSmiControls final : public Controls {
     if (!dies) return failure_of(dies);
     std::string remark;
     if (wanted.power_cap_w && wanted.power_cap_w != now.power_cap_w) {
-      if (const auto set = Changes(program_, dies->front(), remark).set_cap(*wanted.power_cap_w); !set)
+      // Some releases refuse the very minimum that they state, and a card may have to go back to it.
+      const bool through_driver = driver_ && *wanted.power_cap_w <= least_cap_w_[card.key()] &&
+                                  driver_->write(card, now, {.power_cap_w = wanted.power_cap_w});
+      if (const auto set = through_driver
+                               ? Result<void>()
+                               : Changes(program_, dies->front(), remark).set_cap(*wanted.power_cap_w);
+          !set)
         return failure_of(set);
     }
     for (const int die : *dies) {
@@ -99,6 +111,18 @@ class AmdSmiControls final : public Controls {
 
  private:
   using Answer = std::optional<Call<LimitsEntry>>;
+
+  /// Older releases print the hardware's range, or the live clock, where the limits should be.
+  void take_limits_from_driver(const CardRef& card, Topics topics, CardState& state) {
+    const auto own =
+        driver_
+            ? driver_->read({card}, {.clocks = true, .ranges = topics.ranges}).front().value_or(CardState{})
+            : CardState{};
+    if (!own.settings.sclk) return;
+    state.settings = overlaid(state.settings, own.settings);
+    state.sclk_mhz = own.sclk_mhz;
+    if (own.mclk_mhz) state.mclk_mhz = own.mclk_mhz;
+  }
 
   Result<std::vector<int>> numbers_of(const CardRef& card) const {
     std::vector<int> numbers;
@@ -140,6 +164,8 @@ class AmdSmiControls final : public Controls {
   }
 
   Program program_;
+  std::unique_ptr<Controls> driver_;  ///< Null where sysfs shows no card.
+  std::map<std::string, double> least_cap_w_;
   PollFlag never_;
   std::vector<IdentityEntry> devices_;
 };

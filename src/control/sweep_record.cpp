@@ -1,0 +1,76 @@
+#include "control/sweep_record.hpp"
+
+#include <algorithm>
+
+#include "base/file.hpp"
+#include "base/json_text.hpp"
+#include "base/output_file.hpp"
+#include "device/masks.hpp"
+#include "guardian/json.hpp"
+#include "launch/provenance.hpp"
+
+namespace wattlap {
+namespace {
+
+constexpr int kSweepFormat = 1;
+
+std::string record_path(const SweepOptions& options) {
+  return expand_path(options.folder) + "/sweep.json";
+}
+
+/// Each key is also the word for it in a refusal.
+nlohmann::json experiment_of(const SweepOptions& options) {
+  const RunOptions& round = options.round;
+  std::vector<std::string> markers;
+  for (const Pattern& pattern : round.markers.patterns) markers.push_back(pattern.name + '=' + pattern.text);
+  const auto& governor = options.control.governor;
+  const nlohmann::json experiment{
+      {"command", round.command},
+      {"label", round.label},
+      {"host", host_name()},
+      {"choice of cards",
+       round.gpus ? nlohmann::json(round.gpus->text()) : nlohmann::json(masks_in(own_environment()))},
+      {"duration", to_seconds(round.duration.value_or(Duration{}))},
+      {"set of markers", {markers, round.markers.work_file, round.require_marks}},
+      {"setting", options.request_for(0)},
+      {"setting of the governor",
+       governor ? nlohmann::json{governor->phi.value_or(kDefaultPhi), governor->efficient_mhz}
+                : nlohmann::json()}};
+  // As it will read back: bytes that are not UTF-8 do not survive the file.
+  return nlohmann::json::parse(json_line(experiment));
+}
+
+}  // namespace
+
+Result<void> record_experiment(const SweepOptions& options) {
+  const nlohmann::json record{{"format", kSweepFormat}, {"experiment", experiment_of(options)}};
+  return OutputFile::prepare(record_path(options)).and_then([&](const OutputFile& file) {
+    return file.write(record.dump(2) + '\n');
+  });
+}
+
+Result<void> check_same_experiment(const SweepOptions& options) {
+  const std::string folder = expand_path(options.folder);
+  const std::vector<std::string> names = list_folder(folder);
+  const auto is_report = [](const std::string& name) {
+    return name.starts_with("gpu_power") && name.ends_with(".json");
+  };
+  if (std::none_of(names.begin(), names.end(), is_report)) return {};
+
+  nlohmann::json record;
+  const auto read = read_file(record_path(options), 16 * kMebibyte).and_then([&](const std::string& text) {
+    return parse_json(text, record);
+  });
+  if (!read || !record.contains("experiment") || !record["experiment"].is_object())
+    return fail("'{}' has reports, but no sweep.json that says whose; choose another --output-dir", folder);
+  const nlohmann::json experiment = experiment_of(options);
+  for (const auto& each : experiment.items()) {
+    if (record["experiment"][each.key()] != each.value())
+      return fail(
+          "the sweep in '{}' was recorded with another {}; give the same, or choose another --output-dir",
+          folder, each.key());
+  }
+  return {};
+}
+
+}  // namespace wattlap
