@@ -18,17 +18,20 @@ endif()
 add_executable(unit_tests
   base/numbers_test.cpp
   base/text_test.cpp
+  control/governor_rule_test.cpp
+  control/sweep_plan_test.cpp
   device/amdsmi_output_test.cpp
   device/amdsmi_real_data_test.cpp
   device/metrics_table_test.cpp
   device/nvml_test.cpp
   device/selection_test.cpp
+  guardian/state_folder_test.cpp
   round/figures_test.cpp
   round/recorder_property_test.cpp
   round/sequencer_test.cpp
   round/throttle_test.cpp)
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(unit_tests PRIVATE wattlap_round GTest::gmock GTest::gtest_main rapidcheck
+target_link_libraries(unit_tests PRIVATE wattlap_control wattlap_round GTest::gmock GTest::gtest_main rapidcheck
                                          nlohmann_json::nlohmann_json)
 # Optimising test code only slows the build.
 target_compile_options(unit_tests PRIVATE -O0)

@@ -4,6 +4,10 @@ from pathlib import Path
 
 from harness import LiveRound, execute, on_node, wait_until
 
+# For a sweep into `out`: its options, and a shell line that lasts until a round has four samples.
+SAMPLED = "--output-dir out --gpus 0,1 --interval 10ms --samples s.csv"
+UNTIL_SAMPLED = 'until [ "$(grep -sc ,measured, "out/s.$WATTLAP_ROUND.csv")" -ge 8 ]; do sleep 0.01; done'
+
 
 def measured_samples(path="samples.csv"):
     rows = Path(path).read_text().splitlines()

@@ -11,6 +11,7 @@ import pytest
 from fake_amd_smi import sample_entry
 from harness import PATIENCE_SEC, execute, on_node, real_data, wattlap
 from reports import as_json
+from sim_node import Node
 
 pytestmark = pytest.mark.threaded
 
@@ -215,3 +216,19 @@ def test_watch_without_a_card_is_exit_3():
     result = wattlap("watch")
     assert (result.returncode, result.stdout) == (3, "")
     assert "wattlap doctor" in result.stderr
+
+
+def test_doctor_shows_each_sources_ranges_and_changes_nothing():
+    node = Node("--cap 1100 --fault no-rights")
+    ranges = {
+        source["name"]: [source["cards"][0][key] for key in ("power_cap_range_w", "sclk_range_mhz")]
+        for source in json.loads(node.wattlap("doctor --json").stdout)["sources"]
+    }
+    amd = [[1, 1400], [501, 2400]]
+    assert ranges == {"amd-smi": amd, "sysfs": amd, "nvml": [[200, 1400], [510, 2400]]}
+    assert (node.each("writes"), list(node.state_dir.iterdir())) == ([0, 0], [])
+
+
+def test_doctor_does_not_take_a_limit_in_force_for_the_hardwares_top():
+    text = Node("--faces sysfs --kernel 6.16 --sclk-limit 2000").wattlap("doctor").stdout
+    assert "--power-cap 1 to 1400 W; --sclk-limit 501 MHz to a top that it does not show" in text

@@ -141,3 +141,41 @@ def test_a_merge_can_be_repeated_in_its_folder_but_never_replaces_a_node():
 def test_a_node_that_heard_no_mark_is_pointed_out():
     report = merge(node("a"), node("b", window_source="command"))
     assert "boot and warmup" in message(report, "different_windows")
+
+
+def capped(asked=700, restored=True, before=1400):
+    cap = {"asked": asked, "read_back": {"0": asked, "1": asked}, "before": {"0": before, "1": before}}
+    return {"power_cap_w": cap, "sclk_limit_mhz": None, "restored": restored}
+
+
+def governor(phi=0.5, p99=0.001):
+    counts = {"frequency_requests": 10, "clipped_requests": 1, "steps": 100}
+    clocks = {"resolved_max_mhz": 2400, "resolved_efficient_mhz": 1200, "resolved_range_mhz": 1200}
+    return counts | clocks | {"phi": phi, "period_sec": 0.02, "period_error_p99_sec": p99}
+
+
+def test_what_was_held_is_kept_by_card_and_the_governors_counts_add_up():
+    report = merge(
+        node("a", applied=capped(), governor=governor()),
+        node("b", applied=capped(before=1100, restored=False), governor=governor(p99=0.003)),
+        node("c", applied=capped(), governor=governor()),
+    )
+    assert list(report["applied"]["power_cap_w"]["before"].values()) == [1400, 1400, 1100, 1100, 1400, 1400]
+    assert report["applied"]["power_cap_w"]["read_back"] == dict.fromkeys(report["per_gpu"], 700)
+    assert report["applied"]["restored"] is False
+    sums = {"frequency_requests": 30, "clipped_requests": 3, "steps": 300}
+    assert report["governor"] == governor(p99=0.003) | sums
+
+
+@pytest.mark.parametrize(
+    "other",
+    [{}, {"applied": capped(900), "governor": governor()}, {"applied": capped(), "governor": governor(1)}],
+)
+def test_nodes_that_asked_for_different_settings_merge_to_none(other):
+    usual = {"applied": capped(), "governor": governor()}
+    report = merge(node("a", **usual), node("b", **other), node("c", **usual))
+    assert (report["applied"], report["governor"], "different_settings" in codes(report)) == (
+        None,
+        None,
+        True,
+    )

@@ -105,12 +105,14 @@ def test_a_bad_configuration_file_is_named(text, cause):
 
 
 @pytest.mark.skipif(SANITIZED, reason="only the ordinary build is installed")
-def test_the_installed_programs_record_a_round():
+def test_the_installed_programs_hold_a_cap_and_record_a_round():
     assert execute("cmake", "--install", BUILD_DIR, "--prefix", "prefix").returncode == 0
     env = {"PATH": f"{Path('prefix/bin').resolve()}:/usr/bin:/bin"}
-    words = "wattlap-sim --call-time 0 --counter-time 0 -- wattlap run -- wattlap-sim load --tokens 100"
+    words = "wattlap-sim --faces sysfs -- wattlap run --power-cap 700 -- wattlap-sim load --tokens 100"
     assert execute(*words.split(), env=env).returncode == 0
     assert read_report()["work"] == {"output_tokens": 100}
+    assert read_report()["applied"]["restored"] is True
+    assert Path("prefix/bin/wattlap-guardian").exists()
     assert Path("prefix/share/wattlap/gpu_power.schema.json").exists()
 
 

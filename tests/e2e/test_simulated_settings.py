@@ -3,100 +3,15 @@
 import json
 import os
 import struct
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from harness import PATIENCE_SEC, SANITIZED, SIM, execute, on_node, wait_until
+from sim_node import FACTORY, PRELUDE, Node
 
 CAP, LEVEL, OD = "hwmon/hwmon0/power1_cap", "power_dpm_force_performance_level", "pp_od_clk_voltage"
-FACTORY = {
-    "power_cap_w": 1400,
-    "level": "auto",
-    "sclk_min_mhz": 500,
-    "sclk_max_mhz": 2400,
-    "mclk_max_mhz": 2000,
-    "locked": False,
-    "memory_locked": False,
-    "ecc": True,
-    "ecc_pending": True,
-    "compute_mode": 0,
-}
-PRELUDE = """
-import ctypes, errno, json, os, time
-def put(path, text):
-    try:
-        fd = os.open(path, os.O_WRONLY | os.O_TRUNC)
-    except OSError as error:
-        return "open " + errno.errorcode[error.errno]
-    try:
-        os.write(fd, text.encode())
-    except OSError as error:
-        return errno.errorcode[error.errno]
-    finally:
-        os.close(fd)
-def nvml(name, *arguments):
-    library = ctypes.CDLL(os.environ["WATTLAP_NVML_LIBRARY"])
-    library.nvmlInit_v2()
-    return getattr(library, "nvml" + name)(*arguments)
-def call(name, *arguments):
-    return nvml("Device" + name, ctypes.c_void_p(1), *arguments)
-def ask(name, *arguments):
-    value = ctypes.c_uint64()
-    assert call(name, *arguments, ctypes.byref(value)) == 0
-    return value.value
-"""
 needs_nvml = pytest.mark.skipif(SANITIZED, reason="Python cannot load a sanitized library")
-
-
-class Node:
-    """A node that lives until the test ends. Commands run in the folder of its first card."""
-
-    def __init__(self, options=""):
-        words = [*on_node(f"--gpus 2 {options}"), "sh", "-c", "env; echo; read _; exit 0"]
-        self.host = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        self.env = dict(line.rstrip("\n").split("=", 1) for line in iter(self.host.stdout.readline, "\n"))
-        device = Path(self.env["WATTLAP_SYSFS_ROOT"]) / "class/drm/card0/device"
-        self.folder = device if device.exists() else Path()
-
-    def run(self, *words):
-        return execute(*words, env=self.env, cwd=self.folder)
-
-    def start(self, *words):
-        return subprocess.Popen(words, env=self.env, cwd=self.folder, stdout=subprocess.PIPE, text=True)
-
-    def evaluate(self, expression, before=""):
-        result = self.run(sys.executable, "-Sc", f"{PRELUDE}\n{before}\nprint(json.dumps({expression}))")
-        assert result.returncode == 0, result.stderr
-        return json.loads(result.stdout)
-
-    def put(self, name, *texts):
-        return self.evaluate(f"[put({name!r}, text) for text in {texts!r}]")
-
-    def read(self, name):
-        return (self.folder / name).read_text().strip()
-
-    def smi(self, words):
-        result = self.run("amd-smi", *words.split(), "--json")
-        assert result.returncode == 0, result.stderr
-        document = json.loads(result.stdout)
-        return (document if isinstance(document, list) else document["gpu_data"])[0]
-
-    def get(self):
-        return json.loads(self.run(SIM, "get").stdout)
-
-    def changed(self, card=0):
-        settings = self.get()["cards"][card]
-        return {key: settings[key] for key in FACTORY if settings[key] != FACTORY[key]}
-
-    def load(self, *options):
-        self.start(SIM, "load", "--duration", "999", *options)
-        wait_until(lambda: self.smi("metric -g 0 --usage")["usage"]["gfx_activity"]["value"] > 0)
-
-    def clock(self, name="gfx_0", gpu=0):
-        slot = self.smi(f"metric -g {gpu} --clock")["clock"][name]
-        return [slot[key]["value"] for key in ("min_clk", "clk", "max_clk")]
 
 
 def test_the_cap_through_sysfs():
@@ -304,6 +219,15 @@ def test_a_mix_alternates():
     node.load("--mix")
     for percent in ("20", "100", "20"):
         wait_until(lambda percent=percent: node.read("gpu_busy_percent") == percent)
+
+
+def test_a_flicker_takes_many_values():
+    node = Node()
+    node.load("--flicker")
+    node.set()
+    seen = set()
+    wait_until(lambda: seen.add(int(node.read("gpu_busy_percent"))) or len(seen) > 10)
+    assert 20 <= min(seen) < max(seen) <= 100
 
 
 def test_a_load_that_waits_loses_little_speed_and_much_power_at_a_low_clock():

@@ -60,10 +60,11 @@ class Load {
 
  private:
   Activity activity_from(std::uint64_t tick) const {
-    if (!options_.mix && !options_.activity) return {};
+    if (!options_.mix && !options_.flicker && !options_.activity) return {};
     return {.share = options_.activity.value_or(kMixActivity),
             .sm_fill = 1,
-            .mix_from_tick = options_.mix ? std::optional(tick) : std::nullopt};
+            .mix_from_tick = options_.mix ? std::optional(tick) : std::nullopt,
+            .flickers = options_.flicker};
   }
 
   void set_cards(double intensity, double vram_fraction, bool measuring) {

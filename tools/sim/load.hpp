@@ -16,6 +16,7 @@ struct LoadOptions {
   double intensity = 1;
   std::optional<double> activity;  ///< In a mix, that of the stretches that mostly wait.
   bool mix = false;
+  bool flicker = false;
   double vram_fraction = 0.85;
   bool marks = true;
 };

@@ -179,6 +179,8 @@ void declare_load(CLI::App& app, LoadOptions& load) {
   app.add_option("--activity", load.activity, "The share of its time that it computes, and does not wait")
       ->check(CLI::Range(0.0, 1.0));
   app.add_flag("--mix", load.mix, "Alternate every 0.5 s between an activity of 1 and of 0.2, or --activity");
+  app.add_flag("--flicker", load.flicker, "Draw an activity every 10 ms, between 1 and 0.2, or --activity")
+      ->excludes("--mix");
   app.add_option("--vram", load.vram_fraction, "The share of VRAM that it holds")
       ->check(CLI::Range(0.0, 1.0));
   app.add_flag("!--no-marks", load.marks, "Do not call 'wattlap mark'");

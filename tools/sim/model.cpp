@@ -22,6 +22,7 @@ constexpr double kComputeShare = 0.41;
 /// The share of its power that a load still draws while it only waits. It too follows the clock.
 constexpr double kWaitingPowerShare = 0.5;
 constexpr std::uint64_t kMixStretchTicks = 500;
+constexpr std::uint64_t kFlickerTicks = 10;
 
 constexpr double kCoolantC = 30;
 constexpr double kRiseAtFullPowerC = 52;
@@ -38,7 +39,15 @@ double degrees_per_watt(const Card& card, const CardType& type) {
   return kRiseAtFullPowerC / type.most_power_w * (card.badly_cooled ? kBadCoolingFactor : 1);
 }
 
+/// From 0 to 1, and the same in every process: SplitMix64's finaliser.
+double noise_at(std::uint64_t index) {
+  index = (index ^ (index >> 30)) * 0xbf58476d1ce4e5b9;
+  index = (index ^ (index >> 27)) * 0x94d049bb133111eb;
+  return std::ldexp(static_cast<double>(index ^ (index >> 31)), -64);
+}
+
 double activity_at(const Activity& activity, std::uint64_t tick) {
+  if (activity.flickers) return std::lerp(activity.share, 1.0, noise_at(tick / kFlickerTicks));
   const bool computing =
       activity.mix_from_tick && (tick - *activity.mix_from_tick) / kMixStretchTicks % 2 == 0;
   return computing ? 1 : activity.share;

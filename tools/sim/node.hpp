@@ -96,6 +96,7 @@ struct Activity {
   double share = 1;
   double sm_fill = 0.8;                        ///< The SM activity while it computes.
   std::optional<std::uint64_t> mix_from_tick;  ///< If set, every other stretch computes all the time.
+  bool flickers = false;  ///< The share is drawn anew every few ticks, from `share` to 1.
 };
 
 /// A die's last tick.
