@@ -28,7 +28,7 @@ nlohmann::json experiment_of(const SweepOptions& options) {
       {"command", round.command},
       {"label", round.label},
       {"host", host_name()},
-      {"choice of cards",
+      {"set of cards",
        round.gpus ? nlohmann::json(round.gpus->text()) : nlohmann::json(masks_in(own_environment()))},
       {"duration", to_seconds(round.duration.value_or(Duration{}))},
       {"set of markers", {markers, round.markers.work_file, round.require_marks}},
