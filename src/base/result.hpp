@@ -16,6 +16,9 @@ struct Error {
   std::errc cause{};  ///< Set only where a caller acts on it.
 };
 
+/// The cause when no card or daemon answers, which has an exit status of its own.
+constexpr std::errc kNoAnswer = std::errc::no_such_device;
+
 template <typename T>
 using Result = tl::expected<T, Error>;
 

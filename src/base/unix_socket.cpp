@@ -66,12 +66,14 @@ bool LineSocket::send_line(std::string_view line) const {
 
 Result<std::optional<std::string>> LineSocket::poll_line() {
   for (;;) {
-    if (const auto end = received_.find('\n'); end != std::string::npos) {
+    if (const auto end = received_.find('\n', std::exchange(searched_, received_.size()));
+        end != std::string::npos) {
+      searched_ = 0;
       std::string line = received_.substr(0, end);
       received_.erase(0, end + 1);
       return line;
     }
-    if (received_.size() > kLongestLine) return fail("a message is longer than {} bytes", kLongestLine);
+    if (received_.size() > longest_) return fail("a message is longer than {} bytes", longest_);
     std::array<char, 4096> chunk;
     const ssize_t count = recv(fd(), chunk.data(), chunk.size(), MSG_DONTWAIT);
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;

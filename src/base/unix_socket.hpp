@@ -28,7 +28,8 @@ class LineSocket {
  public:
   static constexpr std::size_t kLongestLine = 65536;
 
-  explicit LineSocket(Descriptor socket) : socket_(std::move(socket)) {}
+  explicit LineSocket(Descriptor socket, std::size_t longest = kLongestLine)
+      : socket_(std::move(socket)), longest_(longest) {}
 
   int fd() const { return socket_.get(); }
 
@@ -42,7 +43,9 @@ class LineSocket {
 
  private:
   Descriptor socket_;
+  std::size_t longest_;
   std::string received_;
+  std::size_t searched_ = 0;
 };
 
 }  // namespace wattlap

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/numbers.hpp"
+#include "daemon/client.hpp"
 #include "device/sources.hpp"
 
 namespace wattlap::cli {
@@ -16,11 +17,28 @@ Result<std::string> parse_source(const std::string& text) {
 
 }  // namespace
 
-std::vector<Option> card_options(SourceOptions& source, std::optional<CardList>& gpus) {
-  return joined(
-      {{"--gpus", "LIST", "Numbers (0,2-3), PCI addresses, UUIDs or all. Default: what the masks leave",
-        store(gpus, CardList::parse)}},
-      source_options(source));
+std::vector<Option> choice_options(std::optional<CardList>& gpus, const DaemonSocket& socket) {
+  const auto take_group = [&gpus, socket](const std::string& name) -> Result<void> {
+    if (gpus) return fail("give --gpus or --group, not both");
+    return cards_of_group(*socket, name).and_then(CardList::parse).map([&](CardList cards) {
+      gpus = std::move(cards);
+    });
+  };
+  // Options are set in this order, and a group needs the other two.
+  return {{"--gpus", "LIST", "Numbers (0,2-3), PCI addresses, UUIDs or all. Default: what the masks leave",
+           store(gpus, CardList::parse)},
+          socket_option(socket),
+          {"--group", "NAME", "Or the cards of one of the daemon's groups", take_group}};
+}
+
+Option socket_option(const DaemonSocket& socket) {
+  return {"--socket", "PATH", "The daemon's socket. Default: /run/wattlap/daemon.sock",
+          [socket](const std::string& path) { return store(*socket)(path); }, "WATTLAP_DAEMON_SOCKET"};
+}
+
+std::vector<Option> card_options(SourceOptions& source, std::optional<CardList>& gpus,
+                                 const DaemonSocket& socket) {
+  return joined(choice_options(gpus, socket), source_options(source));
 }
 
 Option state_dir_option(std::string& folder) {

@@ -44,8 +44,11 @@ struct CommandSpec {
   Operands operands;
   std::vector<Option> options;
   int bad_usage_status = kBadInput;
-  /// Runs once the options are set. A failure is bad usage or bad input.
+  /// Runs once the options are set. A failure is bad usage or bad input, unless its cause is kNoAnswer.
+  /// Empty for the head of a family, such as "job", whose members are named "job start" and so on.
   std::function<Result<int>(const std::vector<std::string>& operands)> run;
+
+  std::string family() const { return name.substr(0, name.find(' ')); }
 };
 
 /// Stores the text as it is.

@@ -8,6 +8,7 @@ constexpr const char* kEverydayGroup = "Everyday commands";
 constexpr const char* kResultsGroup = "More on results";
 constexpr const char* kSettingsGroup = "Finding and holding a setting";
 constexpr const char* kNodeGroup = "Looking at this node";
+constexpr const char* kDaemonGroup = "The daemon and its clients";
 
 CommandSpec run_command();
 CommandSpec mark_command();
@@ -20,5 +21,11 @@ CommandSpec sweep_command();
 CommandSpec restore_command();
 CommandSpec doctor_command();
 CommandSpec watch_command();
+CommandSpec daemon_command();
+
+// Each of these gives a family's head, and then its members.
+std::vector<CommandSpec> job_commands();
+std::vector<CommandSpec> group_commands();
+std::vector<CommandSpec> target_commands();
 
 }  // namespace wattlap::cli

@@ -98,21 +98,21 @@ Result<ConfigValues> settings_for(const toml::value& document, const CommandSpec
   ConfigValues shared;
   std::map<std::string, ConfigValues> sections;
   for (const auto& entry : document.as_table()) {
-    const auto owner =
-        std::find_if(all.begin(), all.end(), [&](const CommandSpec* c) { return c->name == entry.first; });
-    if (owner == all.end() || !entry.second.is_table()) {
+    std::vector<const CommandSpec*> owners = all;
+    std::erase_if(owners, [&](const CommandSpec* each) { return each->family() != entry.first; });
+    if (owners.empty() || !entry.second.is_table()) {
       if (const auto added = add_setting(entry.first, entry.second, all, shared); !added)
         return failure_of(added);
       continue;
     }
     for (const auto& [key, value] : entry.second.as_table()) {
-      if (const auto added = add_setting(key, value, {*owner}, sections[entry.first]); !added) {
+      if (const auto added = add_setting(key, value, owners, sections[entry.first]); !added) {
         return fail("[{}]: {}", entry.first, added.error().message);
       }
     }
   }
-  sections[command.name].merge(shared);
-  return sections[command.name];
+  sections[command.family()].merge(shared);
+  return sections[command.family()];
 }
 
 Result<ConfigValues> settings_in(const Result<std::string>& text, const std::string& path,

@@ -17,11 +17,27 @@ void print_overview(const std::vector<CommandSpec>& commands, std::ostream& stre
   stream << "wattlap records what GPUs did during a benchmark round.\n\nUsage: wattlap COMMAND [options]\n";
   std::string group;
   for (const CommandSpec& command : commands) {
+    if (command.family() != command.name) continue;
     if (std::exchange(group, command.group) != command.group) stream << '\n' << group << ":\n";
     stream << fmt::format("  {:<10}{}\n", command.name, command.summary);
   }
   stream << "\n'wattlap COMMAND --help' gives a command's options and an example. 'wattlap --version' gives "
             "the version.\n";
+}
+
+void print_family(const CommandSpec& head, const std::vector<CommandSpec>& commands, std::ostream& stream) {
+  stream << fmt::format("{}\n\nUsage: wattlap {} COMMAND [options]\n\n", head.summary, head.name);
+  for (const CommandSpec& command : commands) {
+    if (command.family() == head.name && command.run)
+      stream << fmt::format("  {:<10}{}\n", command.name.substr(head.name.size() + 1), command.summary);
+  }
+  stream << "\nExamples:\n" << head.examples << '\n';
+}
+
+const CommandSpec* find_command(const std::vector<CommandSpec>& commands, const std::string& name) {
+  const auto found = std::find_if(commands.begin(), commands.end(),
+                                  [&](const CommandSpec& each) { return each.name == name; });
+  return found == commands.end() ? nullptr : &*found;
 }
 
 /// Where the operands of a command such as `run` start: after "--", or at the first word that is
@@ -124,7 +140,8 @@ Result<void> set_option(const Option& option, std::vector<std::string> values, c
     origin = fmt::format("{}: {}", config_path, option.key());
   }
   for (const std::string& value : values) {
-    if (const auto set = option.set(value); !set) return fail("{}: {}", origin, set.error().message);
+    if (const auto set = option.set(value); !set)
+      return fail(set.error().cause, "{}: {}", origin, set.error().message);
   }
   return {};
 }
@@ -165,6 +182,35 @@ Result<int> execute(const CommandSpec& command, const std::vector<CommandSpec>& 
   return command.run(typed->operands);
 }
 
+int run_to_status(const CommandSpec& command, const std::vector<CommandSpec>& commands,
+                  std::vector<std::string> arguments) {
+  try {
+    const Result<int> status = execute(command, commands, std::move(arguments));
+    if (status) return *status;
+    log::error(status.error().message);
+    if (status.error().cause == kNoAnswer && command.bad_usage_status == kBadInput) return kNotJudged;
+  } catch (const std::exception& error) {
+    log::error(error.what());
+  }
+  return command.bad_usage_status;
+}
+
+int run_member(const CommandSpec& head, const std::vector<CommandSpec>& commands,
+               std::vector<std::string> arguments) {
+  // The socket may also be named before the member is.
+  if (arguments.size() > 2 && arguments[0] == "--socket")
+    std::rotate(arguments.begin(), arguments.begin() + 2, arguments.begin() + 3);
+  const std::string word = arguments.empty() ? "" : arguments.front();
+  if (word.empty() || word == "--help" || word == "-h") {
+    print_family(head, commands, word.empty() ? std::cerr : std::cout);
+    return word.empty() ? kBadInput : kDone;
+  }
+  const CommandSpec* member = find_command(commands, head.name + ' ' + word);
+  if (member != nullptr) return run_to_status(*member, commands, {arguments.begin() + 1, arguments.end()});
+  log::error(fmt::format("'{0} {1}' is not a command; see 'wattlap {0} --help'", head.name, word));
+  return kBadInput;
+}
+
 }  // namespace
 
 int dispatch(const std::vector<CommandSpec>& commands, std::vector<std::string> arguments) {
@@ -178,21 +224,14 @@ int dispatch(const std::vector<CommandSpec>& commands, std::vector<std::string> 
     print_overview(commands, name.empty() ? std::cerr : std::cout);
     return name.empty() ? kBadInput : kDone;
   }
-  const auto command =
-      std::find_if(commands.begin(), commands.end(), [&](const CommandSpec& c) { return c.name == name; });
-  if (command == commands.end()) {
+  const CommandSpec* command = find_command(commands, name);
+  if (command == nullptr) {
     log::error(fmt::format("'{}' is not a command; see 'wattlap --help'", name));
     return kBadInput;
   }
   arguments.erase(arguments.begin());
-  try {
-    const Result<int> status = execute(*command, commands, std::move(arguments));
-    if (status) return *status;
-    log::error(status.error().message);
-  } catch (const std::exception& error) {
-    log::error(error.what());
-  }
-  return command->bad_usage_status;
+  return command->run ? run_to_status(*command, commands, std::move(arguments))
+                      : run_member(*command, commands, std::move(arguments));
 }
 
 }  // namespace wattlap::cli

@@ -50,23 +50,28 @@ std::vector<Option> marker_options(MarkerOptions& markers) {
 
 }  // namespace
 
-std::vector<Option> round_options(RunOptions& round, bool& quiet) {
+std::vector<Option> recording_options(RunOptions& round) {
   const auto add_tag = [&round](const std::string& text) {
     return parse_assignment(text, "KEY=VALUE").map([&](const auto& tag) {
       round.tags[tag.first] = tag.second;
     });
   };
+  return {
+      {"--label", "TEXT", "A name for the round, kept in the report", store(round.label)},
+      repeatable_option("--tag", "KEY=VALUE", "Kept in the report", add_tag),
+      {"--throttle-threshold", "FRACTION", "The share from which a card counts as throttled. Default: 10%",
+       store(round.throttle_threshold, parse_fraction)},
+      switch_option("--require-marks", "Start in boot, and measure only what is marked", round.require_marks),
+  };
+}
+
+std::vector<Option> round_options(RunOptions& round, bool& quiet) {
   std::vector<Option> options{
       {"-o,--output", "FILE", "The report. %h is the host name. Default: gpu_power.json",
        store(round.output)},
       {"--samples", "FILE", "Also stream every sample, of every phase, to a CSV file", store(round.samples)},
       {"--interval", "DURATION", "Time between samples. Default: 2s through amd-smi, else 100ms",
        store(round.interval, parse_duration)},
-      {"--label", "TEXT", "A name for the round, kept in the report", store(round.label)},
-      repeatable_option("--tag", "KEY=VALUE", "Kept in the report", add_tag),
-      {"--throttle-threshold", "FRACTION", "The share from which a card counts as throttled. Default: 10%",
-       store(round.throttle_threshold, parse_fraction)},
-      switch_option("--require-marks", "Start in boot, and measure only what is marked", round.require_marks),
       switch_option("--strict", "Refuse to start when no card can be read", round.strict),
       {"--duration", "DURATION", "Record for this long, with no command",
        store(round.duration, parse_duration)},
@@ -75,7 +80,7 @@ std::vector<Option> round_options(RunOptions& round, bool& quiet) {
        store(round.checkpoint_interval, parse_duration)},
       switch_option("-q,--quiet", "Print only warnings", quiet),
   };
-  return joined(joined(std::move(options), marker_options(round.markers)),
+  return joined(joined(joined(std::move(options), recording_options(round)), marker_options(round.markers)),
                 card_options(round.source, round.gpus));
 }
 

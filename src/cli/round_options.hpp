@@ -8,6 +8,9 @@ namespace wattlap::cli {
 
 std::vector<Option> round_options(RunOptions& round, bool& quiet);
 
+/// Those of them that a job of the daemon's has too: its label, tags, threshold and first phase.
+std::vector<Option> recording_options(RunOptions& round);
+
 /// Fails if the options and the command do not make a round together.
 Result<void> set_command(RunOptions& options, const std::vector<std::string>& command);
 

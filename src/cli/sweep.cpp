@@ -68,7 +68,7 @@ Result<void> complete_options(SweepSettings& settings, const std::vector<std::st
 Result<int> print_plan(const SweepOptions& sweep, const std::vector<PlannedRound>& rounds,
                        const SignalInbox& signals) {
   const auto choice = check_sweep(sweep, signals);
-  if (!choice && choice.error().cause != std::errc::no_such_device) return failure_of(choice);
+  if (!choice && choice.error().cause != kNoAnswer) return failure_of(choice);
   if (!choice) log::warning("the settings are not checked, because " + choice.error().message);
   std::vector<int> numbers;
   for (const CardRef& card : choice.value_or(CardChoice{}).cards) numbers.push_back(card.number);
@@ -129,10 +129,7 @@ Result<int> sweep(SweepSettings& settings, const std::vector<std::string>& comma
   if (settings.dry_run) return print_plan(settings.sweep, *rounds, signals);
 
   const auto outcome = run_sweep(settings.sweep, *rounds, signals);
-  if (!outcome && outcome.error().cause == std::errc::no_such_device) {
-    log::error(outcome.error().message);
-    return kNotJudged;
-  }
+
   if (!outcome) return failure_of(outcome);
   if (outcome->stopped_by) {
     log::warning(signal_name(*outcome->stopped_by) + " ended the sweep; run it again with --resume to go on");

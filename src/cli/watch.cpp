@@ -1,5 +1,4 @@
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,8 +10,12 @@
 #include "base/ticker.hpp"
 #include "cli/card_options.hpp"
 #include "cli/commands.hpp"
+#include "cli/watch_printer.hpp"
+#include "daemon/client.hpp"
+#include "daemon/selector.hpp"
+#include "daemon/watcher.hpp"
+#include "guardian/json.hpp"
 #include "launch/startup.hpp"
-#include "render/watch_view.hpp"
 
 namespace wattlap::cli {
 namespace {
@@ -25,53 +28,18 @@ struct WatchSettings {
   std::optional<std::uint64_t> count;
   std::optional<std::string> format;
   bool json = false;
+  DaemonSocket socket = new_daemon_socket();
+  std::optional<Duration> since;
+  bool no_follow = false;
+  bool no_daemon = false;
 };
 
 Result<std::string> parse_watch_format(const std::string& text) {
   if (text == "jsonl") return "json";
-  if (text != "table" && text != "lines" && text != "csv" && text != "json")
-    return fail("'{}' is not one of table, lines, csv and json", text);
+  if (text != "table" && text != "lines" && text != "csv" && text != "json" && text != "collectd")
+    return fail("'{}' is not one of table, lines, csv, json and collectd", text);
   return text;
 }
-
-/// Turns each reading into what is written for it.
-class Printer {
- public:
-  Printer(const WatchSettings& settings, std::string heading) : screen_(std::move(heading)) {
-    const bool live = isatty(STDOUT_FILENO) != 0 && variable("TERM") != "dumb";
-    format_ = settings.json ? "json" : settings.format.value_or(live ? "table" : "lines");
-    in_place_ = live && format_ == "table";
-  }
-
-  std::string text_for(const LiveReading& reading) {
-    if (format_ == "table") return table_for(reading);
-    if (reading.error && std::exchange(last_error_, reading.error) != reading.error)
-      log::warning(*reading.error);
-    if (format_ == "csv") return watch_csv(reading, std::exchange(first_, false));
-    return format_ == "json" ? watch_json_lines(reading) : watch_lines(reading);
-  }
-
- private:
-  /// Drawn over the last one. No mode of the terminal is changed, so however we end there is none to put
-  /// back.
-  std::string table_for(const LiveReading& reading) {
-    winsize size{};
-    if (!in_place_ || ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0)
-      size = {.ws_row = 9999, .ws_col = 100};
-    const std::vector<std::string> lines = screen_.frame(reading, size.ws_col, size.ws_row);
-    std::string text = in_place_ && lines_drawn_ > 0 ? fmt::format("\r\033[{}A", lines_drawn_) : "";
-    for (const std::string& line : lines) text += line + (in_place_ ? "\033[K\n" : "\n");
-    lines_drawn_ = lines.size();
-    return in_place_ ? text + "\033[J" : text;
-  }
-
-  std::string format_;
-  bool in_place_ = false;
-  bool first_ = true;
-  std::optional<std::string> last_error_;
-  WatchScreen screen_;
-  std::size_t lines_drawn_ = 0;
-};
 
 void wait_until_done(const PollFlag& done, const SignalInbox& signals, Instant deadline) {
   while (!done.raised() && Clock::now() < deadline) {
@@ -97,9 +65,12 @@ std::optional<std::string> why_nothing_to_watch(const Startup& startup, const Sc
   return trial->card_error.empty() ? *reason : fmt::format("{} ({})", *reason, trial->card_error);
 }
 
-Result<int> watch(const WatchSettings& settings, const std::vector<std::string>& operands) {
-  if (!operands.empty()) return fail("'{}' has no place here; see 'wattlap watch --help'", operands.front());
-  const SignalInbox signals;
+WatchPrinter printer_for(const WatchSettings& settings, std::string_view origin, Duration interval) {
+  return {settings.json ? "json" : settings.format,
+          fmt::format("through {}, every {:g} s; Ctrl-C ends", origin, to_seconds(interval)), interval};
+}
+
+Result<int> watch_cards(const WatchSettings& settings, const SignalInbox& signals) {
   StartupOutcome opened = start_source(settings.source, {.edge = true, .trial_sample = true}, signals);
   if (opened.interrupted_by) return kDone;
   const auto scope = choose_cards(opened.startup.inventory, settings.gpus, own_environment());
@@ -112,8 +83,7 @@ Result<int> watch(const WatchSettings& settings, const std::vector<std::string>&
   const Duration interval = settings.interval.value_or(
       std::max<Duration>(opened.source->default_interval(), std::chrono::seconds(1)));
   LiveReader reader(*opened.source, *scope, std::move(*opened.startup.edge));
-  Printer printer(settings, fmt::format("through {}, every {:g} s; Ctrl-C ends", opened.source->name(),
-                                        to_seconds(interval)));
+  WatchPrinter printer = printer_for(settings, opened.source->name(), interval);
   const PollFlag done;
   std::uint64_t printed = 0;
   Ticker ticker({interval, interval}, [&](const PollFlag& cancel) {
@@ -126,6 +96,63 @@ Result<int> watch(const WatchSettings& settings, const std::vector<std::string>&
   });
   wait_until_done(done, signals, settings.duration ? Clock::now() + *settings.duration : Instant::max());
   return kDone;
+}
+
+Result<int> watch_daemon(const WatchSettings& settings, const nlohmann::json& daemon,
+                         const SignalInbox& signals) {
+  const Duration sampled_every = from_seconds(daemon.at("interval_sec").get<double>());
+  const Duration interval = std::max(sampled_every, settings.interval.value_or(std::chrono::seconds(1)));
+  if (settings.interval && interval > *settings.interval)
+    log::warning(
+        fmt::format("the daemon samples only every {:g} s; for more, add --no-daemon", to_seconds(interval)));
+  auto call = DaemonCall::send(
+      *settings.socket, "watch",
+      {{"cards", Selector::of(settings.gpus)},
+       {"interval_sec", to_seconds(interval)},
+       {"since_sec", settings.since ? std::optional(to_seconds(*settings.since)) : std::nullopt},
+       {"follow", !settings.no_follow}});
+  if (!call) return failure_of(call);
+  call->allow_for(3 * interval);
+  WatchPrinter printer =
+      printer_for(settings, fmt::format("the daemon's {}", daemon.at("source").get<std::string>()), interval);
+  const Instant end = settings.duration ? Clock::now() + *settings.duration : Instant::max();
+  for (std::uint64_t printed = 0; printed != settings.count && signals.pause_until(Instant{});) {
+    const auto item = call->poll();
+    if (!item) return failure_of(item);
+    if (*item) {
+      if ((*item)->is_null() || !write_all(STDOUT_FILENO, printer.text_for(item->value().get<LiveReading>())))
+        break;
+      ++printed;
+      continue;
+    }
+    if (Clock::now() >= end) break;
+    std::array<pollfd, 2> watched{{{call->fd(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};
+    poll(watched.data(), watched.size(), poll_timeout_ms(std::min(end, call->deadline())));
+  }
+  return kDone;
+}
+
+/// What the daemon says of itself. A failure means that the cards are to be read here.
+Result<nlohmann::json> find_daemon(const WatchSettings& settings) {
+  if (settings.no_daemon) return fail("--no-daemon is given");
+  auto daemon = ask_daemon(*settings.socket, "hello", nlohmann::json::object());
+  if (daemon && settings.source.source != "auto" && daemon->at("source") != settings.source.source)
+    return fail("the daemon does not read through {}", settings.source.source);
+  return daemon;
+}
+
+Result<int> watch(WatchSettings& settings, const std::vector<std::string>& operands) {
+  if (!operands.empty()) return fail("'{}' has no place here; see 'wattlap watch --help'", operands.front());
+  if (settings.no_follow && !settings.since) return fail("--no-follow needs --since");
+  if (const auto asked = variable("COLLECTD_INTERVAL");
+      asked && settings.format == "collectd" && !settings.interval) {
+    if (const auto interval = parse_duration(*asked)) settings.interval = *interval;
+  }
+  const auto daemon = find_daemon(settings);
+  if (!daemon && settings.since)
+    return fail(daemon.error().cause, "--since needs the daemon's cache, but {}", daemon.error().message);
+  const SignalInbox signals;
+  return daemon ? watch_daemon(settings, *daemon, signals) : watch_cards(settings, signals);
 }
 
 }  // namespace
@@ -143,10 +170,14 @@ CommandSpec watch_command() {
            {"--duration", "DURATION", "Stop after this long", store(settings->duration, parse_duration)},
            {"-n,--count", "N", "Stop after this many readings", store(settings->count, parse_count)},
            {"--format", "NAME",
-            "table, lines, csv or json (JSON Lines). Default: table on a terminal, else lines",
+            "table, lines, csv, json (JSON Lines) or collectd. Default: table on a terminal, else lines",
             store(settings->format, parse_watch_format)},
-           switch_option("--json", "The same as --format json", settings->json)},
-          card_options(settings->source, settings->gpus)),
+           switch_option("--json", "The same as --format json", settings->json),
+           {"--since", "DURATION", "Start this long ago, from the daemon's cache",
+            store(settings->since, parse_duration)},
+           switch_option("--no-follow", "With --since: stop at the present", settings->no_follow),
+           switch_option("--no-daemon", "Read the cards even where a daemon does", settings->no_daemon)},
+          card_options(settings->source, settings->gpus, settings->socket)),
       .run = [settings](const std::vector<std::string>& operands) { return watch(*settings, operands); }};
 }
 

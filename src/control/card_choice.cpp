@@ -12,8 +12,7 @@ Result<CardChoice> choose_cards_to_change(const RunOptions& options, const Signa
     return fail("{} came before any card was changed", signal_name(*opened.interrupted_by));
   const Inventory& inventory = opened.startup.inventory;
   if (!inventory.listed)
-    return fail(std::errc::no_such_device, "there is no card to set: {}",
-                opened.startup.failure.value_or("none answers"));
+    return fail(kNoAnswer, "there is no card to set: {}", opened.startup.failure.value_or("none answers"));
   const auto scope = scope_of_round(options, inventory);
   if (!scope) return failure_of(scope);
   for (const Notice& notice : scope->notices) {

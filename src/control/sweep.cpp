@@ -140,7 +140,7 @@ Result<CardChoice> check_sweep(const SweepOptions& options, const SignalInbox& s
     const CardRef& card = choice->cards[cards.size()];
     if (!state) return fail("card {}: {}", card.number, state.error().message);
     if (identity_of(options.control.state_dir + '/' + journal_name(card)))
-      return fail(std::errc::no_such_device,
+      return fail(kNoAnswer,
                   "card {} is changed now, by a round that is running or was killed (see 'wattlap restore')",
                   card.number);
     cards.push_back({card, *state});

@@ -142,7 +142,8 @@ struct ErrorCounts {
   std::optional<std::uint64_t> ecc_correctable;
   std::optional<std::uint64_t> ecc_uncorrectable;
   std::optional<std::uint64_t> pcie_replays;
-  std::optional<std::vector<int>> xids;  ///< Since the source was started.
+  std::optional<std::vector<int>> xids;  ///< The latest of those since the source was started.
+  std::uint64_t xids_total = 0;
 };
 
 struct ProcessUse {

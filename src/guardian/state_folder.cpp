@@ -88,6 +88,16 @@ Result<void> StateFolder::write(const std::string& name, std::string_view conten
   return failure;
 }
 
+Result<void> StateFolder::append(const std::string& name, std::string_view content) const {
+  const Descriptor file(openat(folder_.get(), name.c_str(), O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC));
+  if (!file && errno == ENOENT) return write(name, content);
+  const off_t size = file ? lseek(file.get(), 0, SEEK_END) : -1;
+  if (file && write_all(file.get(), content) && fdatasync(file.get()) == 0) return {};
+  const auto failure = fail("'{}' cannot be written: {}", path_of(name), errno_text());
+  [[maybe_unused]] const int cut = ftruncate(file.get(), size);
+  return failure;
+}
+
 Result<void> StateFolder::rename(const std::string& name, const std::string& new_name) const {
   if (renameat(folder_.get(), name.c_str(), folder_.get(), new_name.c_str()) != 0 ||
       (fsync(folder_.get()) != 0 && errno != EINVAL))

@@ -26,6 +26,8 @@ class StateFolder {
 
   /// Replaces a file whole, and waits for the disk.
   Result<void> write(const std::string& name, std::string_view content) const;
+  /// Likewise waits. If it fails, the file is as it was.
+  Result<void> append(const std::string& name, std::string_view content) const;
   Result<void> remove(const std::string& name) const;
   Result<void> rename(const std::string& name, const std::string& new_name) const;
 

@@ -88,6 +88,36 @@ std::string watch_json_lines(const LiveReading& reading) {
   return text;
 }
 
+std::string watch_collectd(const LiveReading& reading, std::string_view host, double interval_sec) {
+  std::string host_part(host);
+  std::replace_if(
+      host_part.begin(), host_part.end(),
+      [](char c) { return c == '/' || c == '"' || c == '\\' || (c >= 0 && c < ' '); }, '_');
+  const char* quote = host_part.find(' ') == std::string::npos ? "" : "\"";
+  const auto times = [](Figure value, double factor) {
+    return value ? Figure(round_to(*value * factor, 2)) : std::nullopt;
+  };
+  std::string text;
+  for (const auto& [card, throttle_fraction] : reading.cards) {
+    // Each is a type of collectd's types.db, and an instance.
+    const std::array<std::pair<const char*, Figure>, 8> values{
+        {{"power-draw", times(card.power_w, 1)},
+         {"power-cap", card.power_cap_w},
+         {"frequency-graphics", times(card.sclk.awake_mean_mhz(), 1e6)},
+         {"frequency-graphics_limit", times(card.sclk.limit_mhz, 1e6)},
+         {"percent-power_throttled", times(throttle_fraction, 100)},
+         {"percent-busy", times(card.gpu_busy_fraction, 100)},
+         {"percent-vram", times(card.vram_fraction, 100)},
+         {"temperature-hotspot", card.hotspot_c}}};
+    for (const auto& [type, value] : values) {
+      if (value)
+        text += fmt::format("PUTVAL {}{}/wattlap-gpu{}/{}{} interval={:g} {:.3f}:{}\n", quote, host_part,
+                            card.gpu, type, quote, interval_sec, reading.time_unix, *value);
+    }
+  }
+  return text;
+}
+
 std::string watch_csv(const LiveReading& reading, bool with_header) {
   std::string text;
   if (with_header) {

@@ -13,6 +13,9 @@ std::string watch_lines(const LiveReading& reading);
 std::string watch_json_lines(const LiveReading& reading);
 std::string watch_csv(const LiveReading& reading, bool with_header);
 
+/// For collectd's exec plugin: a PUTVAL line for each figure that was read.
+std::string watch_collectd(const LiveReading& reading, std::string_view host, double interval_sec);
+
 /// The table for a terminal, with a small graph of each card's recent power and clock.
 class WatchScreen {
  public:

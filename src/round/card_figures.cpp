@@ -98,7 +98,10 @@ EnergyCheck cross_check(double counter_j, Figure integrated_j, const Summary& po
   const double counter_w = counter_j / round.measured_sec();
   const double factor =
       power_w.count() >= kSamplesToIntegrate ? kEnergyFactorToDisbelieve : kFactorBelowEverySample;
-  if (counter_w > kImpossibleCardPowerW || counter_w * factor < power_w.min()) {
+  // Samples from only the last part of the phase say nothing of its mean.
+  const bool sampled_throughout = !round.samples_lost[index_of(Phase::measured)];
+  if (counter_w > kImpossibleCardPowerW ||
+      counter_w * (sampled_throughout ? factor : kFactorBelowEverySample) < power_w.min()) {
     return EnergyCheck::counter_not_believed;
   }
   // In windows that short, the samples all fall at the same early moment, and say little of the rest.
@@ -173,7 +176,8 @@ bool FigureRules::covers(const Series& series, Phase phase) const {
 }
 
 bool FigureRules::covers(const Coverage& coverage, Phase phase) const {
-  if (phase == Phase::measured && too_many_windows_unsampled()) return false;
+  if (round.samples_lost[index_of(phase)] || (phase == Phase::measured && too_many_windows_unsampled()))
+    return false;
   return coverage.longest_gap_sec(round.phase_sec[index_of(phase)].value_or(0)) <= longest_gap_allowed_sec;
 }
 
@@ -226,7 +230,8 @@ bool straddles_threshold(const CardReport& card, double threshold) {
 std::optional<RegionReport> active_region_of(const CardTally& tally, const FigureRules& rules,
                                              double offset_sec) {
   const auto& extent = tally.active_region.extent();
-  if (!extent) return std::nullopt;
+  const auto& lost = rules.round.samples_lost;
+  if (!extent || std::find(lost.begin(), lost.end(), true) != lost.end()) return std::nullopt;
   const double time_sec = extent->stop_sec - extent->start_sec;
   const bool covered = extent->power.samples() >= kSamplesToIntegrate &&
                        extent->power.longest_gap_sec(time_sec) <= rules.longest_gap_allowed_sec;
@@ -240,7 +245,8 @@ Figure window_energy_j(const CardFigures& card, const CardWindow& sums, const Wi
   const bool counter_usable = card.report.energy_method == "counter" && sums.energy_uj && window.slack &&
                               FigureRules::counter_is_timely(*window.slack, window.time_sec);
   if (counter_usable) return to_joules(*sums.energy_uj);
-  if (sums.samples < kSamplesToIntegrate || sums.longest_gap_sec > rules.longest_gap_allowed_sec)
+  if (rules.round.samples_lost[index_of(Phase::measured)] || sums.samples < kSamplesToIntegrate ||
+      sums.longest_gap_sec > rules.longest_gap_allowed_sec)
     return std::nullopt;
   return sums.integrated_j;
 }

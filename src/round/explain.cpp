@@ -25,7 +25,7 @@ bool explain_empty_round(const FigureRules& rules, const RoundContext& context, 
   if (source_failed(tally)) {
     add_warning(report, "source_failed", {},
                 "no card could be sampled, so the figures are null: " + *report.last_error);
-  } else if (has_warning(report, "no_card_in_scope")) {
+  } else if (has_warning(report, "no_card_in_scope") || tally.samples_lost[index_of(Phase::measured)]) {
     return true;
   } else if (tally.windows_total == 0) {
     if (context.checkpoint) return true;

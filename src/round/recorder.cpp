@@ -108,6 +108,11 @@ void Recorder::on_sample(const Sample& sample) {
   }
 }
 
+void Recorder::on_samples_lost() {
+  for (std::size_t index = 0; index < kPhaseNames.size(); ++index)
+    tally_.samples_lost[index] = tally_.phase_sec[index].has_value();
+}
+
 void Recorder::record_measured(const CardSample& sample, double phase_at_sec, double window_at_sec) {
   CardTally& card = tally_.cards[sample.gpu];
   card.power_w[index_of(Phase::measured)].add(phase_at_sec, sample.power_w);
@@ -191,6 +196,8 @@ void Recorder::relabel_start_as_boot() {
   }
   tally_.measured_samples = 0;
   tally_.node = {.limited = tally_.node.limited, .errors = tally_.node.errors};
+  tally_.samples_lost[index_of(Phase::boot)] =
+      std::exchange(tally_.samples_lost[index_of(Phase::measured)], false);
   tally_.phase_sec = {};
   tally_.phase_sec[index_of(Phase::boot)] = 0.0;
   phase_ = Phase::boot;

@@ -15,6 +15,9 @@ class Recorder final : public Observer {
   void on_boundary(const Boundary& boundary) override;
   void on_sample_error(const std::string& message) { tally_.sample_errors.add(message); }
 
+  /// The boundaries so far were replayed without their samples.
+  void on_samples_lost();
+
   /// Complete once the last boundary is in. For a checkpoint, end a copy of the recorder.
   const RoundTally& tally() const { return tally_; }
 

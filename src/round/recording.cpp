@@ -19,13 +19,12 @@ Recording::Recording(Source& source, const RecordingSettings& settings, std::opt
       trimmer_(led_by(recorder_, std::move(observers)), settings.trims && source.sample_counters_too()),
       sequencer_({&trimmer_, &prompt_observer}),
       patience_(settings.query_timeout),
-      phase_(settings.starts_in_boot ? Phase::boot : Phase::measured),
-      start_is_provisional_(!settings.starts_in_boot) {
+      track_(settings.starts_in_boot) {
   if (settings.source_hung) patience_.spend();
   if (opening) patience_.note(*opening);
   const Instant now = Clock::now();
-  sequencer_.add_boundary({.phase = phase_, .left = now, .entered = now, .edge = std::move(opening)}, false,
-                          false);
+  sequencer_.add_boundary({.phase = track_.phase(), .left = now, .entered = now, .edge = std::move(opening)},
+                          false, false);
   sampler_.emplace(source, settings.interval, settings.query_timeout,
                    std::bind_front(&Recording::take_sample, this));
   edge_thread_ = std::thread([this] { read_edges(); });
@@ -50,12 +49,7 @@ Recording::Wait Recording::add_boundary(Boundary boundary, bool command_waits) {
   const Instant now = Clock::now();
   boundary.left = boundary.entered = now;
   if (!boundary.phase) ended_ = now;
-  boundary.start_was_boot =
-      std::exchange(start_is_provisional_, false) && boundary.phase && boundary.phase <= Phase::measured;
-  if (boundary.start_was_boot) phase_ = Phase::boot;
-  boundary.closes_window = phase_ == Phase::measured;
-  const bool needs_edge = phase_ == Phase::measured || boundary.phase == Phase::measured;
-  phase_ = boundary.phase;
+  const bool needs_edge = track_.advance(boundary);
 
   const Duration limit = patience_.limit();
   const bool held = needs_edge && command_waits && limit > Duration::zero();
@@ -64,7 +58,7 @@ Recording::Wait Recording::add_boundary(Boundary boundary, bool command_waits) {
   if (!held) sampler_->restart_ticks();
   edge_wanted_.notify_one();
   // The end of the round also waits for a read that an earlier mark chose not to wait for.
-  return {ticket, held || !phase_ ? now + limit : now};
+  return {ticket, held || !track_.phase() ? now + limit : now};
 }
 
 bool Recording::wait_is_over(const Wait& wait) {
@@ -117,7 +111,7 @@ void Recording::take_sample(const Result<void>& outcome, const Sample& sample, b
 
 std::optional<Phase> Recording::phase() {
   const std::lock_guard lock(mutex_);
-  return phase_;
+  return track_.phase();
 }
 
 bool Recording::is_backed_up() {

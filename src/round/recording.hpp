@@ -10,6 +10,7 @@
 
 #include "device/source.hpp"
 #include "round/patience.hpp"
+#include "round/phase_track.hpp"
 #include "round/recorder.hpp"
 #include "round/sampler.hpp"
 #include "round/sequencer.hpp"
@@ -90,8 +91,7 @@ class Recording {
   Trimmer trimmer_;
   Sequencer sequencer_;
   Patience patience_;
-  std::optional<Phase> phase_;
-  bool start_is_provisional_;
+  PhaseTrack track_;
   std::optional<Ticket> awaited_;  ///< The boundary that the command is held at.
   bool stopping_ = false;
   bool sampled_ = false;

@@ -9,6 +9,7 @@
 #include "device/source.hpp"
 #include "report/report.hpp"
 #include "round/observer.hpp"
+#include "round/status_tally.hpp"
 
 namespace wattlap {
 
@@ -34,13 +35,12 @@ class StatusWatch final : public Observer {
   void note_processes(const Status& status);
 
   Source& source_;
-  Status at_start_;
+  bool has_first_errors_;
   bool begun_ = false;
   PollFlag cancel_;
 
   mutable std::mutex mutex_;
-  std::optional<Status> at_end_;
-  std::map<int, std::vector<ProcessReport>> processes_;
+  StatusTally tally_;
 
   Ticker ticker_;
   std::future<void> last_read_;

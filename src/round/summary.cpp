@@ -13,13 +13,19 @@ namespace {
 constexpr std::size_t kLongestError = 200;
 constexpr int kTimeDecimals = 6;
 
+/// Where the samples were lost no card's power is read, yet the counters of one that served are whole.
+bool adds_to_totals(const CardAssessment& card, const Assessment& assessment) {
+  return card.counts() ||
+         (is_serving(card.role) && assessment.rules.round.samples_lost[index_of(Phase::measured)]);
+}
+
 /// Combines one figure of every serving card. Unread if there is none, or if any card or part is.
 template <typename Read, typename Combine>
 Figure over_serving(const Assessment& assessment, Read read, Combine combine) {
   Figure result;
   for (const CardAssessment& card : assessment.cards) {
-    if (card.unread()) return std::nullopt;
-    if (!card.counts()) continue;
+    if (card.role == Role::idle) continue;
+    if (!adds_to_totals(card, assessment)) return std::nullopt;
     const Figure part = read(card);
     if (!part) return std::nullopt;
     result = result ? combine(*result, *part) : *part;
@@ -47,9 +53,9 @@ void add_cards(const Assessment& assessment, Report& report) {
   for (const CardAssessment& card : assessment.cards) {
     report.per_gpu[card.gpu] = card.figures.report;
     if (card.unread()) report.unread_gpus.push_back(card.gpu);
-    if (!card.counts()) continue;
-    report.serving_gpus->push_back(card.gpu);
-    if (card.figures.report.power_throttle_fraction >= assessment.rules.throttle_threshold) {
+    if (card.counts()) report.serving_gpus->push_back(card.gpu);
+    if (adds_to_totals(card, assessment) &&
+        card.figures.report.power_throttle_fraction >= assessment.rules.throttle_threshold) {
       report.power_throttled_gpus.push_back(card.gpu);
     }
   }
@@ -129,6 +135,7 @@ void summarise(const RoundTally& tally, const RoundContext& context, Report& rep
   const Assessment assessment =
       assess(context.scope, FigureRules(tally, context.interval, context.throttle_threshold));
   add_cards(assessment, report);
+
   add_node(assessment.rules, report);
   for (const CardAssessment& card : assessment.cards) {
     report.per_gpu[card.gpu].active_region = active_region_of(

@@ -119,6 +119,8 @@ struct RoundTally {
   std::int64_t samples_read = 0;              ///< In any phase.
   std::int64_t measured_samples = 0;
   double unsampled_sec = 0;  ///< Windows that held no sample at all.
+  PerPhase<bool>
+      samples_lost{};  ///< Some of the phase went by before the recorder was rebuilt from its boundaries.
   bool ended_measuring = false;
   TypicalDuration read_time;
 

@@ -70,6 +70,8 @@ void offer_state_folder(const std::string& folder) {
   fs::create_directory(state);
   fs::permissions(state, fs::perms{0755});
   setenv("WATTLAP_STATE_DIR", state.c_str(), 0);
+  // So that no client on the simulated node reaches a daemon of the real one.
+  setenv("WATTLAP_DAEMON_SOCKET", (folder + "/daemon.sock").c_str(), 0);
 }
 
 void show_node_to_children(const std::string& folder, const Node& node) {

@@ -19,6 +19,11 @@ constexpr unsigned kMostGpus = 1024;
 constexpr std::size_t kMostXidsKept = 100;
 constexpr int kMostEventsAtOnce = 1000;
 
+struct Xids {
+  std::vector<int> latest;
+  std::uint64_t total = 0;
+};
+
 class NvmlDriver final : public Driver {
  public:
   NvmlDriver(std::string path, std::map<int, double> sclk_locks_mhz)
@@ -98,7 +103,10 @@ class NvmlDriver final : public Driver {
       if (auto processes = gpu.read_processes()) status.processes[gpu.number()] = std::move(*processes);
       if (!with_errors) continue;
       ErrorCounts& counts = status.errors[gpu.number()] = gpu.read_errors();
-      if (const auto seen = xids_.find(gpu.handle()); seen != xids_.end()) counts.xids = seen->second;
+      if (const auto seen = xids_.find(gpu.handle()); seen != xids_.end()) {
+        counts.xids = seen->second.latest;
+        counts.xids_total = seen->second.total;
+      }
     }
     return status;
   }
@@ -147,8 +155,11 @@ class NvmlDriver final : public Driver {
          !xids_.empty() && taken < kMostEventsAtOnce && api_.wait_for_event(events_, &event, 0U) == kSuccess;
          ++taken) {
       const auto seen = xids_.find(event.device);
-      if (seen != xids_.end() && event.type == kXidEvents && seen->second.size() < kMostXidsKept)
-        seen->second.push_back(static_cast<int>(event.data));
+      if (seen == xids_.end() || event.type != kXidEvents) continue;
+      std::vector<int>& latest = seen->second.latest;
+      if (latest.size() == kMostXidsKept) latest.erase(latest.begin());
+      latest.push_back(static_cast<int>(event.data));
+      ++seen->second.total;
     }
   }
 
@@ -160,7 +171,7 @@ class NvmlDriver final : public Driver {
   Duration step_{};
   std::atomic<bool> edge_passed_ = false;
   EventSet events_ = nullptr;
-  std::map<Handle, std::vector<int>> xids_;
+  std::map<Handle, Xids> xids_;
 };
 
 }  // namespace

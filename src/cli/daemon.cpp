@@ -1,0 +1,76 @@
+#include "daemon/daemon.hpp"
+
+#include <unistd.h>
+
+#include <memory>
+
+#include "base/log.hpp"
+#include "base/numbers.hpp"
+#include "cli/card_options.hpp"
+#include "cli/commands.hpp"
+#include "daemon/access.hpp"
+#include "daemon/client.hpp"
+#include "guardian/state_folder.hpp"
+
+namespace wattlap::cli {
+namespace {
+
+struct DaemonSettings {
+  DaemonOptions options;
+  DaemonSocket socket = new_daemon_socket();
+  std::optional<std::string> state_dir;
+  bool quiet = false;
+};
+
+std::string default_state_dir() {
+  const auto home = variable("HOME");
+  const auto own = variable("XDG_STATE_HOME").value_or(home ? *home + "/.local/state" : "");
+  return geteuid() == 0 || own.empty() ? "/var/lib/wattlap" : own + "/wattlap";
+}
+
+Result<int> serve(DaemonSettings& settings, const std::vector<std::string>& operands) {
+  if (!operands.empty()) return fail("'{}' has no place here; see 'wattlap daemon --help'", operands.front());
+  DaemonOptions& options = settings.options;
+  options.socket = settings.socket->value_or(default_daemon_socket());
+  options.state_dir = settings.state_dir.value_or(default_state_dir());
+  options.lock_dir = settings.state_dir.value_or(kDefaultLockFolder);
+  log::set_quiet(settings.quiet);
+  return run_daemon(options).map([] { return int{kDone}; });
+}
+
+std::vector<Option> daemon_options(DaemonSettings& settings) {
+  DaemonOptions& options = settings.options;
+  return joined(
+      {socket_option(settings.socket),
+       {"--state-dir", "DIR",
+        "For all state and locks. Default: /var/lib/wattlap, and /run/wattlap for locks",
+        store(settings.state_dir), "WATTLAP_STATE_DIR"},
+       {"--interval", "DURATION", "Time between samples. Default: 2s through amd-smi, else 100ms",
+        store(options.interval, parse_duration)},
+       {"--listen", "HOST:PORT", "Serve /metrics there, read-only", store(options.listen)},
+       {"--cache", "DURATION", "How far back 'watch --since' can go. Default: 1h",
+        store(options.cache_span, parse_duration)},
+       {"--keep-jobs", "N", "How many finished jobs' reports are kept. Default: 1000",
+        store(options.jobs_kept, parse_count)},
+       {"--admin-group", "NAME", "Its members may change settings, groups and any job",
+        store(options.admin_group, find_user_group)},
+       {"--socket-group", "NAME", "Only its members may connect. Default: everyone",
+        store(options.socket_group, find_user_group)},
+       switch_option("-q,--quiet", "Log only warnings", settings.quiet),
+       {"--gpus", "LIST", "The cards to watch. Default: all", store(options.gpus, CardList::parse)}},
+      source_options(options.source));
+}
+
+}  // namespace
+
+CommandSpec daemon_command() {
+  const auto settings = std::make_shared<DaemonSettings>();
+  return {.name = "daemon",
+          .group = kDaemonGroup,
+          .summary = "Watch the node for every client: job reports, targets and metrics",
+          .examples = "  wattlap daemon --source sysfs --listen 127.0.0.1:9402",
+          .options = daemon_options(*settings),
+          .run = [settings](const std::vector<std::string>& operands) { return serve(*settings, operands); }};
+}
+
+}  // namespace wattlap::cli

@@ -1,0 +1,90 @@
+#include "daemon/client.hpp"
+
+#include <unistd.h>
+
+#include "base/environment.hpp"
+#include "base/file.hpp"
+#include "daemon/protocol.hpp"
+#include "guardian/json.hpp"
+#include "guardian/state_folder.hpp"
+
+namespace wattlap {
+namespace {
+
+/// A running daemon answers at once. One that is starting may take a query timeout to find its cards.
+constexpr Duration kTimeForDaemonToAnswer = std::chrono::seconds(20);
+constexpr std::size_t kLongestReply = 256 * kMebibyte;
+
+std::string system_socket() {
+  return std::string(kDefaultLockFolder) + "/daemon.sock";
+}
+
+}  // namespace
+
+std::string default_daemon_socket() {
+  const auto own_folder = geteuid() == 0 ? std::nullopt : variable("XDG_RUNTIME_DIR");
+  return own_folder ? *own_folder + "/wattlap/daemon.sock" : system_socket();
+}
+
+DaemonCall::DaemonCall(Descriptor socket, std::string path)
+    : socket_(std::move(socket), kLongestReply), path_(std::move(path)), patience_(kTimeForDaemonToAnswer) {}
+
+Result<DaemonCall> DaemonCall::send(const std::optional<std::string>& socket, std::string_view verb,
+                                    nlohmann::json request) {
+  std::string path = socket.value_or(default_daemon_socket());
+  auto connection = connect_to(path, kTimeForDaemonToAnswer);
+  if (!connection && !socket && path != system_socket())
+    connection = connect_to(path = system_socket(), kTimeForDaemonToAnswer);
+  if (!connection)
+    return fail(kNoAnswer, "no daemon answers at {}: {}; start 'wattlap daemon', or name its --socket", path,
+                connection.error().message);
+  request["protocol"] = kDaemonProtocol;
+  request["do"] = verb;
+  DaemonCall call(std::move(*connection), std::move(path));
+  // If it was turned away, the reason is waiting to be read.
+  call.socket_.send_line(json_line(request));
+  return call;
+}
+
+Result<std::optional<nlohmann::json>> DaemonCall::poll() {
+  for (;;) {
+    const auto line = socket_.poll_line();
+    if (!line)
+      return fail(kNoAnswer, "the daemon at {} has stopped, or has dropped this client for being slow",
+                  path_);
+    if (!*line && Clock::now() >= deadline())
+      return fail(kNoAnswer, "the daemon at {} does not answer", path_);
+    if (!*line) return std::optional<nlohmann::json>();
+    heard_ = Clock::now();
+    auto reply = nlohmann::json::parse(**line, nullptr, false);
+    if (reply.contains("done")) return std::optional<nlohmann::json>(std::in_place, std::move(reply["done"]));
+    if (reply.contains("error"))
+      return fail(static_cast<std::errc>(reply.value("cause", 0)), "{}", reply["error"].get<std::string>());
+    if (!reply.contains("wait")) return fail(kNoAnswer, "what listens at {} is not a wattlap daemon", path_);
+    allow_for(from_seconds(reply["wait"].get<double>()));
+  }
+}
+
+Result<nlohmann::json> DaemonCall::receive() {
+  for (;; wait_readable(fd(), deadline())) {
+    auto reply = poll();
+    if (!reply) return failure_of(reply);
+    if (*reply) return Result<nlohmann::json>(tl::in_place, std::move(**reply));
+  }
+}
+
+Result<nlohmann::json> ask_daemon(const std::optional<std::string>& socket, std::string_view verb,
+                                  nlohmann::json request) {
+  return DaemonCall::send(socket, verb, std::move(request)).and_then([](DaemonCall call) {
+    return call.receive();
+  });
+}
+
+Result<std::string> cards_of_group(const std::optional<std::string>& socket, const std::string& name) {
+  if (name == "all") return name;
+  return ask_daemon(socket, "group cards", {{"name", name}}).map([](const nlohmann::json& cards) {
+    return cards.get<std::string>();
+  });
+}
+
+}  // namespace wattlap

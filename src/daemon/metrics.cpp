@@ -1,0 +1,189 @@
+#include "daemon/metrics.hpp"
+
+#include "base/text.hpp"
+#include "daemon/exposition.hpp"
+#include "launch/provenance.hpp"
+
+namespace wattlap {
+namespace {
+
+Figure in_hertz(Figure mhz) {
+  return mhz ? Figure(*mhz * 1e6) : std::nullopt;
+}
+
+Figure as_figure(std::optional<std::uint64_t> count) {
+  return count ? Figure(static_cast<double>(*count)) : std::nullopt;
+}
+
+/// One scrape's view of the cards.
+class CardMetrics {
+ public:
+  CardMetrics(const Node& node, Exposition& out) : node_(node), out_(out) {
+    for (const CardWatch& watch : node.cards()) {
+      const Partition& carrier = watch.card().carrier();
+      const auto sample = watch.sample(now_);
+      const ErrorCounts* errors = sample ? watch.errors(now_) : nullptr;
+      cards_.push_back({watch,
+                        fmt::format(R"(gpu="{}",pci_bus_id="{}")", carrier.number,
+                                    carrier.address ? carrier.address->text() : ""),
+                        sample.value_or(CardSample{}), errors != nullptr ? *errors : ErrorCounts{}});
+    }
+  }
+
+  void add_identity() {
+    out_.family("wattlap_gpu_info", "The card's name and UUID.");
+    for (const Each& card : cards_) {
+      const Card& identity = card.watch.card();
+      out_.add(fmt::format("{},{},{}", card.labels,
+                           Exposition::label("name", valid_utf8(identity.name.value_or(""))),
+                           Exposition::label("uuid", valid_utf8(identity.carrier().uuid.value_or("")))),
+               1);
+    }
+    family("wattlap_gpu_up", "Whether the card is answering.", [](const Each& card) {
+      const CardSample& sample = card.sample;
+      return sample.power_w || sample.sclk.dies_read > 0 || sample.gpu_busy_fraction || sample.hotspot_c ? 1
+                                                                                                         : 0;
+    });
+  }
+
+  void add_power() {
+    family("wattlap_gpu_power_watts", "Power drawn.", &CardSample::power_w);
+    family("wattlap_gpu_power_cap_watts", "The power cap in force.", &CardSample::power_cap_w);
+    family("wattlap_gpu_energy_joules_total", "Energy used since the daemon started.",
+           [&](const Each& card) { return card.watch.energy_j(now_); });
+    out_.family("wattlap_gpu_throttle_seconds_total",
+                "Time held back since the daemon started. Causes overlap; do not add them.");
+    for (std::size_t cause = 0; cause < kThrottleCauses.size(); ++cause)
+      series(Exposition::label("cause", kThrottleCauses[cause].name),
+             [&](const Each& card) { return card.watch.throttled_sec(cause, now_); });
+  }
+
+  void add_activity() {
+    out_.family("wattlap_gpu_clock_hertz", "The clock now. A graphics clock that is asleep is absent.");
+    series(R"(clock="graphics")",
+           [](const Each& card) { return in_hertz(card.sample.sclk.awake_mean_mhz()); });
+    series(R"(clock="memory")", [](const Each& card) { return in_hertz(card.sample.mclk_mhz); });
+    out_.family("wattlap_gpu_clock_limit_hertz", "The clock limit in force.");
+    series(R"(clock="graphics")", [](const Each& card) { return in_hertz(card.sample.sclk.limit_mhz); });
+    family("wattlap_gpu_utilization_ratio", "The share of time in which a kernel ran.",
+           &CardSample::gpu_busy_fraction);
+    family("wattlap_gpu_memory_utilization_ratio", "The share of time in which memory was accessed.",
+           &CardSample::mem_busy_fraction);
+    family("wattlap_gpu_memory_used_bytes", "VRAM in use.", &CardSample::vram_bytes);
+    family("wattlap_gpu_memory_used_ratio", "VRAM in use, as a share of all.", &CardSample::vram_fraction);
+    out_.family("wattlap_gpu_temperature_celsius", "Temperature.");
+    series(R"(sensor="hotspot")", [](const Each& card) { return card.sample.hotspot_c; });
+    series(R"(sensor="memory")", [](const Each& card) { return card.sample.mem_c; });
+  }
+
+  void add_errors() {
+    out_.family("wattlap_gpu_ecc_errors_total", "ECC errors, as the driver counts them.");
+    series(R"(kind="correctable")", [](const Each& card) { return as_figure(card.errors.ecc_correctable); });
+    series(R"(kind="uncorrectable")",
+           [](const Each& card) { return as_figure(card.errors.ecc_uncorrectable); });
+    family("wattlap_gpu_pcie_replays_total", "PCIe replays, as the driver counts them.",
+           [](const Each& card) { return as_figure(card.errors.pcie_replays); });
+    family("wattlap_gpu_xid_errors_total", "XID errors since the daemon started.", [](const Each& card) {
+      return as_figure(card.errors.xids ? std::optional(card.errors.xids_total) : std::nullopt);
+    });
+  }
+
+  void add_jobs() {
+    const std::vector<JobSummary> jobs = node_.jobs().list_open();
+    out_.family("wattlap_gpu_job_info", "A job that is open on the card, and its owner's user id.");
+    for (const JobSummary& job : jobs) {
+      series(fmt::format(R"({},owner="{}")", Exposition::label("job_id", job.id), job.owner),
+             [&](const Each& card) {
+               return std::binary_search(job.gpus.begin(), job.gpus.end(), card.watch.card().number())
+                          ? Figure(1)
+                          : std::nullopt;
+             });
+    }
+    out_.family("wattlap_jobs_open", "Jobs that have been started and not stopped.");
+    out_.add("", static_cast<double>(jobs.size()));
+  }
+
+  void add_targets() {
+    const auto of_target = [&](std::string_view name, std::string_view help, auto read) {
+      family(name, help, [&](const Each& card) {
+        for (const TargetRow& row : node_.targets().rows()) {
+          if (row.gpu == card.watch.card().number() && row.state != "none") return Figure(read(row));
+        }
+        return Figure();
+      });
+    };
+    of_target("wattlap_gpu_target_power_cap_watts", "The cap that the daemon keeps on the card.",
+              [](const TargetRow& row) { return row.target.power_cap_w; });
+    of_target("wattlap_gpu_target_failed", "Whether the daemon has failed to keep the card's target on it.",
+              [](const TargetRow& row) { return row.state == "failed" ? 1 : 0; });
+    of_target("wattlap_gpu_target_mends_total", "Times that the card was found off its target, and set back.",
+              [](const TargetRow& row) { return static_cast<double>(row.times_mended); });
+  }
+
+ private:
+  struct Each {
+    const CardWatch& watch;
+    std::string labels;
+    CardSample sample;
+    ErrorCounts errors;
+  };
+
+  template <typename Read>
+  void series(std::string_view more_labels, Read read) {
+    for (const Each& card : cards_) {
+      if (const Figure value = read(card))
+        out_.add(more_labels.empty() ? card.labels : fmt::format("{},{}", card.labels, more_labels), value);
+    }
+  }
+
+  template <typename Read>
+  void family(std::string_view name, std::string_view help, Read read) {
+    out_.family(name, help);
+    series("", read);
+  }
+
+  void family(std::string_view name, std::string_view help, Figure CardSample::*reading) {
+    family(name, help, [&](const Each& card) { return card.sample.*reading; });
+  }
+
+  const Node& node_;
+  Exposition& out_;
+  Instant now_ = Clock::now();
+  std::vector<Each> cards_;
+};
+
+}  // namespace
+
+std::string metrics_text(const Node* node, std::int64_t clients_dropped) {
+  Exposition out;
+  const auto plain = [&](std::string_view name, std::string_view help, auto value) {
+    out.family(name, help);
+    out.add("", static_cast<double>(value));
+  };
+  out.family("wattlap_build_info", "The daemon's release, and the source that it reads.");
+  out.add(fmt::format(R"(version="{}",source="{}")", split(generator(), ' ').back(),
+                      node != nullptr ? node->source_name() : ""),
+          1);
+  plain("wattlap_cards_found", "Whether the source has listed its cards.", node != nullptr ? 1 : 0);
+  plain("wattlap_clients_dropped_total", "Clients dropped for being too many, too large or too slow.",
+        clients_dropped);
+  if (node == nullptr) return out.take();
+
+  plain("wattlap_samples_total", "Samples taken.", node->sample_counts().taken);
+  plain("wattlap_samples_missed_total", "Intervals that passed without a sample.",
+        node->sample_counts().missed);
+  plain("wattlap_samples_failed_total", "Samples that lacked a card, or failed.",
+        node->sample_counts().failed);
+  plain("wattlap_state_files_set_aside", "Corrupt files in the state folder, as the daemon started.",
+        node->files_set_aside());
+  CardMetrics cards(*node, out);
+  cards.add_identity();
+  cards.add_power();
+  cards.add_activity();
+  cards.add_errors();
+  cards.add_jobs();
+  cards.add_targets();
+  return out.take();
+}
+
+}  // namespace wattlap

@@ -1,0 +1,160 @@
+#include "daemon/node.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "daemon/state_file.hpp"
+
+namespace wattlap {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The same rule as for a gap in a round's samples.
+constexpr Duration kShortestLifetime = 3s;
+constexpr int kIntervalsInLifetime = 3;
+/// A card that comes and goes must not fill the log.
+constexpr Duration kTimeBetweenErrorNotes = 1min;
+
+}  // namespace
+
+Result<std::unique_ptr<Node>> Node::open(const DaemonOptions& options, OpenSource source,
+                                         const std::shared_ptr<const StateFolder>& state,
+                                         const Mailbox& mailbox) {
+  auto node = std::make_unique<Node>();
+  node->source_ = std::move(source.source);
+  const auto scope = choose_cards(source.startup.inventory, options.gpus, {});
+  if (!scope) return failure_of(scope);
+  node->choice_ = {std::move(source.startup.inventory), scope->cards};
+  if (const auto loaded = node->load(options, state, mailbox); !loaded) return failure_of(loaded);
+  return node;
+}
+
+Result<void> Node::load(const DaemonOptions& options, const std::shared_ptr<const StateFolder>& state,
+                        const Mailbox& mailbox) {
+  interval_ = options.interval.value_or(source_->default_interval());
+  query_timeout_ = options.source.query_timeout;
+  Targets::Setup setup{options.source, options.lock_dir, state};
+  setup.source.source = source_->name();
+  for (const Card& card : choice_.watched) {
+    cards_.emplace_back(card);
+    if (const auto ref = CardRef::of(card)) setup.cards.push_back(*ref);
+  }
+  const auto loaded =
+      Cache::make(cards_.size(), options.cache_span, interval_)
+          .map([&](Cache cache) { cache_ = std::move(cache); })
+          .and_then([&] { return Groups::load(*state); })
+          .map([&](Groups groups) { groups_ = std::move(groups); })
+          .and_then([&] { return Targets::load(setup); })
+          .map([&](Targets targets) { targets_.emplace(std::move(targets), mailbox); })
+          .and_then([&] { return StateFolder::open(state->path_of("jobs")); })
+          .map([&](StateFolder jobs) {
+            shelf_.emplace(std::make_shared<StateFolder>(std::move(jobs)), options.jobs_kept, mailbox);
+          });
+  if (!loaded) return loaded;
+  fresh_until_ = Clock::now() + lifetime(interval_);
+  feed_.emplace(*source_, interval_, query_timeout_, mailbox, static_cast<Listener&>(*this));
+  return jobs_.emplace(choice_, std::string(source_->name()), interval_, *feed_, *shelf_).load().map([&] {
+    files_set_aside_ = count_set_aside(*state) + count_set_aside(shelf_->folder());
+  });
+}
+
+Duration Node::lifetime(Duration every, Duration read_took) const {
+  return std::max(kShortestLifetime,
+                  kIntervalsInLifetime * std::max(every, std::min(read_took, query_timeout_)));
+}
+
+CardWatch* Node::find(int gpu) {
+  const auto found = std::find_if(cards_.begin(), cards_.end(),
+                                  [&](const CardWatch& each) { return each.card().number() == gpu; });
+  return found == cards_.end() ? nullptr : &*found;
+}
+
+void Node::note_error(std::optional<std::string> error) {
+  last_error_ = std::move(error);
+  if (last_error_ && !error_noted_ && Clock::now() >= next_error_note_) {
+    log::warning("a sample failed: " + *last_error_);
+    next_error_note_ = Clock::now() + kTimeBetweenErrorNotes;
+    error_noted_ = true;
+  }
+  if (!last_error_ && std::exchange(error_noted_, false)) log::note("every card answers again");
+}
+
+void Node::on_sample(const Result<void>& outcome, const Sample& sample) {
+  jobs_->on_sample(outcome, sample);
+  const bool whole = outcome && sample.card_error.empty();
+  note_error(whole ? std::nullopt : std::optional(outcome ? sample.card_error : outcome.error().message));
+  ++counts_.taken;
+  if (!whole) ++counts_.failed;
+  const Instant began = outcome ? sample.span.began : Clock::now();
+  if (const auto last = std::exchange(last_sample_, began))
+    counts_.missed += std::max<std::int64_t>((began - *last + interval_ / 2) / interval_ - 1, 0);
+
+  const Duration lasts = lifetime(interval_, sample.span.length());
+  fresh_until_ = Clock::now() + lasts;
+  for (CardWatch& card : cards_) {
+    const auto seen = std::find_if(sample.cards.begin(), sample.cards.end(),
+                                   [&](const CardSample& each) { return each.gpu == card.card().number(); });
+    if (outcome && seen != sample.cards.end()) {
+      card.add_sample(*seen, sample.span.middle(), lasts);
+    } else if (!whole || !source_->is_direct()) {
+      // A driver also leaves out a card whose firmware has nothing new.
+      card.note_failure();
+    }
+  }
+  for (const auto& [gpu, counters] : sample.counters) {
+    if (CardWatch* card = outcome ? find(gpu) : nullptr) card->add_counters(counters, sample.span, lasts);
+  }
+  cache_->add(cards_, outcome ? sample.span.middle() : Clock::now());
+}
+
+void Node::on_edge(const EdgeRead& edge, Instant asked) {
+  jobs_->on_edge(edge, asked);
+  if (source_->is_direct()) return;
+  const Duration lasts = lifetime(feed_->counters_interval(), edge.span.length());
+  for (CardWatch& card : cards_) {
+    const int gpu = card.card().number();
+    if (edge.counters.contains(gpu)) card.add_counters(edge.counters.at(gpu), edge.span, lasts);
+    card.add_cap(edge.slow.contains(gpu) ? edge.slow.at(gpu).power_cap_w : std::nullopt, lasts);
+  }
+}
+
+void Node::on_status(const Status& status, bool with_errors, Instant asked) {
+  jobs_->on_status(status, with_errors, asked);
+  for (CardWatch& card : cards_) {
+    const auto counts = status.errors.find(card.card().number());
+    if (with_errors)
+      card.add_errors(counts == status.errors.end() ? ErrorCounts{} : counts->second,
+                      lifetime(feed_->errors_interval()));
+  }
+}
+
+std::map<int, CardLoad> Node::loads() const {
+  std::map<int, CardLoad> loads;
+  if (cache_->end() == 0) return loads;
+  const Cache::Index last = cache_->end() - 1;
+  const Cache::Index first = std::min(cache_->first_from(Clock::now() - 1s), last);
+  for (std::size_t slot = 0; slot < cards_.size(); ++slot) {
+    if (!cards_[slot].sample(Clock::now())) continue;
+    CardLoad& load = loads[cards_[slot].card().number()];
+    load.throttle_share = cache_->card_at(slot, first, last).throttle_fraction;
+    for (Cache::Index index = first; index <= last; ++index)
+      load.peak_w = std::max(load.peak_w, cache_->card_at(slot, index, index).sample.power_w);
+  }
+  return loads;
+}
+
+void Node::tick() {
+  const Instant now = Clock::now();
+  if (now > fresh_until_) {
+    // A read that is blocked tells of itself only when it returns. Watchers are to hear of it sooner.
+    note_error("a read is blocked in the driver");
+    cache_->add(cards_, now);
+  }
+  if (!targets_->has_targets() || now < next_enforcement_) return;
+  // Through amd-smi each turn costs several calls.
+  if (!source_->is_direct()) next_enforcement_ = now + interval_ - 100ms;
+  targets_->enforce_soon(loads());
+}
+
+}  // namespace wattlap

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "daemon/cache.hpp"
+#include "daemon/groups.hpp"
+#include "daemon/job_book.hpp"
+#include "daemon/options.hpp"
+#include "daemon/target_keeper.hpp"
+#include "device/sources.hpp"
+
+namespace wattlap {
+
+struct SampleCounts {
+  std::int64_t taken = 0;
+  std::int64_t missed = 0;
+  std::int64_t failed = 0;
+};
+
+/// The daemon's cards, once they have been found, and all that it keeps of them. For the main thread.
+class Node final : private Feed::Listener {
+ public:
+  static Result<std::unique_ptr<Node>> open(const DaemonOptions& options, OpenSource source,
+                                            const std::shared_ptr<const StateFolder>& state,
+                                            const Mailbox& mailbox);
+
+  /// Once a second.
+  void tick();
+
+  std::string_view source_name() const { return source_->name(); }
+  Duration interval() const { return interval_; }
+  Duration query_timeout() const { return query_timeout_; }
+  const DaemonCards& choice() const { return choice_; }
+  std::span<const CardWatch> cards() const { return cards_; }
+  const Cache& cache() const { return *cache_; }
+  const SampleCounts& sample_counts() const { return counts_; }
+  const std::optional<std::string>& last_error() const { return last_error_; }
+  std::size_t files_set_aside() const { return files_set_aside_; }
+  std::map<int, CardLoad> loads() const;
+
+  Groups& groups() { return *groups_; }
+  JobShelf& shelf() { return *shelf_; }
+  JobBook& jobs() { return *jobs_; }
+  const JobBook& jobs() const { return *jobs_; }
+  TargetKeeper& targets() { return *targets_; }
+  const TargetKeeper& targets() const { return *targets_; }
+
+ private:
+  Result<void> load(const DaemonOptions& options, const std::shared_ptr<const StateFolder>& state,
+                    const Mailbox& mailbox);
+  void on_sample(const Result<void>& outcome, const Sample& sample) override;
+  void on_edge(const EdgeRead& edge, Instant asked) override;
+  void on_status(const Status& status, bool with_errors, Instant asked) override;
+  void note_error(std::optional<std::string> error);
+  CardWatch* find(int gpu);
+
+  /// For how long a reading that comes this often stands for the present.
+  Duration lifetime(Duration every, Duration read_took = {}) const;
+
+  std::unique_ptr<Source> source_;
+  DaemonCards choice_;
+  Duration interval_{};
+  Duration query_timeout_{};
+  std::vector<CardWatch> cards_;
+  std::optional<Cache> cache_;
+  SampleCounts counts_;
+  std::optional<Instant> last_sample_;
+  Instant fresh_until_;
+  Instant next_enforcement_;
+  std::optional<std::string> last_error_;
+  Instant next_error_note_;
+  bool error_noted_ = false;
+  std::size_t files_set_aside_ = 0;
+  std::optional<Groups> groups_;
+  std::optional<JobShelf> shelf_;
+  std::optional<TargetKeeper> targets_;
+  std::optional<Feed> feed_;
+  std::optional<JobBook> jobs_;
+};
+
+}  // namespace wattlap

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "daemon/node.hpp"
+#include "daemon/server.hpp"
+
+namespace wattlap {
+
+/// Acts on a client's request, and answers it now or later. Throws if it is of the wrong shape.
+Result<void> serve_request(Node& node, const nlohmann::json& request,
+                           const std::shared_ptr<Connection>& client);
+
+}  // namespace wattlap

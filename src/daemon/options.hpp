@@ -1,0 +1,24 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "device/selection.hpp"
+#include "device/source.hpp"
+
+namespace wattlap {
+
+struct DaemonOptions {
+  SourceOptions source;
+  std::optional<CardList> gpus;
+  std::optional<Duration> interval;
+  Duration cache_span = std::chrono::hours(1);
+  std::uint64_t jobs_kept = 1000;
+  std::string socket;
+  std::optional<gid_t> socket_group;
+  std::optional<gid_t> admin_group;
+  std::optional<std::string> listen;
+  std::string state_dir;
+  std::string lock_dir;
+};
+
+}  // namespace wattlap

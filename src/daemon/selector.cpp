@@ -1,0 +1,57 @@
+#include "daemon/selector.hpp"
+
+#include "device/masks.hpp"
+#include "guardian/json.hpp"
+
+namespace wattlap {
+namespace {
+
+Result<Scope> scope_of_allocation(const std::string& list, const Inventory& inventory) {
+  const Environment masks =
+      inventory.vendor == Vendor::amd
+          ? Environment{{"ROCR_VISIBLE_DEVICES", list}}
+          : Environment{{"CUDA_VISIBLE_DEVICES", list}, {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}};
+  return choose_cards(inventory, std::nullopt, masks).map([](Scope scope) {
+    // A job answers for the cards that it was given, used or not.
+    scope.named = !scope.open_ended;
+    return scope;
+  });
+}
+
+}  // namespace
+
+Selector Selector::of(const std::optional<CardList>& gpus) {
+  return {.gpus = gpus ? std::optional(gpus->text()) : std::nullopt, .masks = masks_in(own_environment())};
+}
+
+Result<Scope> Selector::resolve(const DaemonCards& cards) const {
+  const Inventory& inventory = cards.inventory;
+  const auto named = [&](const CardList& list) { return choose_cards(inventory, list, {}); };
+  const auto unnamed = [&] {
+    return allocation ? scope_of_allocation(*allocation, inventory)
+                      : choose_cards(inventory, std::nullopt, masks);
+  };
+  auto scope = gpus ? CardList::parse(*gpus).and_then(named) : unnamed();
+  if (scope && scope->cards.empty())
+    return fail("{}; name the cards with --gpus",
+                scope->notices.empty() ? "no card is chosen" : scope->notices.back().message);
+  if (!scope || cards.watched.size() == inventory.cards.size()) return scope;
+  if (std::exchange(scope->open_ended, false)) scope->cards = cards.watched;
+  for (const Card& card : scope->cards) {
+    if (!Scope{cards.watched}.includes(card.number()))
+      return fail("the daemon does not watch card {}", card.number());
+  }
+  return scope;
+}
+
+void to_json(nlohmann::json& document, const Selector& selector) {
+  document = {{"gpus", selector.gpus}, {"allocation", selector.allocation}, {"masks", selector.masks}};
+}
+
+void from_json(const nlohmann::json& document, Selector& selector) {
+  document.at("gpus").get_to(selector.gpus);
+  document.at("allocation").get_to(selector.allocation);
+  document.at("masks").get_to(selector.masks);
+}
+
+}  // namespace wattlap
