@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 import amd_smi_accuracy
 import amd_smi_cost
 import direct_sources
+import governor
+import kills
 import markers
 import merge_at_scale
 import results_at_scale
@@ -17,6 +19,8 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "amd_smi_accuracy": amd_smi_accuracy.run,
     "amd_smi_cost": amd_smi_cost.run,
     "direct_sources": direct_sources.run,
+    "governor": governor.run,
+    "kills": kills.run,
     "markers": markers.run,
     "merge_at_scale": merge_at_scale.run,
     "results_at_scale": results_at_scale.run,

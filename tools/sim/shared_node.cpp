@@ -27,8 +27,13 @@ std::string inherited_folder() {
 
 /// A load that was killed cannot take itself off its cards.
 void drop_dead_loads(Node& node) {
+  pid_t alive = 0;
   for (Card& card : node.cards()) {
-    if (card.load_pid == 0 || kill(card.load_pid, 0) == 0 || errno != ESRCH) continue;
+    if (card.load_pid == 0 || card.load_pid == alive) continue;
+    if (kill(card.load_pid, 0) == 0 || errno != ESRCH) {
+      alive = card.load_pid;
+      continue;
+    }
     card.load_pid = 0;
     card.intensity = card.vram_fraction = 0;
     card.measuring = false;
@@ -106,9 +111,11 @@ SharedNode::Transaction::Transaction(Mapping& mapping) : mapping_(mapping) {
   if (pthread_mutex_lock(&mapping_.mutex) == EOWNERDEAD) pthread_mutex_consistent(&mapping_.mutex);
   Node& draft = node();
   draft = mapping_.copies[mapping_.current];
+  const std::uint64_t last_tick = draft.tick;
   advance_to(draft, static_cast<std::uint64_t>(static_cast<double>(monotonic_ns() - draft.origin_ns) * 1e-9 /
                                                kTickSec));
-  drop_dead_loads(draft);
+  // Only once a tick, since this runs inside every call of NVML and counts as its caller's CPU time.
+  if (draft.tick != last_tick) drop_dead_loads(draft);
 }
 
 SharedNode::Transaction::~Transaction() {
