@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "base/file.hpp"
 #include "base/log.hpp"
 #include "base/numbers.hpp"
 #include "cli/card_options.hpp"
@@ -19,6 +20,7 @@ struct DaemonSettings {
   DaemonOptions options;
   DaemonSocket socket = new_daemon_socket();
   std::optional<std::string> state_dir;
+  std::optional<std::string> lock_dir;
   bool quiet = false;
 };
 
@@ -33,7 +35,9 @@ Result<int> serve(DaemonSettings& settings, const std::vector<std::string>& oper
   DaemonOptions& options = settings.options;
   options.socket = settings.socket->value_or(default_daemon_socket());
   options.state_dir = settings.state_dir.value_or(default_state_dir());
-  options.lock_dir = settings.state_dir.value_or(kDefaultLockFolder);
+  // Sweeps look for the locks where they would keep their own.
+  options.lock_dir = settings.lock_dir.value_or(
+      same_file(options.state_dir, default_state_dir()) ? kDefaultLockFolder : options.state_dir);
   log::set_quiet(settings.quiet);
   return run_daemon(options).map([] { return int{kDone}; });
 }
@@ -42,9 +46,10 @@ std::vector<Option> daemon_options(DaemonSettings& settings) {
   DaemonOptions& options = settings.options;
   return joined(
       {socket_option(settings.socket),
-       {"--state-dir", "DIR",
-        "For all state and locks. Default: /var/lib/wattlap, and /run/wattlap for locks",
+       {"--state-dir", "DIR", "For groups, targets and jobs. Default: /var/lib/wattlap",
         store(settings.state_dir), "WATTLAP_STATE_DIR"},
+       {"--lock-dir", "DIR", "For the cards' locks. Default: a --state-dir of your own, else /run/wattlap",
+        store(settings.lock_dir)},
        {"--interval", "DURATION", "Time between samples. Default: 2s through amd-smi, else 100ms",
         store(options.interval, parse_duration)},
        {"--listen", "HOST:PORT", "Serve /metrics there, read-only", store(options.listen)},
@@ -52,6 +57,8 @@ std::vector<Option> daemon_options(DaemonSettings& settings) {
         store(options.cache_span, parse_duration)},
        {"--keep-jobs", "N", "How many finished jobs' reports are kept. Default: 1000",
         store(options.jobs_kept, parse_count)},
+       {"--longest-job", "DURATION", "Close a job that nobody has stopped by then, as aborted. Default: 720h",
+        store(options.longest_job, parse_duration)},
        {"--admin-group", "NAME", "Its members may change settings, groups and any job",
         store(options.admin_group, find_user_group)},
        {"--socket-group", "NAME", "Only its members may connect. Default: everyone",

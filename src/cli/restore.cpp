@@ -55,6 +55,10 @@ Result<int> restore(const RestoreSettings& settings, const std::vector<std::stri
   const auto outcomes = restore_all(settings.guardian);
   if (!outcomes) return failure_of(outcomes);
   std::string text = outcomes->empty() ? "There is nothing to restore.\n" : "";
+  const std::vector<std::string> names = list_folder(settings.guardian.state_dir);
+  if (std::any_of(names.begin(), names.end(),
+                  [](const std::string& name) { return name.ends_with(".target"); }))
+    text += "The daemon's targets stay on the cards until 'wattlap target clear'.\n";
   for (const auto& outcome : *outcomes) {
     if (outcome.done) text += printable(outcome.message) + '\n';
     if (!outcome.done) log::error(outcome.message);

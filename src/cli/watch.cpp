@@ -151,6 +151,9 @@ Result<int> watch(WatchSettings& settings, const std::vector<std::string>& opera
   const auto daemon = find_daemon(settings);
   if (!daemon && settings.since)
     return fail(daemon.error().cause, "--since needs the daemon's cache, but {}", daemon.error().message);
+  if (!daemon && daemon.error().cause == kNoAnswer && *settings.socket &&
+      *settings.socket != variable("WATTLAP_DAEMON_SOCKET"))
+    log::warning("the cards are read directly, because " + daemon.error().message);
   const SignalInbox signals;
   return daemon ? watch_daemon(settings, *daemon, signals) : watch_cards(settings, signals);
 }

@@ -24,11 +24,14 @@ void EnergyMeter::add_power(double watts, Instant at, Duration longest_gap) {
   if (integrated_for_ > 2 * longest_gap && counter_reads_ == 0) judge_counter();
 }
 
-void EnergyMeter::add_counter(std::uint64_t microjoules) {
+void EnergyMeter::add_counter(std::uint64_t microjoules, Instant at, Duration longest_gap) {
   const auto last = std::exchange(last_counter_uj_, microjoules);
   // One that fell was reset.
   const double added = last && microjoules >= *last ? static_cast<double>(microjoules - *last) / 1e6 : 0;
-  counted_j_ += added;
+  // No samples cover a gap, so it is no part of the comparison.
+  const bool gap = at - std::exchange(last_counted_, at) > longest_gap;
+  if (!gap) counted_j_ += added;
+  if (gap && !follows_counter_) across_gaps_j_ += added;
   if (follows_counter_) joules_ += added;
   if (++counter_reads_ >= kReadsToJudgeCounter && integrated_for_ >= kTimeToJudgeCounter) judge_counter();
 }
@@ -37,6 +40,8 @@ void EnergyMeter::judge_counter() {
   const bool too_low = counted_j_ * kFactorToDistrustCounter < integrated_j_;
   if (follows_counter_ && too_low) joules_ += integrated_j_ - counted_j_;
   follows_counter_ = !too_low && counted_j_ < integrated_j_ * kFactorToDistrustCounter;
+  const double owed_j = std::exchange(across_gaps_j_, 0);
+  if (follows_counter_) joules_ += owed_j;
   if (counter_reads_ == 0) last_counter_uj_.reset();
   counted_j_ = integrated_j_ = 0;
   integrated_for_ = {};
@@ -74,7 +79,7 @@ std::optional<CardWatch::Shares> CardWatch::shares_since_base(const Counters& co
 }
 
 void CardWatch::add_counters(const Counters& counters, const ReadSpan& span, Duration lasts) {
-  if (counters.energy_uj) energy_.add_counter(*counters.energy_uj);
+  if (counters.energy_uj) energy_.add_counter(*counters.energy_uj, span.middle(), lasts);
   if (base_ && base_->first.ticks) {
     const auto shares = shares_since_base(counters, span);
     if (!shares) return;

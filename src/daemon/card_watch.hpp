@@ -28,7 +28,7 @@ class Perishable {
 class EnergyMeter {
  public:
   void add_power(double watts, Instant at, Duration longest_gap);
-  void add_counter(std::uint64_t microjoules);
+  void add_counter(std::uint64_t microjoules, Instant at, Duration longest_gap);
   double joules() const { return joules_; }
 
  private:
@@ -38,6 +38,8 @@ class EnergyMeter {
   bool follows_counter_ = false;
   std::optional<std::pair<double, Instant>> last_power_;
   std::optional<std::uint64_t> last_counter_uj_;
+  Instant last_counted_;
+  double across_gaps_j_ = 0;  ///< Owed, if the counter turns out to be sound.
   // Since the counter was last judged.
   double counted_j_ = 0;
   double integrated_j_ = 0;

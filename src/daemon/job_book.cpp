@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "base/numbers.hpp"
 #include "daemon/state_file.hpp"
+#include "report/warnings.hpp"
 #include "report/writer.hpp"
 
 namespace wattlap {
@@ -179,6 +180,20 @@ std::vector<JobSummary> JobBook::list_open() const {
   return summaries;
 }
 
+void JobBook::end_those_older_than(Duration age) {
+  for (auto& [id, open] : open_) {
+    if (open.last ||
+        Clock::now().time_since_epoch() - std::chrono::nanoseconds(open.job.start().clocks.monotonic_ns) <
+            age)
+      continue;
+    log::warning(fmt::format("job {} is closed, because nobody stopped it within --longest-job", id));
+    open.expired = true;
+    open.last = open.job.end(std::nullopt);
+    feed_.want_edge();
+    feed_.want_errors();
+  }
+}
+
 void JobBook::on_sample(const Result<void>& outcome, const Sample& sample) {
   for (auto& entry : open_) entry.second.job.add_sample(outcome, sample);
 }
@@ -223,7 +238,11 @@ bool JobBook::settle(Open& open) {
     }
   }
   if (!done) return false;
-  const Report report = open.job.report();
+  Report report = open.job.report();
+  if (open.expired) {
+    report.aborted = true;
+    add_warning(report, "aborted", {}, "nobody stopped the job, so the figures may cover more than its work");
+  }
   shelf_.put(open.serial, open.job.start().spec.owner, report,
              [stoppers = open.stoppers, text = to_json_text(report)](const Result<void>& saved) {
                for (const Answer& stopper : stoppers) answering(stopper, {{"report", text}})(saved);

@@ -27,6 +27,9 @@ class JobBook {
 
   std::vector<JobSummary> list_open() const;
 
+  /// A stop that came while no daemon listened would otherwise leave its job open for good.
+  void end_those_older_than(Duration age);
+
   void on_sample(const Result<void>& outcome, const Sample& sample);
   void on_edge(const EdgeRead& edge, Instant asked);
   void on_status(const Status& status, bool with_errors, Instant asked);
@@ -46,6 +49,7 @@ class JobBook {
     std::vector<Waiter> waiters;
     std::optional<Ticket> last;  ///< Once it is ending.
     std::vector<Answer> stoppers;
+    bool expired = false;
   };
 
   Result<void> resume(JobShelf::Serial serial, const std::string& file);

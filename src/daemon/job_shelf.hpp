@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 #include "base/background_writer.hpp"
 #include "daemon/mailbox.hpp"
@@ -22,6 +23,8 @@ struct JobSummary {
   Figure measured_sec;
   Figure energy_j;
 };
+
+class JobFiles;
 
 /// The jobs' files, and the finished jobs. Only a summary of each stays in memory. All writing is done in
 /// order on a thread of its own; `then` runs on the main one, once the disk has it.
@@ -43,7 +46,11 @@ class JobShelf {
   void append_to_log(Serial serial, std::string lines, Then then);
   void drop_log(Serial serial, Then then);
 
-  /// Takes the place of the job's log. The oldest make room.
+  /// Tries again whatever the disk has refused.
+  void retry();
+
+  /// Takes the place of the job's log. Room is made by the oldest of whoever has the most, so that no user
+  /// can push out another's.
   void put(Serial serial, uid_t owner, const Report& report, Then then);
   void remove(const std::string& id, Then then);
 
@@ -63,14 +70,17 @@ class JobShelf {
 
   Result<void> load_report(const std::string& name, Order order, uid_t owner);
   void index(Order order, Kept kept);
-  void write(std::function<Result<void>(const StateFolder&)> job, Then then);
+  void write(std::function<Result<void>(JobFiles&)> job, Then then);
 
   std::shared_ptr<const StateFolder> folder_;
+  std::shared_ptr<JobFiles> files_;  ///< Only for the writer's thread.
   std::size_t most_kept_;
   Mailbox mailbox_;
   Serial last_serial_ = 0;
   std::map<Order, Kept> kept_;
   std::map<std::string, Order> order_by_id_;
+  std::map<uid_t, std::set<Order>> orders_by_owner_;
+  bool disk_failed_ = false;
   BackgroundWriter writer_;
 };
 

@@ -34,6 +34,7 @@ Result<void> Node::load(const DaemonOptions& options, const std::shared_ptr<cons
                         const Mailbox& mailbox) {
   interval_ = options.interval.value_or(source_->default_interval());
   query_timeout_ = options.source.query_timeout;
+  longest_job_ = options.longest_job;
   Targets::Setup setup{options.source, options.lock_dir, state};
   setup.source.source = source_->name();
   for (const Card& card : choice_.watched) {
@@ -80,10 +81,21 @@ void Node::note_error(std::optional<std::string> error) {
   if (!last_error_ && std::exchange(error_noted_, false)) log::note("every card answers again");
 }
 
+std::optional<std::string> Node::fault_in(const Result<void>& outcome, const Sample& sample) const {
+  if (!outcome) return outcome.error().message;
+  if (!sample.card_error.empty()) return sample.card_error;
+  for (const CardWatch& card : cards_) {
+    const auto is_it = [&](const CardSample& each) { return each.gpu == card.card().number(); };
+    if (!source_->is_direct() && std::none_of(sample.cards.begin(), sample.cards.end(), is_it))
+      return fmt::format("card {}: {} leaves it out", card.card().number(), source_->name());
+  }
+  return std::nullopt;
+}
+
 void Node::on_sample(const Result<void>& outcome, const Sample& sample) {
   jobs_->on_sample(outcome, sample);
-  const bool whole = outcome && sample.card_error.empty();
-  note_error(whole ? std::nullopt : std::optional(outcome ? sample.card_error : outcome.error().message));
+  note_error(fault_in(outcome, sample));
+  const bool whole = !last_error_;
   ++counts_.taken;
   if (!whole) ++counts_.failed;
   const Instant began = outcome ? sample.span.began : Clock::now();
@@ -97,7 +109,7 @@ void Node::on_sample(const Result<void>& outcome, const Sample& sample) {
                                    [&](const CardSample& each) { return each.gpu == card.card().number(); });
     if (outcome && seen != sample.cards.end()) {
       card.add_sample(*seen, sample.span.middle(), lasts);
-    } else if (!whole || !source_->is_direct()) {
+    } else if (!whole) {
       // A driver also leaves out a card whose firmware has nothing new.
       card.note_failure();
     }
@@ -145,6 +157,8 @@ std::map<int, CardLoad> Node::loads() const {
 }
 
 void Node::tick() {
+  shelf_->retry();
+  jobs_->end_those_older_than(longest_job_);
   const Instant now = Clock::now();
   if (now > fresh_until_) {
     // A read that is blocked tells of itself only when it returns. Watchers are to hear of it sooner.

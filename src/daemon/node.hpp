@@ -49,6 +49,7 @@ class Node final : private Feed::Listener {
   void on_sample(const Result<void>& outcome, const Sample& sample) override;
   void on_edge(const EdgeRead& edge, Instant asked) override;
   void on_status(const Status& status, bool with_errors, Instant asked) override;
+  std::optional<std::string> fault_in(const Result<void>& outcome, const Sample& sample) const;
   void note_error(std::optional<std::string> error);
   CardWatch* find(int gpu);
 
@@ -59,6 +60,7 @@ class Node final : private Feed::Listener {
   DaemonCards choice_;
   Duration interval_{};
   Duration query_timeout_{};
+  Duration longest_job_{};
   std::vector<CardWatch> cards_;
   std::optional<Cache> cache_;
   SampleCounts counts_;

@@ -122,8 +122,10 @@ class Call {
   }
 
   Result<void> target_clear() {
-    return change_targets([forget = request_.at("forget").get<bool>()](Targets& targets, const auto& cards) {
-      return targets.clear(cards, forget);
+    return change_targets([forget = request_.at("forget").get<bool>(),
+                           every = chosen().map([&](const Scope& scope) { return is_every_card(scope); }) ==
+                                   true](Targets& targets, const auto& cards) {
+      return targets.clear(every ? std::nullopt : std::optional(cards), forget);
     });
   }
 
@@ -154,6 +156,10 @@ class Call {
   std::string text(const char* name) const { return request_.at(name).get<std::string>(); }
   Result<Scope> chosen() const { return request_.at("cards").get<Selector>().resolve(node_.choice()); }
 
+  bool is_every_card(const Scope& scope) const {
+    return !scope.named && scope.cards.size() == node_.choice().watched.size();
+  }
+
   std::optional<Duration> duration(const char* name) const {
     constexpr double kYearSec = 366 * 86400;
     const auto seconds = request_.at(name).get<std::optional<double>>();
@@ -177,7 +183,8 @@ class Call {
   }
 
   static json rows_in(std::vector<TargetRow> rows, const Scope& scope) {
-    std::erase_if(rows, [&](const TargetRow& row) { return !scope.includes(row.gpu); });
+    std::erase_if(rows,
+                  [&](const TargetRow& row) { return row.gpu < 0 ? scope.named : !scope.includes(row.gpu); });
     return {{"cards", rows}};
   }
 

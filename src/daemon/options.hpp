@@ -13,6 +13,7 @@ struct DaemonOptions {
   std::optional<Duration> interval;
   Duration cache_span = std::chrono::hours(1);
   std::uint64_t jobs_kept = 1000;
+  Duration longest_job = std::chrono::hours(30 * 24);
   std::string socket;
   std::optional<gid_t> socket_group;
   std::optional<gid_t> admin_group;

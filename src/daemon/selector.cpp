@@ -11,7 +11,11 @@ Result<Scope> scope_of_allocation(const std::string& list, const Inventory& inve
       inventory.vendor == Vendor::amd
           ? Environment{{"ROCR_VISIBLE_DEVICES", list}}
           : Environment{{"CUDA_VISIBLE_DEVICES", list}, {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}};
-  return choose_cards(inventory, std::nullopt, masks).map([](Scope scope) {
+  return choose_cards(inventory, std::nullopt, masks).and_then([&](Scope scope) -> Result<Scope> {
+    for (const Notice& notice : scope.notices) {
+      if (notice.code == "mask_cut_short" || notice.code == "no_card_in_scope")
+        return fail("--allocation: '{}' names a card that this node does not have", list);
+    }
     // A job answers for the cards that it was given, used or not.
     scope.named = !scope.open_ended;
     return scope;
@@ -33,8 +37,7 @@ Result<Scope> Selector::resolve(const DaemonCards& cards) const {
   };
   auto scope = gpus ? CardList::parse(*gpus).and_then(named) : unnamed();
   if (scope && scope->cards.empty())
-    return fail("{}; name the cards with --gpus",
-                scope->notices.empty() ? "no card is chosen" : scope->notices.back().message);
+    return fail("{}", scope->notices.empty() ? "no card is chosen" : scope->notices.back().message);
   if (!scope || cards.watched.size() == inventory.cards.size()) return scope;
   if (std::exchange(scope->open_ended, false)) scope->cards = cards.watched;
   for (const Card& card : scope->cards) {

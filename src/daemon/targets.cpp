@@ -8,6 +8,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "daemon/state_file.hpp"
 #include "device/sources.hpp"
@@ -17,6 +18,7 @@ namespace wattlap {
 namespace {
 
 constexpr const char* kTargetsFile = "targets.json";
+constexpr int kStrayNumber = 1000;
 
 /// The highest clock, up to `mhz`, that every card has.
 double common_clock(const std::vector<FoundCard>& cards, double mhz) {
@@ -70,6 +72,10 @@ Result<Targets> Targets::load(Setup setup) {
       target->second.card.number = card.number;
     } else if (identity_of(fmt::format("{}/{}.target", targets.setup_.lock_folder, card.key()))) {
       // Its state is gone, so nothing could clear it, and it would go on holding sweeps down.
+      log::warning(
+          fmt::format("card {} may still have an earlier daemon's target on it, and what it had before is "
+                      "not known; see 'wattlap target get'",
+                      card.number));
       const auto ignored =
           StateFolder::open(targets.setup_.lock_folder).and_then([&](const StateFolder& locks) {
             return write_target(locks, card, {});
@@ -205,38 +211,63 @@ Result<void> Targets::set(const std::vector<CardRef>& cards, Request request,
   return outcome;
 }
 
-Result<void> Targets::clear_card(const std::string& key) {
-  return open().and_then(
-      [&] { return write_card(key, state_.cards.at(key).original, {}, setup_.source.query_timeout); });
+Result<void> Targets::put_back(const std::vector<std::string>& keys) {
+  Guardian guardian = new_guardian();
+  std::map<int, Settings> originals;
+  for (const std::string& key : keys) {
+    // A card that has left the node may share its old number with another.
+    CardRef card = state_.cards.at(key).card;
+    while (originals.contains(card.number)) card.number += kStrayNumber;
+    if (auto locked = guardian.lock(card, setup_.source.query_timeout); !locked) return locked;
+    originals[card.number] = state_.cards.at(key).original;
+  }
+  auto outcome = guardian.survey(Topics::all())
+                     .and_then([&](const auto& /*found*/) { return guardian.apply(originals); })
+                     .and_then([&](const auto& /*read*/) { return guardian.keep(); });
+  for (const std::string& key : keys)
+    outcome = outcome.and_then([&] { return write_target(*locks_, state_.cards.at(key).card, {}); });
+  return outcome;
 }
 
-Result<void> Targets::clear(const std::vector<CardRef>& cards, bool forget) {
-  std::vector<std::string> keys;
-  for (const auto& [key, target] : state_.cards) {
-    const auto is_it = [&, &wanted = key](const CardRef& card) { return card.key() == wanted; };
-    // Clearing every card takes in those that have left the node.
-    if (cards.size() == setup_.cards.size() || std::any_of(cards.begin(), cards.end(), is_it))
-      keys.push_back(key);
-  }
-  TargetState state = state_;
-  if (auto whole = drop_budgets_of(keys, state); !whole) return whole;
-  std::vector<std::string> failures;
+Result<void> Targets::put_back_or_forget(const std::vector<std::string>& keys) {
+  // A borrower would put the target back on the card, and nothing would remember what was there before.
   for (const std::string& key : keys) {
-    const Result<void> cleared = clear_card(key);
-    if (!cleared && !forget) {
-      failures.push_back(cleared.error().message);
-      // Its budget is going, so it keeps its share as a cap of its own.
-      state.cards.at(key).settings = wanted_on(key);
-      continue;
-    }
-    if (!cleared && locks_) const auto ignored = write_target(*locks_, state.cards.at(key).card, {});
+    if (const auto lock =
+            CardLock::take(*locks_, state_.cards.at(key).card, {getpid(), true}, setup_.source.query_timeout);
+        !lock)
+      return failure_of(lock);
+  }
+  for (const std::string& key : keys) {
+    const auto restored = put_back({key});
+    if (restored) continue;
+    const CardTarget& target = state_.cards.at(key);
+    log::warning(fmt::format("card {} is not put back to {}, and its target is forgotten: {}",
+                             target.card.number, describe(target.original), restored.error().message));
+    if (auto removed = write_target(*locks_, target.card, {}); !removed) return removed;
+  }
+  return {};
+}
+
+Result<void> Targets::clear(const std::optional<std::vector<CardRef>>& cards, bool forget) {
+  std::vector<std::string> keys;
+  for (const auto& entry : state_.cards) {
+    if (!cards || std::any_of(cards->begin(), cards->end(),
+                              [&](const CardRef& card) { return card.key() == entry.first; }))
+      keys.push_back(entry.first);
+  }
+  if (keys.empty()) return {};
+  TargetState state = state_;
+  if (auto ready = drop_budgets_of(keys, state).and_then([&] { return open(); }); !ready) return ready;
+  if (auto cleared = forget ? put_back_or_forget(keys) : put_back(keys); !cleared) {
+    if (forget || cleared.error().cause == std::errc::device_or_resource_busy) return cleared;
+    return fail("{}; no target is cleared (--forget drops one whose card cannot be put back)",
+                cleared.error().message);
+  }
+  for (const std::string& key : keys) {
     state.cards.erase(key);
     seen_.erase(key);
   }
-  if (auto saved = keys.empty() ? Result<void>() : save(std::move(state)); !saved || failures.empty())
-    return saved;
-  return fail("{} kept the target (--forget drops it anyway): {}", counted(failures.size(), "card"),
-              failures.front());
+  return save(std::move(state));
 }
 
 std::vector<TargetRow> Targets::rows() const {

@@ -38,8 +38,9 @@ class Targets {
   /// Adds to the cards' targets. On a failure no card and no target has changed.
   Result<void> set(const std::vector<CardRef>& cards, Request request, std::optional<double> budget_w);
 
-  /// Puts back what was there before. With `forget`, a card that cannot be put back loses its target anyway.
-  Result<void> clear(const std::vector<CardRef>& cards, bool forget);
+  /// Puts back what was there before. All or none, unless `forget`: then a card that cannot be put back
+  /// loses its target anyway. Without `cards` it means every target, on a card that we watch or not.
+  Result<void> clear(const std::optional<std::vector<CardRef>>& cards, bool forget);
 
   /// Mends any drift, and shares the budgets out again. `loads` goes by card number.
   void enforce(const std::map<int, CardLoad>& loads);
@@ -59,6 +60,7 @@ class Targets {
     std::optional<Error> trouble;
     std::optional<Settings> published;  ///< In its target file, and known to be on the card since.
     bool lock_showed = false;
+    bool found_in_order = false;  ///< By the last write, once it had the lock.
     Instant written_at;
     std::int64_t times_mended = 0;
   };
@@ -75,7 +77,8 @@ class Targets {
                                    std::optional<double> budget_w) const;
   Result<void> allot_first(const TargetState& state, const std::vector<FoundCard>& found);
   Result<void> write_all_or_none(Guardian& guardian, const std::vector<FoundCard>& found);
-  Result<void> clear_card(const std::string& key);
+  Result<void> put_back(const std::vector<std::string>& keys);
+  Result<void> put_back_or_forget(const std::vector<std::string>& keys);
 
   Result<void> write_card(const std::string& key, const Settings& wanted, const Settings& to_publish,
                           Duration patience);

@@ -55,7 +55,9 @@ Result<void> Targets::write_card(const std::string& key, const Settings& wanted,
   Guardian guardian = new_guardian();
   return guardian.lock(card, patience)
       .and_then([&] { return guardian.survey(topics_for(wanted)); })
-      .and_then([&](const auto& /*found*/) {
+      .and_then([&](const std::vector<FoundCard>& found) {
+        seen_[key].found_in_order =
+            !found.front().left_changed && grants(found.front().state.settings, wanted);
         return guardian.apply({{card.number, wanted}});
       })
       .and_then([&](const std::map<int, Settings>& read_back) {
@@ -102,7 +104,10 @@ void Targets::keep_card(const std::string& key) {
   const bool was_ours = !is_new || !seen.published;
   const Result<void> written = write_card(key, wanted, wanted, {});
   note_outcome(key, written);
-  if (!written || !drifted || !was_ours || (was_borrowed && !has_journal)) return;
+  // A borrower may have put the target back between our read and our lock.
+  if (!written || !drifted || !was_ours || (seen.found_in_order && !seen.state.locks_clocks) ||
+      (was_borrowed && !has_journal))
+    return;
   ++seen.times_mended;
   log::warning(fmt::format("card {} had {}, and was set back to its target, {}", card.number, describe(found),
                            describe(wanted)));

@@ -1,5 +1,6 @@
 #include "guardian/guardian.hpp"
 
+#include <algorithm>
 #include <thread>
 
 #include "base/text.hpp"
@@ -181,6 +182,9 @@ Result<void> Guardian::restore_once() {
   // A card that cannot be read is still written to, and a write that fails may not have been needed.
   // Only the last read decides.
   reread(cards, topics_of(cards));
+  // Caps that fall go first, so that their sum stays within any budget.
+  std::stable_partition(cards.begin(), cards.end(),
+                        [](const Held* held) { return held->saved.power_cap_w <= held->now.power_cap_w; });
   for (Held* held : cards) {
     if (held->written_to) forget_clocks(held->now, held->saved);
     if (held->written_to) held->now.power_cap_w.reset();

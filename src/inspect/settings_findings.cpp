@@ -9,18 +9,21 @@ namespace wattlap {
 
 void add_ranges(const SourceOptions& options, SourceFindings& source) {
   std::vector<CardRef> refs;
-  for (const CardFindings& each : source.cards) {
+  std::vector<CardFindings*> asked;
+  for (CardFindings& each : source.cards) {
     const auto ref = CardRef::of(each.card);
-    if (!ref) return;
+    // One that gave neither may be suspended, and these reads would wake it.
+    if (!ref || (!each.sample.power_w && each.sample.sclk.dies_read == 0)) continue;
     refs.push_back(*ref);
+    asked.push_back(&each);
   }
   const auto controls = make_controls(source.name, options);
   if (!controls) return;
-  auto card = source.cards.begin();
+  auto card = asked.begin();
   for (const Result<CardState>& read : (*controls)->read(refs, Topics::all())) {
     const CardState state = read.value_or(CardState{});
-    card->power_cap_range_w = state.power_cap_w;
-    (card++)->sclk_range_mhz = state.sclk_mhz;
+    (*card)->power_cap_range_w = state.power_cap_w;
+    (*card++)->sclk_range_mhz = state.sclk_mhz;
   }
 }
 

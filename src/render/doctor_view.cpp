@@ -26,7 +26,7 @@ std::string ranges_text(const SourceFindings& source) {
   std::map<std::string, std::vector<int>> cards_by_text;
   for (const CardFindings& each : source.cards) {
     const auto range = [](const std::optional<Range>& known, const char* unit) {
-      return known ? describe(*known, unit) : "cannot be set";
+      return known ? describe(*known, unit) : "has no range that can be read";
     };
     cards_by_text[fmt::format("--power-cap {}; --sclk-limit {}", range(each.power_cap_range_w, "W"),
                               range(each.sclk_range_mhz, "MHz"))]

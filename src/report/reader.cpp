@@ -177,7 +177,8 @@ Result<Report> parse_report(std::string_view text) {
   if (const auto parsed = parse_json(text, document); !parsed) return failure_of(parsed);
   if (const auto version = document.find("schema_version");
       version != document.end() && version->is_number() && *version != kSchemaVersion) {
-    return fail("schema_version is {}, and this wattlap reads only {}{}", version->dump(), kSchemaVersion,
+    return fail(*version > kSchemaVersion ? std::errc::not_supported : std::errc{},
+                "schema_version is {}, and this wattlap reads only {}{}", version->dump(), kSchemaVersion,
                 *version > kSchemaVersion ? "; upgrade it" : "");
   }
   const auto has = [&](const char* name) { return document.contains(name); };

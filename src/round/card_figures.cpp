@@ -17,6 +17,7 @@ constexpr double kEnergyGapToWarnOf = 0.05;
 constexpr double kEnergyFactorToDisbelieve = 2;
 /// With one sample or two, only a counter that is plainly in another unit, or garbage, is set aside.
 constexpr double kFactorBelowEverySample = 20;
+constexpr double kFactorFromIdleToFull = 8;
 constexpr double kImpossibleCardPowerW = 100'000;
 
 double to_joules(std::uint64_t microjoules) {
@@ -98,10 +99,10 @@ EnergyCheck cross_check(double counter_j, Figure integrated_j, const Summary& po
   const double counter_w = counter_j / round.measured_sec();
   const double factor =
       power_w.count() >= kSamplesToIntegrate ? kEnergyFactorToDisbelieve : kFactorBelowEverySample;
-  // Samples from only the last part of the phase say nothing of its mean.
+  // Samples from only the last part of the phase bound its mean only loosely.
   const bool sampled_throughout = !round.samples_lost[index_of(Phase::measured)];
   if (counter_w > kImpossibleCardPowerW ||
-      counter_w * (sampled_throughout ? factor : kFactorBelowEverySample) < power_w.min()) {
+      counter_w * (sampled_throughout ? factor : kFactorFromIdleToFull) < power_w.min()) {
     return EnergyCheck::counter_not_believed;
   }
   // In windows that short, the samples all fall at the same early moment, and say little of the rest.

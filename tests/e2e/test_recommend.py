@@ -148,7 +148,7 @@ def test_repeats_are_averaged_and_weighed(energies, doubts):
         3,
         80,
     )
-    assert codes(result) == doubts
+    assert codes(result) == doubts | {"same_time"}
 
 
 @pytest.mark.parametrize("column", ["p99_ttft", "P99 TTFT (ms)", "latency_ms.p99_ttft"])

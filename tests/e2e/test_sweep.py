@@ -64,18 +64,19 @@ def test_repeats_are_interleaved_and_each_report_is_saved_as_its_round_ends(sour
 def test_it_ends_with_the_page_and_what_recommend_would_say():
     result = sweep(node_for("sysfs"), "--power-cap 700,1400 --label mine -o r.json")
     assert sorted(path.name for path in Path("out").iterdir()) == [
-        "r.1400W.1.json",
-        "r.700W.1.json",
+        "gpu_power.r.1400W.1.json",
+        "gpu_power.r.700W.1.json",
         "recommendation.json",
         "s.1400W.1.csv",
         "s.700W.1.csv",
         "sweep.html",
+        "sweep.json",
     ]
-    assert read_report("out/r.700W.1.json")["label"] == "mine"
+    assert read_report("out/gpu_power.r.700W.1.json")["label"] == "mine"
     found = recommendation()
     assert (found["status"], found["setting"], found["baseline"]) == ("found", "power_cap_w", 1400)
     assert found == json.loads(
-        wattlap("recommend", "out/r.700W.1.json", "out/r.1400W.1.json", "--json").stdout
+        wattlap("recommend", "out/gpu_power.r.700W.1.json", "out/gpu_power.r.1400W.1.json", "--json").stdout
     )
     assert all("1400 W" in text for text in (result.stderr, Path("out/sweep.html").read_text()))
 
@@ -172,3 +173,43 @@ def test_a_sweep_that_cannot_work_is_refused_before_any_write(node, options, sta
     node = node_for("sysfs", node)
     assert cause in node.refusal(f"sweep {options}", status)
     assert node.each("writes") == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("other", "what"),
+    [
+        ("--power-cap 700,900 --work tokens=(1)", "set of markers"),
+        ("--power-cap 700,900 --sclk-limit 1500", "setting"),
+        ("--sclk-limit 1000,1500", "setting"),
+    ],
+)
+def test_a_folder_holds_one_experiment(other, what):
+    node = node_for("sysfs")
+    sweep(node, "--power-cap 700")
+    assert f"recorded with another {what}" in sweep(node, f"{other} --resume", expect=2).stderr
+    assert rounds() == ["700W.1"]
+
+
+def test_the_results_name_a_highest_setting_that_was_refused():
+    sweep(node_for("sysfs", "--refuse-value 1400"), "--power-cap 700,900,1400", expect=1)
+    assert "baseline_left_out" in {warning["code"] for warning in recommendation()["warnings"]}
+
+
+def test_the_advice_has_every_option_that_the_best_round_ran_under():
+    result = sweep(node_for("sysfs"), "--power-cap 700,900 --govern --phi 0.25 --efficient-clock 1000")
+    assert "00 --source sysfs --govern --phi 0.25 --efficient-clock 1000 -- ..." in result.stderr
+
+
+def test_no_setting_within_the_limits_is_a_failure():
+    result = sweep(node_for("sysfs"), "--power-cap 700,900 --max-latency ttft=1", expect=1)
+    assert "no setting meets the limits" in result.stderr
+
+
+def test_a_mistyped_command_leaves_nothing_in_the_way_of_the_right_one():
+    node = node_for("sysfs")
+    assert node.wattlap(f"sweep {SAMPLED} --power-cap 700", "./absent").returncode == 2
+    sweep(node, "--power-cap 700")
+
+
+def test_a_thousands_mark_in_a_list_is_refused():
+    assert "thousands mark" in node_for("sysfs").refusal("sweep --output-dir out --power-cap 700,1,400", 2)

@@ -18,18 +18,26 @@ namespace {
 constexpr const char* kLevelFile = "power_dpm_force_performance_level";
 constexpr const char* kLimitsFile = "pp_od_clk_voltage";
 
-/// The driver takes one command in each write.
-Result<void> write_attribute(const std::string& folder, std::string_view name, const std::string& command) {
+/// The driver takes one command in each write. `file` is opened if need be, and closed after a failure.
+Result<void> write_attribute(const std::string& folder, std::string_view name, const std::string& command,
+                             Descriptor& file) {
   const std::string line = command + '\n';
-  const Descriptor file(open(fmt::format("{}/{}", folder, name).c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
+  if (!file)
+    file = Descriptor(open(fmt::format("{}/{}", folder, name).c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
   if (!file && (errno == EACCES || errno == EPERM))
     return fail(std::errc::permission_denied, "only root may write its {}", name);
   if (!file && errno == EROFS)
     return fail(std::errc::read_only_file_system,
                 "sysfs is read-only here; a container needs it mounted writable");
-  if (!file || write(file.get(), line.data(), line.size()) != std::ssize(line))
-    return fail("the driver refused the setting ('{}' to {}): {}", command, name, errno_text());
-  return {};
+  if (file && write(file.get(), line.data(), line.size()) == std::ssize(line)) return {};
+  const auto failure = fail("the driver refused the setting ('{}' to {}): {}", command, name, errno_text());
+  file.close();
+  return failure;
+}
+
+Result<void> write_attribute(const std::string& folder, std::string_view name, const std::string& command) {
+  Descriptor file;
+  return write_attribute(folder, name, command, file);
 }
 
 std::optional<double> row_of(const std::map<int, double>& rows, int index) {
@@ -78,28 +86,29 @@ void add_hardware_ranges(const DeviceFiles& die, CardState& state) {
 }
 
 Result<void> commit_limits(const DeviceFiles& die, const ClockLimits& sclk,
-                           std::optional<double> mclk_most_mhz) {
+                           std::optional<double> mclk_most_mhz, Descriptor& file) {
   const std::array<std::pair<const char*, std::optional<double>>, 3> items{
       {{"s 0", sclk.least_mhz}, {"s 1", sclk.most_mhz}, {"m 1", mclk_most_mhz}}};
   for (const auto& [item, mhz] : items) {
     if (!mhz) continue;
-    if (auto staged = write_attribute(die.folder(), kLimitsFile, fmt::format("{} {:.0f}", item, *mhz));
+    if (auto staged = write_attribute(die.folder(), kLimitsFile, fmt::format("{} {:.0f}", item, *mhz), file);
         !staged)
       return staged;
   }
-  return write_attribute(die.folder(), kLimitsFile, "c");
+  return write_attribute(die.folder(), kLimitsFile, "c", file);
 }
 
-Result<void> write_clock_files(const DeviceFiles& die, const Settings& now, const Settings& wanted) {
+Result<void> write_clock_files(const DeviceFiles& die, const Settings& now, const Settings& wanted,
+                               Descriptor& limits_file) {
   const auto set_level = [&](const std::string& level) {
     return write_attribute(die.folder(), kLevelFile, level);
   };
   const auto set_limits = [&](const ClockLimits& sclk, std::optional<double> mclk) {
-    return commit_limits(die, sclk, mclk).or_else([&](const Error& /*error*/) {
+    return commit_limits(die, sclk, mclk, limits_file).or_else([&](const Error& /*error*/) {
       // What was staged cannot be seen, and anyone's next commit would bring it in.
       const AmdClocks in_force = read_clock_files(die);
       const auto ignored = commit_limits(die, in_force.sclk.value_or(ClockLimits{}),
-                                         mclk ? in_force.mclk_most_mhz : std::nullopt);
+                                         mclk ? in_force.mclk_most_mhz : std::nullopt, limits_file);
     });
   };
   return write_amd_clocks(now, wanted, {set_level, set_limits});
@@ -126,7 +135,8 @@ class SysfsControls final : public Controls {
       if (!set) return failure_of(set);
     }
     for (const DeviceFiles& die : **dies) {
-      if (const auto set = write_clock_files(die, now, wanted); !set) return failure_of(set);
+      if (const auto set = write_clock_files(die, now, wanted, limits_files_[die.folder()]); !set)
+        return failure_of(set);
     }
     return "";
   }
@@ -159,15 +169,17 @@ class SysfsControls final : public Controls {
   }
 
   Discovered found_;
+  std::map<std::string, Descriptor>
+      limits_files_;  ///< Kept open, since the governor writes 50 times a second.
   std::map<std::string, std::vector<DeviceFiles>> dies_;
 };
 
 }  // namespace
 
 Result<std::unique_ptr<Controls>> make_controls(const std::string& sysfs_root) {
-  return discover_devices(sysfs_root).map([](Discovered found) -> std::unique_ptr<Controls> {
-    return std::make_unique<SysfsControls>(std::move(found));
-  });
+  auto found = discover_devices(sysfs_root);
+  if (!found) return failure_of(found);
+  return std::make_unique<SysfsControls>(std::move(*found));
 }
 
 }  // namespace wattlap::amdgpu

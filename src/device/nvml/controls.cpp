@@ -119,9 +119,9 @@ class NvmlControls final : public Controls {
 }  // namespace
 
 Result<std::unique_ptr<Controls>> make_controls(const std::string& library_path) {
-  return Api::open(library_path).map([](const Api& api) -> std::unique_ptr<Controls> {
-    return std::make_unique<NvmlControls>(api);
-  });
+  const auto api = Api::open(library_path);
+  if (!api) return failure_of(api);
+  return std::make_unique<NvmlControls>(*api);
 }
 
 }  // namespace wattlap::nvml
