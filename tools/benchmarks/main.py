@@ -15,9 +15,12 @@ import merge_at_scale
 import results_at_scale
 from measure import Figure
 
+import daemon
+
 BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "amd_smi_accuracy": amd_smi_accuracy.run,
     "amd_smi_cost": amd_smi_cost.run,
+    "daemon": daemon.run,
     "direct_sources": direct_sources.run,
     "governor": governor.run,
     "kills": kills.run,
