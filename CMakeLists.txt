@@ -24,7 +24,20 @@ add_subdirectory(src)
 add_subdirectory(tools/sim)
 
 install(TARGETS wattlap wattlap-guardian wattlap-sim)
-install(DIRECTORY share/ DESTINATION ${CMAKE_INSTALL_DATADIR}/wattlap)
+install(DIRECTORY share/ DESTINATION ${CMAKE_INSTALL_DATADIR}/wattlap PATTERN slurm EXCLUDE PATTERN systemd EXCLUDE
+        PATTERN collectd EXCLUDE)
+install(PROGRAMS share/slurm/prolog share/slurm/epilog share/slurm/hook
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/wattlap/slurm)
+# These name the program. They are filled in while installing, since --prefix may be given only then.
+install(CODE "
+  get_filename_component(prefix \"\${CMAKE_INSTALL_PREFIX}/\" ABSOLUTE)
+  get_filename_component(bindir \"${CMAKE_INSTALL_BINDIR}\" ABSOLUTE BASE_DIR \"\${prefix}\")
+  configure_file(\"${PROJECT_SOURCE_DIR}/share/systemd/wattlap.service.in\"
+                 \"${PROJECT_BINARY_DIR}/wattlap.service\" @ONLY)
+  configure_file(\"${PROJECT_SOURCE_DIR}/share/collectd/wattlap.conf.in\"
+                 \"${PROJECT_BINARY_DIR}/wattlap.conf\" @ONLY)")
+install(FILES ${PROJECT_BINARY_DIR}/wattlap.service DESTINATION lib/systemd/system)
+install(FILES ${PROJECT_BINARY_DIR}/wattlap.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/wattlap/collectd)
 install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

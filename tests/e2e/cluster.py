@@ -69,7 +69,7 @@ def daemon(folder, *words):
 
 
 @contextlib.contextmanager
-def slurm_node():
+def slurm_node(more_settings=""):
     """One node with four GPUs to allocate. Yields the words that put a client beside it."""
     if os.geteuid() != 0:
         pytest.skip("slurmd needs root")
@@ -79,7 +79,7 @@ def slurm_node():
         folder.chmod(0o755)
         for name in ("state", "spool"):
             (folder / name).mkdir()
-        (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder))
+        (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder) + more_settings)
         (folder / "gres.conf").write_text(f"NodeName=n1 Name=gpu File={folder}/gpu[0-3]\n")
         for gpu, device in enumerate(("null", "zero", "full", "urandom")):
             (folder / f"gpu{gpu}").symlink_to(f"/dev/{device}")

@@ -114,6 +114,11 @@ def test_the_installed_programs_hold_a_cap_and_record_a_round():
     assert read_report()["applied"]["restored"] is True
     assert Path("prefix/bin/wattlap-guardian").exists()
     assert Path("prefix/share/wattlap/gpu_power.schema.json").exists()
+    assert all(
+        os.access(f"prefix/share/wattlap/slurm/{name}", os.X_OK) for name in ("prolog", "epilog", "hook")
+    )
+    for name in ("lib/systemd/system/wattlap.service", "share/wattlap/collectd/wattlap.conf"):
+        assert f'"{Path.cwd()}/prefix/bin/wattlap"' in Path("prefix", name).read_text()
 
 
 def test_an_empty_value_does_not_swallow_the_next_option():
