@@ -28,6 +28,7 @@ def isolated(tmp_path, monkeypatch):
     # No test may read the real cards of the machine that it runs on.
     monkeypatch.setenv("WATTLAP_AMD_SMI", str(tmp_path / "absent/amd-smi"))
     monkeypatch.setenv("WATTLAP_NVML_LIBRARY", str(tmp_path / "absent/nvml.so"))
+    monkeypatch.setenv("WATTLAP_DAEMON_SOCKET", f"{scratch}/absent.sock")
     monkeypatch.setenv("WATTLAP_SYSFS_ROOT", str(tmp_path / "absent"))
     for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
         monkeypatch.setenv(name, f"log_path={tmp_path}/sanitizer")

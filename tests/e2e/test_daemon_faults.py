@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import resource
 import select
 import time
 from pathlib import Path
@@ -334,3 +335,51 @@ def test_counters_go_on_rising_across_a_wrap():
     daemon.start()
     daemon.load()
     counters.wait_for_growth(1.5)
+
+
+def limit_files(daemon, size):
+    """Stands in for a full disk."""
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+
+def test_what_a_full_disk_refused_is_saved_whole_once_there_is_room():
+    daemon = Daemon()
+    daemon.run("job start open --gpus 0")
+    daemon.run("job start done --gpus 0")
+    limit_files(daemon, 0)
+    assert "will not outlast the daemon" in daemon.run("job mark open eval --work tokens=100").stderr
+    first = daemon.stop_job("done")
+    assert list((daemon.state / "jobs").iterdir()) == []
+    limit_files(daemon, resource.RLIM_INFINITY)
+    daemon.run("job mark open finished --work tokens=100")
+    wait_until(lambda: list((daemon.state / "jobs").glob("gpu_power.*")))
+    daemon.crash_and_restart()
+    assert daemon.stop_job("done") == first
+    report = daemon.stop_job("open")
+    assert (report["work"], set(report["phases"])) == ({"tokens": 200}, {"measured", "eval", "finished"})
+
+
+def test_a_job_that_nobody_stops_is_closed_as_aborted():
+    daemon = Daemon(options="--longest-job 1ms")
+    daemon.run("job start forgotten")
+    wait_until(lambda: daemon.jobs()["forgotten"]["state"] == "aborted")
+
+
+def test_one_users_jobs_do_not_push_out_anothers():
+    daemon = Daemon(options="--keep-jobs 2")
+    for job, owner in [("theirs", 4242), ("a", 4243), ("b", 4243), ("c", 4243)]:
+        daemon.run(f"job start {job} --owner {owner}")
+        daemon.stop_job(job)
+    assert set(daemon.jobs()) == {"theirs", "c"}
+
+
+@pytest.mark.parametrize("options", ["", "--forget"])
+def test_no_target_is_cleared_while_one_card_is_borrowed(options):
+    daemon = Daemon(options="--query-timeout 1")
+    daemon.run("target set --budget-w 1600")
+    live = daemon.node.hold("--source sysfs --gpus 1 --power-cap 300")
+    assert f"held by process {live.pid}" in daemon.refusal(f"target clear {options}")
+    live.finish()
+    assert daemon.targets("budget_w") == [1600, 1600]
+    daemon.run("target clear")
+    assert daemon.node.each("power_cap_w") == [1100, 1100]
