@@ -42,6 +42,7 @@ struct Digest {
   std::optional<std::string> label;
   std::map<std::string, std::string> tags;
   std::optional<Defect> defect;
+  std::optional<std::string> health_warning;  ///< The first incident of a round whose cards did not fail.
   std::string start;  ///< Where and when it began; empty if the report does not say exactly.
 
   Figure power_cap_w;  ///< These two only if all serving cards agree.

@@ -127,7 +127,7 @@ Capture capture(const std::vector<std::string>& arguments, const CaptureLimits& 
     if (getppid() != parent) leave_child(1);
     // Ignoring a signal discards it, should one have been sent to our old group since the fork.
     for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) signal(number, SIG_IGN);
-    isolate_helper(-1, output_pipe->write_end.get(), error_pipe->write_end.get());
+    isolate_helper(limits.input, output_pipe->write_end.get(), error_pipe->write_end.get());
   });
   if (!pid) return {.end = Capture::End::not_started, .start_errno = pid.error()};
   output_pipe->write_end.close();

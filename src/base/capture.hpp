@@ -25,6 +25,7 @@ struct Capture {
 struct CaptureLimits {
   Duration timeout;
   std::size_t output_bytes = 0;
+  int input = -1;  ///< Its standard input, if it is to have one.
 };
 
 /// Runs a program without a shell, in a session of its own, so that no signal meant for us or for

@@ -143,6 +143,32 @@ void for_each_field(MaybeConst<GovernorReport> auto& governor, Visit&& visit) {
 }
 
 template <typename Visit>
+void for_each_field(MaybeConst<IncidentReport> auto& incident, Visit&& visit) {
+  visit("gpu", incident.gpu);
+  visit("system", incident.system);
+  visit("check", incident.check);
+  visit("severity", incident.severity);
+  visit("message", incident.message);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<CheckReport> auto& check, Visit&& visit) {
+  visit("gpu", check.gpu);
+  visit("system", check.system);
+  visit("check", check.check);
+  visit("reason", check.reason);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<HealthReport> auto& health, Visit&& visit) {
+  visit("status", health.status);
+  visit("window_sec", health.window_sec);
+  visit("incidents", health.incidents);
+  visit("passed", health.passed);
+  visit("not_checked", health.not_checked);
+}
+
+template <typename Visit>
 void for_each_field(MaybeConst<Warning> auto& warning, Visit&& visit) {
   visit("code", warning.code);
   visit("gpu", warning.gpu);
@@ -192,6 +218,7 @@ void for_each_field(MaybeConst<Report> auto& report, Visit&& visit) {
   visit("warnings", report.warnings);
   visit("applied", report.applied);
   visit("governor", report.governor);
+  visit("health", report.health);
   visit("nodes", report.nodes);
   visit("per_gpu", report.per_gpu);
   visit("phases", report.phases);

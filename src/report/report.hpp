@@ -144,6 +144,29 @@ struct GovernorReport {
   Figure period_error_p99_sec;
 };
 
+struct IncidentReport {
+  std::optional<int> gpu;
+  std::string system;
+  std::string check;
+  std::string severity;  ///< "warn" or "fail".
+  std::string message;   ///< What was seen, the threshold, and what to do.
+};
+
+struct CheckReport {
+  std::optional<int> gpu;
+  std::string system;
+  std::string check;
+  std::optional<std::string> reason;  ///< Why it could not be made.
+};
+
+struct HealthReport {
+  std::string status = "unknown";  ///< Or "pass", "warn" or "fail".
+  Figure window_sec;
+  std::vector<IncidentReport> incidents;
+  std::vector<CheckReport> passed;
+  std::vector<CheckReport> not_checked;
+};
+
 struct Warning {
   std::string code;
   std::optional<int> gpu;
@@ -198,6 +221,7 @@ struct Report {
 
   std::optional<AppliedReport> applied;
   std::optional<GovernorReport> governor;
+  std::optional<HealthReport> health;
   std::optional<std::vector<MemberReport>> nodes;
   std::map<int, CardReport> per_gpu;
   std::map<std::string, PhaseReport> phases;

@@ -13,7 +13,8 @@ inline void write_json(JsonWriter& json, const Interval& interval) {
 template <typename T>
 void write_json(JsonWriter& json, const T& value) {
   if constexpr (HasFields<T>) {
-    const auto object = std::same_as<T, StatReport> ? json.one_line_object() : json.object();
+    const auto object =
+        std::same_as<T, StatReport> || std::same_as<T, CheckReport> ? json.one_line_object() : json.object();
     for_each_field(value,
                    [&](std::string_view name, const auto& field) { write_json(json.key(name), field); });
   } else if constexpr (requires { value.has_value(); }) {

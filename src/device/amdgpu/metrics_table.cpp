@@ -41,6 +41,9 @@ constexpr std::array<FieldRow, kMetricCount> kFieldRows{{
     {Metric::pcie_replays,          8, {   0,  88, 152, 104, 112, 112}, 25},
     {Metric::firmware_time,         8, {  96, 232, 304, 256, 288, 288}, 32},
     {Metric::gfxclk_mhz,            2, {  54, 240, 312, 264, 296, 296}, 33},
+    {Metric::pcie_lanes,            2, {  74,  48, 112,  60,  68,  68}, 16},
+    {Metric::pcie_speed,            2, {  76,  50, 114,  62,  70,  70}, 17},
+    {Metric::xgmi_link_up,          2, {   0,   0,   0,   0, 264, 264}, 31},
     {Metric::xcd_busy_percent,      4, {   0,   0,   0, 312, 344, 344}, 40},
     {Metric::mclk_mhz,              2, {  58, 280, 352, 304, 336, 336}, 37},
 }};
@@ -50,8 +53,9 @@ constexpr auto kFixedLayouts = [] {
   std::array<Layout, kFixedRevisions> layouts{};
   for (std::size_t revision = 0; revision < kFixedRevisions; ++revision) {
     for (const FieldRow& row : kFieldRows) {
-      const bool for_each_xcd = row.metric == Metric::gfxclk_mhz || row.metric == Metric::xcd_busy_percent;
-      const std::uint16_t count = for_each_xcd && revision > 0 ? 8 : 1;
+      const bool has_eight = row.metric == Metric::gfxclk_mhz || row.metric == Metric::xcd_busy_percent ||
+                             row.metric == Metric::xgmi_link_up;
+      const std::uint16_t count = has_eight && revision > 0 ? 8 : 1;
       if (row.offsets[revision] != 0)
         layouts[revision][static_cast<std::size_t>(row.metric)] = {row.offsets[revision], row.width, count};
     }

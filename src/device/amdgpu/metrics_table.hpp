@@ -30,7 +30,10 @@ enum class Metric {
   pcie_megabits_per_sec,
   pcie_replays,
   firmware_time,
-  gfxclk_mhz,        ///< One for each XCD.
+  gfxclk_mhz,  ///< One for each XCD.
+  pcie_lanes,
+  pcie_speed,        ///< In tenths of a GT/s.
+  xgmi_link_up,      ///< One for each link.
   xcd_busy_percent,  ///< One for each XCD; before 1.9, of the first partition alone.
   mclk_mhz,
 };

@@ -25,6 +25,7 @@ class TableFile {
   // These tell of the last read.
   void fill_sample(const SlowReadings& slow, CardSample& sample) const;
   Counters counters() const;
+  const MetricsTable& table() const { return table_; }
   /// The mean of the XCDs' busy shares: worked out from each if `by_xcd` and the table has them, else the
   /// firmware's.
   std::optional<double> busy_fraction(bool by_xcd) const;

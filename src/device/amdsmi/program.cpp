@@ -113,6 +113,11 @@ Call<MetricEntry> Program::metric(const std::vector<std::string>& flags, const P
   return call("metric", flags, parse_metric, cancel);
 }
 
+Call<HealthEntry> Program::health(const std::string& command, const std::vector<std::string>& flags,
+                                  const PollFlag& cancel) {
+  return call(command, flags, command == "xgmi" ? parse_links : parse_health, cancel);
+}
+
 Call<LimitsEntry> Program::cap_limits(const PollFlag& cancel) {
   return call("static", {"--limit"}, parse_limits, cancel);
 }

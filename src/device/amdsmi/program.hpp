@@ -8,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "base/descriptor.hpp"
+#include "device/amdsmi/health_output.hpp"
 #include "device/amdsmi/limits_output.hpp"
 #include "device/amdsmi/output.hpp"
 
@@ -39,6 +40,9 @@ class Program {
   Call<ProcessEntry> process(const PollFlag& cancel);
   Call<IdentityEntry> static_info(const std::vector<std::string>& flags, const PollFlag& cancel);
 
+  /// `command` is static, metric, bad-pages or xgmi.
+  Call<HealthEntry> health(const std::string& command, const std::vector<std::string>& flags,
+                           const PollFlag& cancel);
   Call<LimitsEntry> cap_limits(const PollFlag& cancel);
   Call<LimitsEntry> clock_limits(const PollFlag& cancel);
 

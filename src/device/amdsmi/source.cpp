@@ -25,12 +25,6 @@ std::vector<Entry> entries_of(const Call<Entry>& call) {
   return call.output ? call.output->entries : std::vector<Entry>();
 }
 
-/// On MI50, MI100 and MI200, --pcie counts packets for a second on each card in turn.
-bool pcie_is_slow(const IdentityEntry& device) {
-  const std::string id = device.device_id.value_or("");
-  return id.empty() || id.starts_with("0x66a") || id.starts_with("0x738") || id.starts_with("0x740");
-}
-
 std::map<int, SlowReadings> power_caps_in(const Call<IdentityEntry>& call) {
   std::map<int, SlowReadings> caps;
   for (const IdentityEntry& device : entries_of(call)) {
@@ -183,7 +177,9 @@ class AmdSmiSource final : public Source {
     Call<IdentityEntry> call = program_.static_info({"--asic", "--bus", "--limit"}, cancel);
     stop_asking_if_hopeless(call);
     const std::vector<IdentityEntry> models = entries_of(call);
-    with_pcie_ = !models.empty() && std::none_of(models.begin(), models.end(), pcie_is_slow);
+    with_pcie_ = !models.empty() &&
+                 std::none_of(models.begin(), models.end(),
+                              [](const IdentityEntry& model) { return pcie_is_slow(model.device_id); });
     if (with_errors && !call.failed_with(Kind::timed_out))
       errors = alongside([this, &cancel] { return read_errors(cancel); });
     return call.failed_with(Kind::flag_refused) ? program_.static_info({"--asic", "--bus"}, cancel) : call;
@@ -213,6 +209,11 @@ class AmdSmiSource final : public Source {
 };
 
 }  // namespace
+
+bool pcie_is_slow(const std::optional<std::string>& device_id) {
+  const std::string id = device_id.value_or("");
+  return id.empty() || id.starts_with("0x66a") || id.starts_with("0x738") || id.starts_with("0x740");
+}
 
 std::unique_ptr<Source> make_source(const SourceOptions& options) {
   return std::make_unique<AmdSmiSource>(options);

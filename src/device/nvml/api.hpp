@@ -12,7 +12,10 @@ constexpr Code kSuccess = 0;
 constexpr Code kNotSupported = 3;
 constexpr Code kNoPermission = 4;
 
+constexpr Code kInsufficientSize = 7;
+constexpr Code kCorruptedInforom = 14;
 constexpr Code kGpuIsLost = 15;
+constexpr Code kResetRequired = 16;
 
 using Handle = struct OpaqueDevice*;
 using EventSet = struct OpaqueEventSet*;
@@ -28,6 +31,7 @@ enum FieldId : unsigned {
   kMemoryTemperature = 82,
   kPowerAverage = 185,
   kPowerInstant = 186,
+  kRecoveryAction = 230,
   // These two were renumbered; see hardware_slowdown_fields().
   kEarlierHardwareThermalViolation = 252,
   kEarlierPowerBrakeViolation = 253,
@@ -46,6 +50,10 @@ enum GpmMetricId : unsigned {
 constexpr int kGraphicsClock = 0;
 constexpr int kMemoryClock = 2;
 constexpr int kGpuTemperature = 0;
+constexpr int kSlowdownThreshold = 1;
+constexpr int kMemoryThreshold = 2;
+constexpr unsigned kMostLinks = 18;
+enum LinkCounter : int { kLinkReplays, kLinkRecoveries, kLinkFlitCrc, kLinkDataCrc };
 constexpr int kCorrectedErrors = 0;
 constexpr int kUncorrectedErrors = 1;
 constexpr int kVolatileCounter = 0;
@@ -173,6 +181,17 @@ struct GpmQuery {
   X(set_ecc_mode, nvmlDeviceSetEccMode, (Handle, int))                                              \
   X(compute_mode, nvmlDeviceGetComputeMode, (Handle, int*))                                         \
   X(set_compute_mode, nvmlDeviceSetComputeMode, (Handle, int))                                      \
+  X(pcie_generation, nvmlDeviceGetCurrPcieLinkGeneration, (Handle, unsigned*))                      \
+  X(pcie_lanes, nvmlDeviceGetCurrPcieLinkWidth, (Handle, unsigned*))                                \
+  X(most_pcie_generation, nvmlDeviceGetMaxPcieLinkGeneration, (Handle, unsigned*))                  \
+  X(most_pcie_lanes, nvmlDeviceGetMaxPcieLinkWidth, (Handle, unsigned*))                            \
+  X(remapped_rows, nvmlDeviceGetRemappedRows, (Handle, unsigned*, unsigned*, unsigned*, unsigned*)) \
+  X(retired_pages, nvmlDeviceGetRetiredPages, (Handle, int, unsigned*, unsigned long long*))        \
+  X(retirement_pending, nvmlDeviceGetRetiredPagesPendingStatus, (Handle, int*))                     \
+  X(validate_inforom, nvmlDeviceValidateInforom, (Handle))                                          \
+  X(link_state, nvmlDeviceGetNvLinkState, (Handle, unsigned, int*))                                 \
+  X(link_errors, nvmlDeviceGetNvLinkErrorCounter, (Handle, unsigned, int, unsigned long long*))     \
+  X(temperature_limit, nvmlDeviceGetTemperatureThreshold, (Handle, int, unsigned*))                 \
   X(gpm_support, nvmlGpmQueryDeviceSupport, (Handle, GpmSupport*))                                  \
   X(gpm_allocate, nvmlGpmSampleAlloc, (GpmSample*))                                                 \
   X(gpm_free, nvmlGpmSampleFree, (GpmSample))                                                       \

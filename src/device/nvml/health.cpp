@@ -1,0 +1,118 @@
+#include "device/nvml/health.hpp"
+
+#include "device/nvml/library.hpp"
+
+namespace wattlap::nvml {
+namespace {
+
+/// Validating it reads flash, which wears.
+constexpr Duration kInforomLasts = std::chrono::hours(1);
+
+PcieLink link_of(std::optional<unsigned> lanes, std::optional<unsigned> generation) {
+  constexpr std::array kRates{2.5, 5.0, 8.0, 16.0, 32.0, 64.0, 128.0};
+  return {
+      lanes > 0U && lanes <= 32U ? std::optional<double>(*lanes) : std::nullopt,
+      generation > 0U && generation <= kRates.size() ? std::optional(kRates[*generation - 1]) : std::nullopt};
+}
+
+class NvmlHealth final : public HealthReader {
+ public:
+  explicit NvmlHealth(std::string path) : path_(std::move(path)) {}
+
+  std::map<int, HealthReadings> read(const std::vector<Card>& cards, const PollFlag& /*cancel*/) override {
+    if (!api_.init.address) api_ = Api::open(path_).value_or(Api{});
+    std::map<int, HealthReadings> readings;
+    for (const Card& card : cards) {
+      Handle device = nullptr;
+      unsigned lanes = 0;
+      Code code = api_.handle(static_cast<unsigned>(card.number()), &device);
+      if (code == kSuccess) code = api_.pcie_lanes(device, &lanes);
+      if (code == kGpuIsLost) {
+        readings[card.number()].lost = api_.describe(code);
+      } else if (device != nullptr) {
+        readings[card.number()] = read_card(device);
+        if (code == kResetRequired) readings[card.number()].recovery = "a reset";
+      }
+    }
+    return readings;
+  }
+
+ private:
+  HealthReadings read_card(Handle device) {
+    const auto limit = [&](int which) {
+      const auto degrees = api_.temperature_limit.get<unsigned>(device, which);
+      return degrees > 0U && degrees < 200U ? std::optional<double>(*degrees) : std::nullopt;
+    };
+    HealthReadings health{
+        .pcie = link_of(api_.pcie_lanes.get<unsigned>(device), api_.pcie_generation.get<unsigned>(device)),
+        .best_pcie = link_of(api_.most_pcie_lanes.get<unsigned>(device),
+                             api_.most_pcie_generation.get<unsigned>(device)),
+        .inforom_valid = inforom_of(device),
+        .slowdown_hotspot_c = limit(kSlowdownThreshold),
+        .slowdown_mem_c = limit(kMemoryThreshold)};
+    add_memory(device, health);
+    add_links(device, health);
+    constexpr std::array kRecoveries{"none", "a reset", "a reboot", "its peer traffic drained",
+                                     "to be drained and reset"};
+    std::array<FieldValue, 1> action{{{kRecoveryAction}}};
+    api_.read_fields(device, action);
+    if (const auto index = value_of(action[0]); index && *index < kRecoveries.size())
+      health.recovery = kRecoveries[*index];
+    return health;
+  }
+
+  std::optional<bool> inforom_of(Handle device) {
+    auto& [valid, until] = inforoms_[device];
+    if (Clock::now() < until) return valid;
+    const Code code = api_.validate_inforom(device);
+    valid = code == kSuccess || code == kCorruptedInforom ? std::optional(code == kSuccess) : std::nullopt;
+    until = Clock::now() + kInforomLasts;
+    return valid;
+  }
+
+  void add_memory(Handle device, HealthReadings& health) const {
+    unsigned correctable = 0;
+    unsigned uncorrectable = 0;
+    unsigned pending = 0;
+    if (const auto failed =
+            api_.remapped_rows.get<unsigned>(device, &correctable, &uncorrectable, &pending)) {
+      health.remapped_rows = uncorrectable;
+      health.retirement_pending = pending != 0;
+      health.retirement_failed = *failed != 0;
+    }
+    if (const auto waiting = api_.retirement_pending.get<int>(device))
+      health.retirement_pending = health.retirement_pending == true || *waiting != 0;
+    // Repeated single-bit errors, and double-bit ones.
+    for (const int cause : {0, 1}) {
+      unsigned count = 0;
+      const Code code = api_.retired_pages(device, cause, &count, static_cast<unsigned long long*>(nullptr));
+      if (code == kSuccess || code == kInsufficientSize)
+        health.retired_pages = health.retired_pages.value_or(0) + count;
+    }
+  }
+
+  void add_links(Handle device, HealthReadings& health) const {
+    for (unsigned link = 0; link < kMostLinks; ++link) {
+      const auto up = api_.link_state.get<int>(device, link);
+      if (!up) continue;
+      health.links_up = health.links_up.value_or(0) + (*up != 0 ? 1 : 0);
+      for (const int kind : {kLinkReplays, kLinkRecoveries, kLinkFlitCrc, kLinkDataCrc}) {
+        auto& total = kind >= kLinkFlitCrc ? health.link_soft_errors : health.link_hard_errors;
+        if (const auto count = api_.link_errors.get<unsigned long long>(device, link, kind))
+          total = total.value_or(0) + *count;
+      }
+    }
+  }
+
+  std::string path_;
+  Api api_;
+  std::map<Handle, std::pair<std::optional<bool>, Instant>> inforoms_;
+};
+
+}  // namespace
+
+std::unique_ptr<HealthReader> make_health_reader(std::string library_path) {
+  return std::make_unique<NvmlHealth>(std::move(library_path));
+}
+
+}  // namespace wattlap::nvml

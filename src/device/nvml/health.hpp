@@ -1,0 +1,10 @@
+#pragma once
+
+#include "device/health_reader.hpp"
+
+namespace wattlap::nvml {
+
+/// Its reads may block for good.
+std::unique_ptr<HealthReader> make_health_reader(std::string library_path);
+
+}  // namespace wattlap::nvml
