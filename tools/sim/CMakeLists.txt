@@ -1,8 +1,8 @@
 # It shares no code with src/, so that one mistake cannot hide on both sides.
-add_library(sim_node OBJECT faults.cpp model.cpp settings.cpp shared_node.cpp)
+add_library(sim_node OBJECT faults.cpp health.cpp model.cpp settings.cpp shared_node.cpp)
 set_target_properties(sim_node PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-add_library(wattlap-sim-nvml MODULE nvml.cpp nvml_gpm.cpp nvml_settings.cpp)
+add_library(wattlap-sim-nvml MODULE nvml.cpp nvml_gpm.cpp nvml_health.cpp nvml_settings.cpp)
 target_link_libraries(wattlap-sim-nvml PRIVATE sim_node fmt::fmt Threads::Threads)
 
 add_library(wattlap-sim-sysfs MODULE sysfs_preload.c)
@@ -17,7 +17,8 @@ set_target_properties(wattlap-sim-nvml wattlap-sim-sysfs PROPERTIES LIBRARY_OUTP
 # wattlap-sim looks for them there, beside its own folder.
 install(TARGETS wattlap-sim-nvml wattlap-sim-sysfs LIBRARY DESTINATION lib/wattlap)
 
-add_executable(wattlap-sim amd_smi.cpp amd_smi_call.cpp amd_smi_json.cpp amd_smi_set.cpp gpu_metrics.cpp host.cpp
-                           load.cpp main.cpp setting_files.cpp sysfs_driver.cpp sysfs_tree.cpp text_files.cpp truth.cpp)
+add_executable(wattlap-sim amd_smi.cpp amd_smi_call.cpp amd_smi_health.cpp amd_smi_json.cpp amd_smi_set.cpp
+                           gpu_metrics.cpp host.cpp load.cpp main.cpp setting_files.cpp sysfs_driver.cpp sysfs_tree.cpp
+                           text_files.cpp truth.cpp)
 target_link_libraries(wattlap-sim PRIVATE sim_node CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 add_dependencies(wattlap-sim wattlap-sim-nvml wattlap-sim-sysfs)

@@ -19,11 +19,12 @@ constexpr double kShareOfCallBeforeRead = 0.8;
 Sections flags_known(const Node& node, const std::string& command) {
   if (command == "static")
     return node.guest ? Sections{"--asic", "--bus"} : Sections{"--asic", "--bus", "--limit"};
+  if (command == "xgmi" && node.rocm >= 604) return {"--link-status"};
   if (command != "metric") return {};
   Sections known{"--mem-usage", "--usage", "--temperature", "--ecc", "--pcie"};
   if (!node.guest || node.rocm >= 601) known.insert({"--power", "--clock"});
   if (node.guest) return known;
-  known.insert({"--energy", "--perf-level"});
+  known.insert({"--energy", "--perf-level", "--ecc-blocks"});
   if (node.rocm >= 603) known.insert("--throttle");
   if (node.rocm >= 700) known.insert("--violation");
   return known;
@@ -32,8 +33,8 @@ Sections flags_known(const Node& node, const std::string& command) {
 CallKind kind_of(const std::string& command, const Sections& sections) {
   if (command == "list") return CallKind::list;
   if (command == "static") return CallKind::static_info;
-  if (command == "process" || (sections.contains("--ecc") && !sections.contains("--power")))
-    return CallKind::any;
+  const bool asks_for_errors = sections.contains("--ecc") || sections.contains("--ecc-blocks");
+  if (command != "metric" || (asks_for_errors && !sections.contains("--power"))) return CallKind::any;
   return sections.contains("--throttle") || sections.contains("--energy") ? CallKind::counters
                                                                           : CallKind::sample;
 }
@@ -80,11 +81,15 @@ int answer_read(SharedNode& shared, const Node& node, const std::string& command
     sections.insert(flag == "--violation" ? "--throttle" : flag);
   }
   if (sections.empty()) sections = known;
+  if (command == "xgmi" && sections.empty())
+    throw SmiError{"AmdSmiInvalidCommandException", "The simulated xgmi has only --link-status.", -1};
 
   std::string document;
   if (command == "metric") document = metric_document(read_cards(shared, node, sections), gpus, sections);
   if (command == "static") document = static_document(node, gpus, sections);
   if (command == "process") document = process_document(node, gpus);
+  if (command == "bad-pages") document = bad_pages_document(node, gpus);
+  if (command == "xgmi") document = xgmi_document(node, gpus);
   if (command == "list") document = list_document(node, gpus);
   sleep_sec(node.call_sec * (1 - kShareOfCallBeforeRead));
   return print_with_faults(node, kind_of(command, sections), std::move(document));
@@ -115,10 +120,13 @@ int act_as_amd_smi(const std::vector<std::string>& arguments) {
   std::erase(words, "--json");
   try {
     if (command == "set" || command == "reset") return answer_change(shared, command == "reset", words);
-    if (command == "metric" || command == "static" || command == "list" || command == "process")
+    if (command == "bad-pages" && node.guest)
+      throw SmiError{"AmdSmiInvalidCommandException", "Command 'bad-pages' is invalid.", -1};
+    if (Sections{"metric", "static", "list", "process", "bad-pages", "xgmi"}.contains(command))
       return answer_read(shared, node, command, words);
-    throw SmiError{"AmdSmiInvalidCommandException",
-                   "The simulated amd-smi has only metric, static, list, process, set and reset.", -1};
+    throw SmiError{
+        "AmdSmiInvalidCommandException",
+        "The simulated amd-smi has only metric, static, list, process, bad-pages, xgmi, set and reset.", -1};
   } catch (const SmiError& error) {
     return error.report(node);
   }

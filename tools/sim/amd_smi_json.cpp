@@ -3,16 +3,14 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
-#include "faults.hpp"
+#include "amd_smi_health.hpp"
 
 namespace sim {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = SmiJson;
 
-constexpr const char* kNotAvailable = "N/A";
 constexpr int kClockSlots = 8;
 
 /// One device's entry, in the making.
@@ -22,15 +20,12 @@ class Entry {
       : node_(node),
         type_(node.type()),
         device_(Device::numbered(node, number)),
-        card_(node.card(device_.card)) {
-    // From ROCm 6.4.1 only a card's first partition has its readings. Before, all repeat them.
-    const bool silent_partition = node.rocm >= 604 && type_.dies == 1 && device_.part > 0;
-    reads_ = !silent_partition && !card_has(node, device_.card, FaultKind::unread);
-    has_power_ = type_.dies == 1 || device_.part == 0;
-  }
+        card_(node.card(device_.card)),
+        reads_(smi_reads(node, device_)),
+        has_power_(type_.dies == 1 || device_.part == 0) {}
 
   Json power() const {
-    const Json watts = reading(has_power_ ? card_.power_w : 0, "W");
+    const Json watts = reading(has_power_ ? card_.shown_power_w() : 0, "W");
     if (oldest())
       return {{"current_power", watts},
               {"power_limit", whole(card_.settings.cap_w, "W")},
@@ -103,8 +98,8 @@ class Entry {
 
   Json temperature() const {
     return {{"edge", absent("C")},
-            {"hotspot", reading(card_.hotspot_c, "C")},
-            {"mem", reading(card_.hotspot_c - 8, "C")}};
+            {"hotspot", reading(card_.shown_hotspot_c(), "C")},
+            {"mem", reading(card_.shown_memory_c(), "C")}};
   }
 
   Json energy() const {
@@ -129,19 +124,10 @@ class Entry {
     return block;
   }
 
-  Json ecc() const {
-    const bool counts = device_.part == 0;
-    return {{oldest() ? "total_correctable" : "total_correctable_count", counts ? card_.ecc_correctable : 0},
-            {oldest() ? "total_uncorrectable" : "total_uncorrectable_count",
-             counts ? card_.ecc_uncorrectable : 0}};
-  }
-
-  Json pcie() const {
-    if (!reads_) return kNotAvailable;
-    Json block{{"replay_count", card_.pcie_replays}};
-    if (!oldest()) block["bandwidth"] = whole(card_.pcie_megabits(), "Mb/s");
-    return block;
-  }
+  Json ecc() const { return smi_ecc(node_, device_); }
+  Json ecc_blocks() const { return smi_ecc_blocks(node_, device_); }
+  Json pcie() const { return smi_pcie(node_, device_); }
+  Json bus() const { return smi_bus(node_, device_); }
 
   Json processes() const {
     Json info = "No running processes detected";
@@ -160,11 +146,14 @@ class Entry {
             {"asic_serial", fmt::format("0x{:016X}", device_.serial(node_))}};
   }
 
-  Json bus() const {
-    return {{"bdf", address_of(node_, device_)}, {"max_pcie_width", 16}, {"slot_type", "OAM"}};
+  Json limit() const {
+    Json block = power_limits();
+    block["slowdown_hotspot_temperature"] = reading(kHotspotLimitC, "C");
+    block["slowdown_vram_temperature"] = reading(kMemoryLimitC, "C");
+    return block;
   }
 
-  Json limit() const {
+  Json power_limits() const {
     const Json cap = reading(has_power_ ? card_.settings.cap_w : 0, "W");
     const Json most = whole(type_.most_power_w, "W");
     if (oldest()) return {{"max_power", most}, {"current_power", cap}};
@@ -189,9 +178,7 @@ class Entry {
   bool oldest() const { return node_.rocm < 601; }
   static Json repeated(std::size_t count, const Json& item) { return Json::array_t(count, item); }
 
-  Json quantity(const Json& value, const char* unit) const {
-    return oldest() ? value : Json{{"value", value}, {"unit", unit}};
-  }
+  Json quantity(const Json& value, const char* unit) const { return smi_quantity(node_, value, unit); }
   Json whole(double value, const char* unit) const { return quantity(std::lround(value), unit); }
   Json absent(const char* unit) const {
     return node_.rocm < 700 ? quantity(kNotAvailable, unit) : Json(kNotAvailable);
@@ -212,8 +199,8 @@ class Entry {
   const CardType& type_;
   Device device_;
   const Card& card_;
-  bool reads_ = true;
-  bool has_power_ = true;
+  bool reads_;
+  bool has_power_;
 };
 
 struct Block {
@@ -258,6 +245,7 @@ std::string metric_document(const std::vector<Node>& views, const Gpus& gpus, co
                 {"--temperature", "temperature", &Entry::temperature},
                 {"--pcie", "pcie", &Entry::pcie},
                 {"--ecc", "ecc", &Entry::ecc},
+                {"--ecc-blocks", "ecc_blocks", &Entry::ecc_blocks},
                 {"--perf-level", "perf_level", &Entry::level},
                 {"--energy", "energy", &Entry::energy},
                 {"--mem-usage", "mem_usage", &Entry::memory},
@@ -284,6 +272,21 @@ std::string process_document(const Node& node, const Gpus& gpus) {
     entry[node.rocm < 602 ? "process_info" : "process_list"] = Entry(node, number).processes();
   };
   return text_of(node, entries_of(gpus, fill), false);
+}
+
+std::string bad_pages_document(const Node& node, const Gpus& gpus) {
+  const auto fill = [&](int number, Json& entry) {
+    entry.update(smi_bad_pages(node, Device::numbered(node, number)));
+  };
+  return text_of(node, entries_of(gpus, fill), false);
+}
+
+std::string xgmi_document(const Node& node, const Gpus& gpus) {
+  const auto fill = [&](int number, Json& entry) {
+    entry["bdf"] = address_of(node, Device::numbered(node, number));
+    entry["link_status"] = smi_link_status(node, Device::numbered(node, number));
+  };
+  return Json{{"link_status", entries_of(gpus, fill)}}.dump(4) + '\n';
 }
 
 std::string list_document(const Node& node, const Gpus& gpus) {

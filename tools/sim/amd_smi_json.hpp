@@ -16,6 +16,8 @@ using Sections = std::set<std::string>;
 std::string metric_document(const std::vector<Node>& views, const Gpus& gpus, const Sections& sections);
 std::string static_document(const Node& node, const Gpus& gpus, const Sections& sections);
 std::string process_document(const Node& node, const Gpus& gpus);
+std::string bad_pages_document(const Node& node, const Gpus& gpus);
+std::string xgmi_document(const Node& node, const Gpus& gpus);
 std::string list_document(const Node& node, const Gpus& gpus);
 
 }  // namespace sim

@@ -16,7 +16,8 @@ constexpr std::uint64_t kAllOnes = UINT64_MAX;
 struct Readings {
   std::uint64_t hotspot, memory_heat, watts, busy, memory_busy, energy, system_clock, firmware_clock;
   std::uint64_t ticks, power_ticks, heat_ticks, no_ticks, pcie_megabits, replays, memory_clock;
-  std::array<std::uint64_t, 8> clocks, xcd_busy;
+  std::uint64_t pcie_lanes, pcie_speed;
+  std::array<std::uint64_t, 8> clocks, xcd_busy, links;
 };
 
 Readings readings_of(const Node& node, const Device& device) {
@@ -27,9 +28,9 @@ Readings readings_of(const Node& node, const Device& device) {
   const auto ticks = [&](std::uint64_t count) { return type.has_throttle_counters ? count : kAllOnes; };
   timespec now{};
   clock_gettime(CLOCK_BOOTTIME, &now);
-  Readings readings{.hotspot = rounded(card.hotspot_c),
-                    .memory_heat = rounded(card.hotspot_c - 8),
-                    .watts = device.part == 0 ? rounded(card.power_w) : 0,
+  Readings readings{.hotspot = rounded(card.shown_hotspot_c()),
+                    .memory_heat = rounded(card.shown_memory_c()),
+                    .watts = device.part == 0 ? rounded(card.shown_power_w()) : 0,
                     .busy = rounded(100 * card.busy),
                     .memory_busy = rounded(40 * card.busy),
                     .energy = device.part == 0 ? rounded(card.firmware.energy_j * 65536) : 0,
@@ -41,8 +42,14 @@ Readings readings_of(const Node& node, const Device& device) {
                     .heat_ticks = ticks(card.firmware.heat_limited_ticks),
                     .no_ticks = ticks(0),
                     .pcie_megabits = rounded(card.pcie_megabits()),
-                    .replays = card.pcie_replays,
-                    .memory_clock = rounded(die.mclk_mhz)};
+                    .replays = card.health.pcie_replays,
+                    .memory_clock = rounded(die.mclk_mhz),
+                    .pcie_lanes = card.health.pcie_lanes,
+                    .pcie_speed = rounded(10 * card.health.pcie_gigatransfers())};
+  for (std::size_t slot = 0; slot < kXgmiSlots; ++slot) {
+    const LinkState state = card.health.xgmi_link(slot, device.die(node));
+    readings.links.at(slot) = state == LinkState::disabled ? kAllOnes : static_cast<std::uint64_t>(state);
+  }
   for (int xcd = 0; xcd < 8; ++xcd) {
     readings.clocks.at(static_cast<std::size_t>(xcd)) =
         xcd < type.xcds ? rounded(node.xcd_clock_mhz(die, xcd)) : kAllOnes;
@@ -97,8 +104,8 @@ std::string version_1_3(const Readings& r) {
   table.u16(r.busy).u16(r.memory_busy).skip(1, 2).u16(r.watts).u64(r.energy).u64(r.system_clock);
   table.skip(7, 2).u16(r.clocks[0]).skip(1, 2).u16(r.memory_clock).skip(4, 2);  // Mean clocks, then current
                                                                                 // ones.
-  table.u32(0).skip(4, 2).skip(2, 4).skip(4, 2).u64(
-      r.firmware_clock);  // Throttle bits, fan, link, sums, HBM.
+  table.u32(0).skip(1, 2).u16(r.pcie_lanes).u16(r.pcie_speed);                  // Throttle bits, fan, link.
+  table.skip(1, 2).skip(2, 4).skip(4, 2).u64(r.firmware_clock);                 // Padding, sums, HBM.
   return table.finish(120);
 }
 
@@ -123,11 +130,15 @@ std::string version_1_4_to_1_8(int revision, const Readings& r, int partitions) 
   if (revision <= 5) table.u32(0);  // Throttle bits, which these versions never set.
   if (revision >= 6)
     table.u32(r.ticks).u32(r.no_ticks).u32(r.power_ticks).u32(r.heat_ticks).u32(r.no_ticks).u32(r.no_ticks);
-  table.u32(0).u16(16).u16(320).skip(2, 2).skip(2, 4);  // Clock locks, the two links, activity sums.
+  table.u32(0).u16(r.pcie_lanes).u16(r.pcie_speed);  // Clock locks, PCIe.
+  table.skip(2, 2).skip(2, 4);                       // XGMI's width and speed, activity sums.
   table.skip(1, 8).u64(r.pcie_megabits).u64(0).u64(r.replays).u64(0);
   if (revision >= 5) table.skip(2, 4);  // PCIe NAKs.
   table.skip(16, 8);                    // XGMI traffic.
-  if (revision >= 7) table.skip(9, 2);  // XGMI link states, and padding.
+  if (revision >= 7) {
+    for (const std::uint64_t link : r.links) table.u16(link);
+    table.skip(1, 2);  // Padding.
+  }
   table.u64(r.firmware_clock);
   for (const std::uint64_t clock : r.clocks) table.u16(clock);
   table.skip(12, 2).u16(r.memory_clock);
@@ -158,9 +169,12 @@ std::string version_1_9(const Readings& r) {
                                           {12, 4, {r.heat_ticks}},
                                           {13, 4, {r.no_ticks}},
                                           {14, 4, {r.no_ticks}},
+                                          {16, 2, {r.pcie_lanes}},
+                                          {17, 2, {r.pcie_speed}},
                                           {23, 8, {r.pcie_megabits}},
                                           {25, 8, {r.replays}},
                                           {29, 8, std::vector(8, kAllOnes)},
+                                          {31, 2, {r.links.begin(), r.links.end()}},
                                           {32, 8, {r.firmware_clock}},
                                           {33, 2, {r.clocks.begin(), r.clocks.end()}},
                                           {37, 2, {r.memory_clock}},

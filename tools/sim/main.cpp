@@ -22,6 +22,7 @@ struct Changes {
   std::optional<double> cap_w;
   std::optional<double> clock_limit_mhz;
   std::vector<int> hot_cards;
+  std::vector<std::string> states;
   std::vector<std::string> faults;
   std::optional<double> refused_value;
 
@@ -38,6 +39,9 @@ struct Changes {
     app.add_option("--hot", hot_cards, "Cards that are badly cooled, and so throttle on heat")
         ->delimiter(',')
         ->type_name("LIST");
+    app.add_option("--state", states, "A card's health: " + state_help())
+        ->allow_extra_args(false)
+        ->type_name("STATE");
     app.add_option("--fault", faults, kFaultHelp)->allow_extra_args(false)->type_name("FAULT");
     app.add_option("--refuse-value", refused_value, "The one cap or clock that the fault refuse-set refuses")
         ->type_name("NUMBER");
@@ -61,6 +65,7 @@ struct Changes {
       check("--hot", card, 0, node.card_count - 1);
       node.card(card).badly_cooled = true;
     }
+    for (const std::string& state : states) change_health(node, state);
     for (const std::string& fault : faults) add_fault(node, fault, refused_value);
     const auto refuses = [](const std::string& fault) { return fault.starts_with("refuse-set"); };
     if (refused_value && std::none_of(faults.begin(), faults.end(), refuses))
@@ -201,8 +206,8 @@ int run(std::vector<std::string> arguments) {
       app.add_subcommand("load", "On the node: a stand-in benchmark whose speed follows the clock");
   declare_load(*load_app, load);
   Changes change;
-  CLI::App* set_app =
-      app.add_subcommand("set", "On the node: change a setting, or add a fault ('--fault clear' ends all)");
+  CLI::App* set_app = app.add_subcommand(
+      "set", "On the node: change a setting or a card's health, or add a fault ('--fault clear' ends all)");
   change.declare(*set_app);
   const CLI::App* get_app = app.add_subcommand("get", "On the node: print every card's settings, as JSON");
   try {

@@ -27,8 +27,9 @@ constexpr std::uint64_t kFlickerTicks = 10;
 constexpr double kCoolantC = 30;
 constexpr double kRiseAtFullPowerC = 52;
 constexpr double kBadCoolingFactor = 2.2;
-constexpr double kSlowdownC = 100;
 constexpr double kHeatTimeConstantSec = 2;
+
+constexpr std::uint16_t kDoubleBitXid = 48;
 
 double demand_factor(std::uint64_t tick) {
   const double phase = (static_cast<double>(tick % kRipplePeriod) + 0.5) / kRipplePeriod;
@@ -99,7 +100,7 @@ void work(Card& card, const Node& node, const Settings& obeyed, std::uint64_t ti
   };
   const double by_power = clock_for(card.settings.cap_w);
   const double by_heat =
-      card.badly_cooled ? clock_for((kSlowdownC - kCoolantC) / degrees_per_watt(card, type)) : HUGE_VAL;
+      card.badly_cooled ? clock_for((kHotspotLimitC - kCoolantC) / degrees_per_watt(card, type)) : HUGE_VAL;
   // The node's own limit slows a card without showing in the card's counters.
   const double by_node =
       node.power_limit_w > 0 ? clock_for((node.power_limit_w - kNodeOverheadW) / node.card_count) : HUGE_VAL;
@@ -130,6 +131,7 @@ Totals run_tick(Node& node, int index, std::uint64_t tick) {
   Totals added{.ticks = 1,
                .power_limited_ticks = card.power_limited ? 1U : 0U,
                .heat_limited_ticks = card.heat_limited ? 1U : 0U,
+               .braked_ticks = card.health.power_brake,
                .working_ticks = card.intensity > 0 ? 1U : 0U,
                .sm_activity = card.busy * card.activity.sm_fill};
   const double settled_c = kCoolantC + card.power_w * degrees_per_watt(card, type);
@@ -146,17 +148,18 @@ Totals run_tick(Node& node, int index, std::uint64_t tick) {
 
 void add_errors(Node& node, int index) {
   Card& card = node.card(index);
-  if (card_has(node, index, FaultKind::ecc)) ++card.ecc_correctable;
-  if (card_has(node, index, FaultKind::replay)) ++card.pcie_replays;
+  if (card_has(node, index, FaultKind::ecc)) ++card.health.ecc_correctable;
+  if (card_has(node, index, FaultKind::replay)) ++card.health.pcie_replays;
   if (!card_has(node, index, FaultKind::uncorrectable)) return;
-  ++card.ecc_uncorrectable;
-  ++card.xids;
+  ++card.health.ecc_uncorrectable;
+  card.health.raise_xid(kDoubleBitXid);
 }
 
 void add(Totals& totals, const Totals& added) {
   totals.ticks += added.ticks;
   totals.power_limited_ticks += added.power_limited_ticks;
   totals.heat_limited_ticks += added.heat_limited_ticks;
+  totals.braked_ticks += added.braked_ticks;
   totals.awake_ticks += added.awake_ticks;
   totals.awake_clock_mhz += added.awake_clock_mhz;
   totals.working_ticks += added.working_ticks;

@@ -10,6 +10,8 @@
 #include <optional>
 #include <span>
 
+#include "health.hpp"
+
 namespace sim {
 
 constexpr int kMostCards = 16;
@@ -54,6 +56,7 @@ struct Totals {
   std::uint64_t ticks = 0;
   std::uint64_t power_limited_ticks = 0;
   std::uint64_t heat_limited_ticks = 0;
+  std::uint64_t braked_ticks = 0;
   std::uint64_t awake_ticks = 0;
   double awake_clock_mhz = 0;
   std::uint64_t working_ticks = 0;
@@ -136,11 +139,14 @@ struct Card {
   Totals measured;  ///< The truth, over the load's measured windows.
   Totals lifetime;  ///< The truth, since the node started.
 
-  // A card has seen a few errors before any round, so that only differences are right.
-  std::uint64_t ecc_correctable = 17;
-  std::uint64_t ecc_uncorrectable = 1;
-  std::uint64_t pcie_replays = 120;
-  std::uint64_t xids = 0;
+  Health health;
+
+  double shown_hotspot_c() const { return shown(health.hotspot_c, hotspot_c); }
+  double shown_memory_c() const { return shown(health.memory_c, hotspot_c - 8); }
+  double shown_power_w() const { return shown(health.power_w, power_w); }
+  static double shown(std::uint64_t forced, double modelled) {
+    return forced > 0 ? static_cast<double>(forced) : modelled;
+  }
 
   const DieClocks& die(int index) const { return dies.at(static_cast<std::size_t>(index)); }
   double pcie_megabits() const { return 18 + 4000 * busy; }

@@ -24,11 +24,20 @@ std::optional<double> field_value(const Node& node, const Card& card, unsigned i
   if (id == 74) return static_cast<double>(card.firmware.power_limited_ticks) * 1e6;
   if (id == 75) return static_cast<double>(card.firmware.heat_limited_ticks) * 1e6;
   if (id >= 76 && id <= 79) return 0;
-  if (id == 82) return card.hotspot_c - 8;
-  if (id == 185 || id == 186) return card.power_w * 1000;
-  if (id == 252 || id == 253) return has_counters && !renumbered ? 0 : static_cast<double>(node.tick) * 5e5;
-  if (id == 270 || id == 271) return renumbered ? 0 : static_cast<double>(node.tick) * 5e5;
+  if (id == 82) return card.shown_memory_c();
+  if (id == 185 || id == 186) return card.shown_power_w() * 1000;
+  if (id == 230) return static_cast<double>(card.health.recovery);
+  const double hardware_ns =
+      id == 253 || id == 271 ? static_cast<double>(card.firmware.braked_ticks) * 1e6 : 0;
+  const double smoothing = static_cast<double>(node.tick) * 5e5;
+  if (id == 252 || id == 253) return has_counters && !renumbered ? hardware_ns : smoothing;
+  if (id == 270 || id == 271) return renumbered ? hardware_ns : smoothing;
   return std::nullopt;
+}
+
+CallKind call_that_reads(unsigned first_id) {
+  if (first_id == 230) return CallKind::any;
+  return first_id == 74 ? CallKind::counters : CallKind::sample;
 }
 
 int memory_of(NvmlHandle handle, void* memory, std::size_t total_at, std::size_t used_at) {
@@ -95,13 +104,12 @@ int nvmlDeviceGetPciInfo_v3(NvmlHandle handle, void* info) {
 }
 
 int nvmlDeviceGetFieldValues(NvmlHandle handle, int count, void* values) {
-  const CallKind call = take<unsigned>(values, 0) == 74 ? CallKind::counters : CallKind::sample;
-  shared_node().wait_out_hang(call);
+  shared_node().wait_out_hang(call_that_reads(take<unsigned>(values, 0)));
   return with_card(handle, [&](const Node& node, const Card& card) {
     for (std::size_t at = 0; at < 40 * static_cast<std::size_t>(count); at += 40) {
       const auto id = take<unsigned>(values, at);
       const auto value = field_value(node, card, id);
-      const bool narrow = id == 82 || id == 185 || id == 186;
+      const bool narrow = id == 82 || id == 185 || id == 186 || id == 230;
       put(values, at + 24, narrow ? 1 : 3);
       put(values, at + 28, value ? kOk : kUnsupported);
       // The rest of a narrow value's union is not the driver's to clear.
@@ -113,7 +121,7 @@ int nvmlDeviceGetFieldValues(NvmlHandle handle, int count, void* values) {
 }
 
 int nvmlDeviceGetPowerUsage(NvmlHandle handle, unsigned* milliwatts) {
-  return give(handle, milliwatts, [](const Node&, const Card& card) { return card.power_w * 1000; });
+  return give(handle, milliwatts, [](const Node&, const Card& card) { return card.shown_power_w() * 1000; });
 }
 
 int nvmlDeviceGetTotalEnergyConsumption(NvmlHandle handle, unsigned long long* millijoules) {
@@ -139,17 +147,7 @@ int nvmlDeviceGetMaxClockInfo(NvmlHandle handle, int type, unsigned* mhz) {
 }
 
 int nvmlDeviceGetTemperature(NvmlHandle handle, int /*sensor*/, unsigned* degrees) {
-  return give(handle, degrees, [](const Node&, const Card& card) { return card.hotspot_c; });
-}
-
-int nvmlDeviceGetPcieReplayCounter(NvmlHandle handle, unsigned* count) {
-  return give(handle, count, [](const Node&, const Card& card) { return card.pcie_replays; });
-}
-
-int nvmlDeviceGetTotalEccErrors(NvmlHandle handle, int type, int /*counter*/, unsigned long long* count) {
-  return give(handle, count, [&](const Node&, const Card& card) {
-    return type == 0 ? card.ecc_correctable : card.ecc_uncorrectable;
-  });
+  return give(handle, degrees, [](const Node&, const Card& card) { return card.shown_hotspot_c(); });
 }
 
 int nvmlDeviceGetMemoryInfo_v2(NvmlHandle handle, void* memory) {
@@ -188,32 +186,6 @@ int nvmlDeviceGetMaxMigDeviceCount(NvmlHandle /*handle*/, unsigned* count) {
 int nvmlDeviceGetMigDeviceHandleByIndex(NvmlHandle handle, unsigned index, NvmlHandle* instance) {
   *instance = handle + kInstanceStep * (index + 1);
   return static_cast<int>(index) < node_now().mig_instances ? kOk : kNotFound;
-}
-
-int nvmlEventSetCreate(void** set) {
-  *set = &library();
-  return kOk;
-}
-
-int nvmlDeviceRegisterEvents(NvmlHandle handle, unsigned long long /*mask*/, void* /*set*/) {
-  const Node node = node_now();
-  const std::lock_guard lock(library().mutex);
-  library().xids_told[card_of(handle)] = node.card(card_of(handle)).xids;
-  return kOk;
-}
-
-int nvmlEventSetWait_v2(void* /*set*/, void* event, unsigned /*timeout_ms*/) {
-  const Node node = node_now();
-  const std::lock_guard lock(library().mutex);
-  for (auto& [card, told] : library().xids_told) {
-    if (told == node.card(card).xids) continue;
-    ++told;
-    put(event, 0, static_cast<NvmlHandle>(card) + 1);
-    put(event, 8, std::uint64_t{8});
-    put(event, 16, std::uint64_t{48});
-    return kOk;
-  }
-  return kTimedOut;
 }
 
 }  // extern "C"

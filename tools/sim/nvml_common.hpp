@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -21,6 +22,7 @@ enum NvmlCode {
   kTooSmall = 7,
   kNoDriver = 9,
   kTimedOut = 10,
+  kCorruptedInforom = 14,
   kLost = 15,
   kUnknown = 999
 };
@@ -29,10 +31,14 @@ enum NvmlCode {
 using NvmlHandle = std::uintptr_t;
 constexpr NvmlHandle kInstanceStep = 100;
 
+struct EventSet {
+  std::map<int, std::uint64_t> xids_told;  ///< For each card that is registered.
+};
+
 struct Library {
   std::mutex mutex;
   std::unique_ptr<SharedNode> shared;
-  std::map<int, std::uint64_t> xids_told;
+  std::list<EventSet> event_sets;
 };
 
 /// Never destroyed, since a caller's thread may still be in here as its process exits.

@@ -119,7 +119,8 @@ int nvmlDeviceResetMemoryLockedClocks(NvmlHandle handle) {
 int nvmlDeviceGetCurrentClocksEventReasons(NvmlHandle handle, unsigned long long* reasons) {
   return give(handle, reasons, [](const Node&, const Card& card) {
     return (card.intensity > 0 ? 0 : 0x1) | (card.settings.locked ? 0x2 : 0) |
-           (card.power_limited ? 0x4 : 0) | (card.heat_limited ? 0x20 : 0);
+           (card.power_limited ? 0x4 : 0) | (card.heat_limited ? 0x20 : 0) |
+           (card.health.power_brake != 0 ? 0x88 : 0);
   });
 }
 

@@ -21,6 +21,20 @@ int render_minor(const Node& node, const Device& device) {
   return 128 + 8 * device.card * node.type().dies + device.part * (node.type().dies > 1 ? 8 : 1);
 }
 
+std::string link_speed_text(double gigatransfers) {
+  return fmt::format("{:.1f} GT/s PCIe", gigatransfers);
+}
+
+std::string bad_page_rows(const Health& health) {
+  std::string rows;
+  for (const auto& [state, letter] : {std::pair(PageState::retired, 'R'), std::pair(PageState::pending, 'P'),
+                                      std::pair(PageState::failed, 'F')}) {
+    for (const std::uint64_t page : health.pages(state))
+      rows += fmt::format("{}0x{:08x} : 0x{:08x} : {}", rows.empty() ? "" : "\n", page, kPageBytes, letter);
+  }
+  return rows;
+}
+
 }  // namespace
 
 SysfsTree::SysfsTree(path root, const Node& node)
@@ -78,6 +92,10 @@ void SysfsTree::add_device(const Node& node, const Device& device) {
   write(folder / "unique_id", fmt::format("{:016x}", device.serial(node)));
   write(folder / "hwmon/hwmon0/name", "amdgpu");
   write(folder / "hwmon/hwmon0/power1_label", "PPT");
+  write(folder / "hwmon/hwmon0/temp2_crit", std::to_string(1000 * kHotspotLimitC));
+  write(folder / "hwmon/hwmon0/temp3_crit", std::to_string(1000 * kMemoryLimitC));
+  write(folder / "max_link_width", std::to_string(kMostPcieLanes));
+  write(folder / "max_link_speed", link_speed_text(kPcieGigatransfers.back()));
   const int table_fd = node.table_revision > 0
                            ? open((folder / "gpu_metrics").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644)
                            : -1;
@@ -108,14 +126,16 @@ void SysfsTree::update_text_files(const Node& node) {
     write(folder / "mem_info_vram_used", whole(node.vram_used_mib(card) * kMebibyte));
     write(folder / "gpu_busy_percent", whole(100 * card.busy));
     write(folder / "ras/umc_err_count",
-          each.device.part == 0
-              ? fmt::format("ue: {}\nce: {}\nde: 0", card.ecc_uncorrectable, card.ecc_correctable)
-              : "ue: 0\nce: 0");
+          each.device.part == 0 ? fmt::format("ue: {}\nce: {}\nde: 0", card.health.ecc_uncorrectable,
+                                              card.health.ecc_correctable)
+                                : "ue: 0\nce: 0");
+    const bool health_changed = update_health(node, each);
     // These change with every tick, and rewriting them is slow, so they follow only where there is no table.
-    if (each.table_fd >= 0 && files_.has(hwmon / "freq1_input")) continue;
+    if (each.table_fd >= 0 && !health_changed) continue;
     write(hwmon / "freq1_input", whole(card.die(each.device.die(node)).sclk_mhz * 1e6));
-    write(hwmon / "temp2_input", whole(card.hotspot_c) + "000");
-    if (each.device.part == 0) write(hwmon / "power1_input", whole(card.power_w) + "000000");
+    write(hwmon / "temp2_input", whole(card.shown_hotspot_c()) + "000");
+    write(hwmon / "temp3_input", whole(card.shown_memory_c()) + "000");
+    if (each.device.part == 0) write(hwmon / "power1_input", whole(card.shown_power_w()) + "000000");
   }
   if (node.power_limit_w > 0 && !devices_.empty()) {
     const path board = devices_.back().folder / "board";
@@ -124,6 +144,20 @@ void SysfsTree::update_text_files(const Node& node) {
     write(board / "cur_node_power_limit", whole(node.power_limit_w));
   }
   update_processes(node);
+}
+
+/// Returns whether it is new, or has changed since the last call.
+bool SysfsTree::update_health(const Node& node, const PciDevice& pci) {
+  const Health& health = node.card(pci.device.card).health;
+  const auto [shown, is_new] = health_shown_.try_emplace(pci.device.bus(node), health.changes);
+  if (!is_new && std::exchange(shown->second, health.changes) == health.changes) return false;
+  write(pci.folder / "current_link_width", std::to_string(health.pcie_lanes));
+  write(pci.folder / "current_link_speed", link_speed_text(health.pcie_gigatransfers()));
+  const Health errors = pci.device.part == 0 ? health : Health{};
+  write(pci.folder / "ras/gpu_vram_bad_pages", bad_page_rows(errors));
+  write(pci.folder / "ras/xgmi_wafl_err_count",
+        fmt::format("ue: {}\nce: {}", errors.link_hard_errors, errors.link_soft_errors));
+  return true;
 }
 
 void SysfsTree::update_processes(const Node& node) {

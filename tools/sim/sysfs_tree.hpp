@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -35,11 +36,13 @@ class SysfsTree {
  private:
   void add_device(const Node& node, const Device& device);
   void add_kfd_node(const Node& node, const Device& device);
+  bool update_health(const Node& node, const PciDevice& pci);
   void update_processes(const Node& node);
   void write(const std::filesystem::path& file, const std::string& text) { files_.write(file, text); }
 
   std::filesystem::path root_;
   std::vector<PciDevice> devices_;
+  std::map<int, std::uint64_t> health_shown_;  ///< `Health::changes`, by bus.
   TextFiles files_;
 };
 
