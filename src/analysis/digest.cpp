@@ -46,6 +46,12 @@ Figure agreed(const std::vector<double>& values) {
   return lowest(values) == highest(values) ? lowest(values) : std::nullopt;
 }
 
+std::string first_incident(const HealthReport& health) {
+  if (health.incidents.empty()) return "the report does not say which";
+  const IncidentReport& first = health.incidents.front();
+  return first.gpu ? fmt::format("card {}: {}", *first.gpu, first.message) : first.message;
+}
+
 std::string hold_options_of(const Report& report) {
   std::vector<std::string> options;
   const AppliedReport applied = report.applied.value_or(AppliedReport{});
@@ -100,6 +106,8 @@ std::optional<Defect> defect_of(const Report& report) {
   if (report.exit_code.value_or(0) != 0)
     return Defect{"failed", fmt::format("its command failed with status {}", *report.exit_code)};
   if (has_warning(report, "setting_not_held")) return Defect{"failed", "its setting did not hold"};
+  if (report.health && report.health->status == "fail")
+    return Defect{"unhealthy", "a card failed its health check: " + first_incident(*report.health)};
   if (has_warning(report, "suspended")) return Defect{"failed", "its command was stopped inside a window"};
   if (!report.unread_gpus.empty())
     return Defect{"unread", fmt::format("{} went unread", name_cards(report.unread_gpus))};
@@ -145,6 +153,8 @@ Digest digest_of(const Report& report, std::string path) {
   for (const auto& [kind, value] : report.joules_per) add(metric::kJoulesPer + kind, value);
   for (const auto& [name, value] : report.latency_ms) add(metric::kLatency + name, value);
   add_cards(report, digest);
+  if (report.health && report.health->status == "warn")
+    digest.health_warning = first_incident(*report.health);
   digest.hold_options = hold_options_of(report);
   if (report.governor) {
     // Its clock limit moves, so what makes such rounds repeats is the top that it was given, and phi.

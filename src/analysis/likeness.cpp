@@ -79,6 +79,15 @@ void warn_of_unlike_rounds(const std::vector<const Repeats*>& groups, std::vecto
       groups, "different_source", "source", [](const Digest& round) { return round.source; }, warnings);
   warn_if_differs(groups, "different_work", "the work that they count", kinds_of_work, warnings);
   warn_if_work_differs(groups, warnings);
+  for (const Repeats* group : groups) {
+    const auto sick = std::find_if(group->rounds.begin(), group->rounds.end(),
+                                   [](const Digest* round) { return round->health_warning; });
+    if (sick != group->rounds.end())
+      warnings.push_back(
+          {"health_warning",
+           {},
+           fmt::format("{} ran with a health warning: {}", (*sick)->path, *(*sick)->health_warning)});
+  }
 }
 
 std::optional<std::string> mixed_settings(const std::vector<const Digest*>& rounds) {

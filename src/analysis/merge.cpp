@@ -6,6 +6,7 @@
 #include <functional>
 #include <set>
 
+#include "analysis/merge_health.hpp"
 #include "analysis/merge_settings.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
@@ -120,6 +121,7 @@ void add_node(NodeInput& input, Report& merged) {
   }
 
   merge_settings(node, numbers, merged);
+  merge_health(node, numbers, merged);
   add_counts(node, merged);
   merged.nodes->push_back(std::move(member));
 }

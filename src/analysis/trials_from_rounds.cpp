@@ -51,7 +51,8 @@ Result<Recommendation> recommend_from_rounds(const std::vector<Digest>& rounds,
   }
   auto recommendation = recommend_from_trials(std::move(trials), options, swept);
   for (const Warning& warning : unlike) {
-    if (recommendation && warning.code == "different_source") recommendation->warnings.push_back(warning);
+    if (recommendation && (warning.code == "different_source" || warning.code == "health_warning"))
+      recommendation->warnings.push_back(warning);
   }
   const SettingResult* best = recommendation ? recommendation->best() : nullptr;
   for (const Digest& round : rounds) {

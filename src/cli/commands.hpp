@@ -21,11 +21,13 @@ CommandSpec sweep_command();
 CommandSpec restore_command();
 CommandSpec doctor_command();
 CommandSpec watch_command();
+CommandSpec health_command();
 CommandSpec daemon_command();
 
 // Each of these gives a family's head, and then its members.
 std::vector<CommandSpec> job_commands();
 std::vector<CommandSpec> group_commands();
 std::vector<CommandSpec> target_commands();
+std::vector<CommandSpec> policy_commands();
 
 }  // namespace wattlap::cli

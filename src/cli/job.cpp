@@ -30,6 +30,7 @@ struct JobSettings {
   std::optional<std::string> allocation;
   uid_t owner = geteuid();
   bool replace = false;
+  bool health = false;
   MarkFlags mark;
   std::optional<std::string> report_path;
   std::optional<int> exit_code;
@@ -52,13 +53,18 @@ Result<int> start_job(JobSettings& settings, const Words& operands) {
                round.label,
                round.tags,
                round.require_marks,
-               round.throttle_threshold};
+               round.throttle_threshold,
+               settings.health};
   spec.cards.allocation = settings.allocation;
   return check_name(spec.id, "a job's id")
       .and_then([&] {
         return settings.client.ask("job start", {{"job", spec}, {"replace", settings.replace}});
       })
-      .map(done_with);
+      .map([](const nlohmann::json& reply) {
+        if (!reply.contains("unfit")) return int{kDone};
+        log::error("--health: " + reply.at("unfit").get<std::string>());
+        return int{kFailed};
+      });
 }
 
 Result<int> mark_job(JobSettings& settings, const Words& operands) {
@@ -139,12 +145,15 @@ Result<int> remove_job(JobSettings& settings, const Words& operands) {
 }
 
 std::vector<Option> job_start_options(JobSettings& settings) {
-  return joined(joined(settings.client.cards(), recording_options(settings.round)),
-                {{"--allocation", "LIST", "Or the cards as Slurm and the masks number them",
-                  store(settings.allocation)},
-                 {"--owner", "USER", "For an admin: who else may mark, stop and remove it",
-                  store(settings.owner, find_user)},
-                 switch_option("--replace", "Drop an earlier job with this id", settings.replace)});
+  return joined(
+      joined(settings.client.cards(), recording_options(settings.round)),
+      {{"--allocation", "LIST", "Or the cards as Slurm and the masks number them",
+        store(settings.allocation)},
+       {"--owner", "USER", "For an admin: who else may mark, stop and remove it",
+        store(settings.owner, find_user)},
+       switch_option("--health", "Refuse (exit 1) on a failing card, and put the cards' health in the report",
+                     settings.health),
+       switch_option("--replace", "Drop an earlier job with this id", settings.replace)});
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/control_options.hpp"
 #include "cli/round_options.hpp"
+#include "health/round_health.hpp"
 #include "launch/round_runner.hpp"
 #include "render/round_view.hpp"
 #include "report/warnings.hpp"
@@ -39,10 +40,12 @@ void print_outcome(const RoundOutcome& outcome) {
 }
 
 /// The cards are as they began when this returns.
-Result<RoundOutcome> record(const RunOptions& options, const ControlOptions& control,
+Result<RoundOutcome> record(const RunOptions& options, const ControlOptions& control, bool with_health,
                             const SignalInbox& signals) {
+  RoundHealth health(signals);
   HeldSettings held(control, signals);
   RoundParts parts;
+  if (with_health) parts.push_back(&health);
   if (control.changes_cards()) parts.push_back(&held);
   return run_round(options, signals, parts);
 }
@@ -64,7 +67,7 @@ Result<int> run(RunSettings& settings, const std::vector<std::string>& command) 
   log::set_quiet(settings.quiet);
 
   const SignalInbox signals;
-  const auto outcome = record(options, *control, signals);
+  const auto outcome = record(options, *control, settings.control.health, signals);
   // It was refused, or told to stop, while the cards were being set.
   if (!outcome && !signals.pause_until(Instant{})) die_by_signal(*signals.asked_to_stop_by());
   if (!outcome) return failure_of(outcome);

@@ -14,6 +14,7 @@
 #include "cli/recommend_options.hpp"
 #include "cli/result_output.hpp"
 #include "cli/round_options.hpp"
+#include "health/round_health.hpp"
 #include "launch/job_step.hpp"
 #include "launch/provenance.hpp"
 #include "render/comparison_pictures.hpp"
@@ -128,6 +129,8 @@ Result<int> sweep(SweepSettings& settings, const std::vector<std::string>& comma
   const SignalInbox signals;
   if (settings.dry_run) return print_plan(settings.sweep, *rounds, signals);
 
+  RoundHealth health(signals);
+  if (settings.control.health) settings.sweep.other_parts.push_back(&health);
   const auto outcome = run_sweep(settings.sweep, *rounds, signals);
 
   if (!outcome) return failure_of(outcome);

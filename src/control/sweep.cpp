@@ -93,7 +93,9 @@ class Sweep {
     const Instant began = Clock::now();
     if (auto set = held_.set(options_.request_for(round.value)); !set) return set;
     if (!signals_.pause_until(Clock::now() + options_.settle)) return {};
-    const auto outcome = run_round(round.options, signals_, {&held_});
+    RoundParts parts = options_.other_parts;
+    parts.push_back(&held_);
+    const auto outcome = run_round(round.options, signals_, parts);
     if (!outcome) return fail(std::errc::invalid_argument, "{}", outcome.error().message);
     if (outcome->not_begun) {
       // Its empty report would only stand in the way of the corrected sweep.

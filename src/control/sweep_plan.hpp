@@ -19,6 +19,7 @@ struct SweepOptions {
   Duration settle{};
   std::string folder;
   bool resume = false;
+  RoundParts other_parts;  ///< Of each round, beside its settings.
 
   Request request_for(double value) const;
 };

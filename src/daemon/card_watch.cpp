@@ -50,6 +50,8 @@ void EnergyMeter::judge_counter() {
 
 void CardWatch::add_sample(const CardSample& sample, Instant at, Duration lasts) {
   sample_.set(sample, at + lasts);
+  missed_last_ = false;
+  why_silent_.reset();
   if (sample.power_w) energy_.add_power(*sample.power_w, at, lasts);
 }
 

@@ -59,7 +59,15 @@ class CardWatch {
   void add_counters(const Counters& counters, const ReadSpan& span, Duration lasts);
   void add_cap(std::optional<double> watts, Duration lasts) { cap_w_.set(watts, Clock::now() + lasts); }
   void add_errors(const ErrorCounts& counts, Duration lasts) { errors_.set(counts, Clock::now() + lasts); }
-  void note_failure() { sample_.spoil(); }
+  /// `why` is empty where the source is at fault. One miss that may be another card's does not make it
+  /// silent.
+  void note_failure(const std::optional<std::string>& why, bool is_named) {
+    why_silent_ = is_named || missed_last_ ? why : std::nullopt;
+    missed_last_ = true;
+    sample_.spoil();
+  }
+
+  const std::optional<std::string>& why_silent() const { return why_silent_; }
 
   /// Nothing unless the card is answering.
   std::optional<CardSample> sample(Instant now) const;
@@ -79,6 +87,8 @@ class CardWatch {
 
   Card card_;
   Perishable<CardSample> sample_;
+  bool missed_last_ = false;
+  std::optional<std::string> why_silent_;
   Perishable<std::optional<double>> cap_w_;
   Perishable<ErrorCounts> errors_;
   EnergyMeter energy_;

@@ -109,6 +109,7 @@ Result<void> JobBook::start(const JobSpec& spec, bool replace, const Caller& cal
           .try_emplace(spec.id, shelf_.next_serial(),
                        JobStart{spec, read_clocks(), source_, addresses_of(*scope)}, *scope, interval_)
           .first->second;
+  if (spec.health) open.health_at_start = health_.observe();
   const Ticket ticket = open.job.begin(!source_hung_);
   feed_.want_processes(true);
   feed_.want_errors();
@@ -164,7 +165,7 @@ Result<void> JobBook::remove(const std::string& id, const Caller& caller, const 
 }
 
 Result<std::string> JobBook::report_text(const std::string& id) const {
-  if (open_.contains(id)) return to_json_text(open_.at(id).job.report());
+  if (open_.contains(id)) return to_json_text(report_of(open_.at(id)));
   if (shelf_.find(id) == nullptr) return fail("there is no job '{}'; see 'wattlap job list'", id);
   return shelf_.report_text(id);
 }
@@ -219,6 +220,20 @@ void JobBook::settle_all() {
   feed_.want_processes(!open_.empty());
 }
 
+Report JobBook::report_of(const Open& open) const {
+  Report report = open.job.report();
+  if (open.expired) {
+    report.aborted = true;
+    add_warning(report, "aborted", {}, "nobody stopped the job, so the figures may cover more than its work");
+  }
+  if (!open.job.start().spec.health) return report;
+  const auto& before = open.health_at_start;
+  HealthReport health = judge_health(before ? &*before : nullptr, health_.observe());
+  if (before) keep_incidents(judge_health(nullptr, *before), health);
+  add_health(narrowed_to(health, open.job.scope()), report);
+  return report;
+}
+
 /// Saves what is new, and answers whoever has waited long enough. True once the job is on the shelf.
 bool JobBook::settle(Open& open) {
   const auto waiting = std::stable_partition(
@@ -238,11 +253,7 @@ bool JobBook::settle(Open& open) {
     }
   }
   if (!done) return false;
-  Report report = open.job.report();
-  if (open.expired) {
-    report.aborted = true;
-    add_warning(report, "aborted", {}, "nobody stopped the job, so the figures may cover more than its work");
-  }
+  const Report report = report_of(open);
   shelf_.put(open.serial, open.job.start().spec.owner, report,
              [stoppers = open.stoppers, text = to_json_text(report)](const Result<void>& saved) {
                for (const Answer& stopper : stoppers) answering(stopper, {{"report", text}})(saved);

@@ -2,6 +2,7 @@
 
 #include "daemon/access.hpp"
 #include "daemon/feed.hpp"
+#include "daemon/health_watch.hpp"
 #include "daemon/job.hpp"
 #include "daemon/job_shelf.hpp"
 #include "daemon/protocol.hpp"
@@ -12,8 +13,14 @@ namespace wattlap {
 /// are read and the disk has them.
 class JobBook {
  public:
-  JobBook(const DaemonCards& cards, std::string source, Duration interval, Feed& feed, JobShelf& shelf)
-      : cards_(cards), source_(std::move(source)), interval_(interval), feed_(feed), shelf_(shelf) {}
+  JobBook(const DaemonCards& cards, std::string source, Duration interval, Feed& feed, JobShelf& shelf,
+          HealthWatch& health)
+      : cards_(cards),
+        source_(std::move(source)),
+        interval_(interval),
+        feed_(feed),
+        shelf_(shelf),
+        health_(health) {}
 
   /// Takes up the jobs that an earlier daemon left open.
   Result<void> load();
@@ -50,12 +57,14 @@ class JobBook {
     std::optional<Ticket> last;  ///< Once it is ending.
     std::vector<Answer> stoppers;
     bool expired = false;
+    std::optional<Observation> health_at_start;  ///< It does not outlast the daemon.
   };
 
   Result<void> resume(JobShelf::Serial serial, const std::string& file);
   Result<void> check_owner(const std::string& id, const Caller& caller) const;
   Result<void> check_room(const Caller& caller) const;
   void wait_for(Open& open, Ticket ticket, const Answer& answer);
+  Report report_of(const Open& open) const;
   bool settle(Open& open);
   void settle_all();
 
@@ -64,6 +73,7 @@ class JobBook {
   Duration interval_;
   Feed& feed_;
   JobShelf& shelf_;
+  HealthWatch& health_;
   std::map<std::string, Open> open_;
   bool source_hung_ = false;
 };

@@ -109,7 +109,8 @@ void to_json(json& document, const JobSpec& spec) {
               {"label", spec.label},
               {"tags", spec.tags},
               {"require_marks", spec.require_marks},
-              {"throttle_threshold", spec.throttle_threshold}};
+              {"throttle_threshold", spec.throttle_threshold},
+              {"health", spec.health}};
 }
 
 void from_json(const json& document, JobSpec& spec) {
@@ -120,6 +121,7 @@ void from_json(const json& document, JobSpec& spec) {
   document.at("tags").get_to(spec.tags);
   document.at("require_marks").get_to(spec.require_marks);
   document.at("throttle_threshold").get_to(spec.throttle_threshold);
+  ReadMembers{document}("health", spec.health);
   if (!(spec.throttle_threshold >= 0 && spec.throttle_threshold <= 1))
     throw std::out_of_range("the threshold is not a fraction");
 }

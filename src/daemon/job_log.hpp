@@ -20,6 +20,7 @@ struct JobSpec {
   std::map<std::string, std::string> tags;
   bool require_marks = false;
   double throttle_threshold = kDefaultThrottleThreshold;
+  bool health = false;
 };
 
 void to_json(nlohmann::json& document, const JobSpec& spec);

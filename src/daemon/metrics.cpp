@@ -103,6 +103,38 @@ class CardMetrics {
     out_.add("", static_cast<double>(jobs.size()));
   }
 
+  void add_health() {
+    const HealthReport& health = node_.health().latest();
+    std::map<std::string, std::map<int, double>> levels;
+    for (const CheckReport& check : health.passed) levels[check.system][*check.gpu] = 0;
+    for (const IncidentReport& incident : health.incidents) {
+      double& level = levels[incident.system][*incident.gpu];
+      level = std::max(level, incident.severity == "fail" ? 2.0 : 1.0);
+    }
+    out_.family(
+        "wattlap_gpu_health_status",
+        "Over the last minute: 0 pass, 1 warn, 2 fail. Absent if nothing of that system could be checked.");
+    for (const auto& entry : levels)
+      series(Exposition::label("system", entry.first),
+             [&](const Each& card) { return of_card(entry.second, card); });
+  }
+
+  void add_policies() {
+    const auto of_policies = [&](std::string_view name, std::string_view help, auto read) {
+      out_.family(name, help);
+      for (const auto& [policy, entry] : node_.policies().entries()) {
+        std::map<int, double> values;
+        for (const auto& [gpu, on_card] : entry.cards) values[gpu] = read(on_card);
+        series(Exposition::label("policy", policy), [&](const Each& card) { return of_card(values, card); });
+      }
+    };
+    using OnCard = const PolicyBook::OnCard&;
+    of_policies("wattlap_gpu_policy_firing", "Whether the policy's condition holds.",
+                [](OnCard card) { return card.episode.firing() ? 1.0 : 0.0; });
+    of_policies("wattlap_gpu_policy_fires_total", "Episodes since the daemon started.",
+                [](OnCard card) { return static_cast<double>(card.times_fired); });
+  }
+
   void add_targets() {
     const auto of_target = [&](std::string_view name, std::string_view help, auto read) {
       family(name, help, [&](const Each& card) {
@@ -127,6 +159,11 @@ class CardMetrics {
     CardSample sample;
     ErrorCounts errors;
   };
+
+  static Figure of_card(const std::map<int, double>& values, const Each& card) {
+    const auto found = values.find(card.watch.card().number());
+    return found == values.end() ? Figure() : found->second;
+  }
 
   template <typename Read>
   void series(std::string_view more_labels, Read read) {
@@ -183,6 +220,8 @@ std::string metrics_text(const Node* node, std::int64_t clients_dropped) {
   cards.add_errors();
   cards.add_jobs();
   cards.add_targets();
+  cards.add_health();
+  cards.add_policies();
   return out.take();
 }
 

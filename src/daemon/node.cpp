@@ -55,7 +55,10 @@ Result<void> Node::load(const DaemonOptions& options, const std::shared_ptr<cons
   if (!loaded) return loaded;
   fresh_until_ = Clock::now() + lifetime(interval_);
   feed_.emplace(*source_, interval_, query_timeout_, mailbox, static_cast<Listener&>(*this));
-  return jobs_.emplace(choice_, std::string(source_->name()), interval_, *feed_, *shelf_).load().map([&] {
+  health_.emplace(cards_, *source_, options.source, *feed_, mailbox, [this] { apply_policies(); });
+  policies_.emplace(choice_, setup.source, state, *targets_, mailbox);
+  jobs_.emplace(choice_, std::string(source_->name()), interval_, *feed_, *shelf_, *health_);
+  return policies_->load().and_then([&] { return jobs_->load(); }).map([&] {
     files_set_aside_ = count_set_aside(*state) + count_set_aside(shelf_->folder());
   });
 }
@@ -111,13 +114,23 @@ void Node::on_sample(const Result<void>& outcome, const Sample& sample) {
       card.add_sample(*seen, sample.span.middle(), lasts);
     } else if (!whole) {
       // A driver also leaves out a card whose firmware has nothing new.
-      card.note_failure();
+      card.note_failure(why_silent(*source_, outcome, sample),
+                        last_error_->starts_with(fmt::format("card {}: ", card.card().number())));
     }
   }
   for (const auto& [gpu, counters] : sample.counters) {
     if (CardWatch* card = outcome ? find(gpu) : nullptr) card->add_counters(counters, sample.span, lasts);
   }
   cache_->add(cards_, outcome ? sample.span.middle() : Clock::now());
+  health_->note_sample(began);
+  apply_policies();
+  // What a policy watches is read with each sample, so that it fires within two.
+  if (policies_->needs(Condition::Needs::errors)) feed_->want_errors();
+  if (policies_->needs(Condition::Needs::health)) health_->want_readings();
+}
+
+void Node::apply_policies() {
+  if (!policies_->entries().empty()) policies_->see(health_->observe());
 }
 
 void Node::on_edge(const EdgeRead& edge, Instant asked) {
@@ -132,13 +145,16 @@ void Node::on_edge(const EdgeRead& edge, Instant asked) {
 }
 
 void Node::on_status(const Status& status, bool with_errors, Instant asked) {
-  jobs_->on_status(status, with_errors, asked);
   for (CardWatch& card : cards_) {
     const auto counts = status.errors.find(card.card().number());
     if (with_errors)
       card.add_errors(counts == status.errors.end() ? ErrorCounts{} : counts->second,
                       lifetime(feed_->errors_interval()));
   }
+  jobs_->on_status(status, with_errors, asked);
+  if (!with_errors) return;
+  health_->note_errors(asked);
+  apply_policies();
 }
 
 std::map<int, CardLoad> Node::loads() const {
@@ -158,6 +174,8 @@ std::map<int, CardLoad> Node::loads() const {
 
 void Node::tick() {
   shelf_->retry();
+  health_->tick();
+  policies_->tick();
   jobs_->end_those_older_than(longest_job_);
   const Instant now = Clock::now();
   if (now > fresh_until_) {

@@ -2,8 +2,10 @@
 
 #include "daemon/cache.hpp"
 #include "daemon/groups.hpp"
+#include "daemon/health_watch.hpp"
 #include "daemon/job_book.hpp"
 #include "daemon/options.hpp"
+#include "daemon/policy_book.hpp"
 #include "daemon/target_keeper.hpp"
 #include "device/sources.hpp"
 
@@ -40,6 +42,10 @@ class Node final : private Feed::Listener {
   JobShelf& shelf() { return *shelf_; }
   JobBook& jobs() { return *jobs_; }
   const JobBook& jobs() const { return *jobs_; }
+  HealthWatch& health() { return *health_; }
+  const HealthWatch& health() const { return *health_; }
+  PolicyBook& policies() { return *policies_; }
+  const PolicyBook& policies() const { return *policies_; }
   TargetKeeper& targets() { return *targets_; }
   const TargetKeeper& targets() const { return *targets_; }
 
@@ -50,6 +56,7 @@ class Node final : private Feed::Listener {
   void on_edge(const EdgeRead& edge, Instant asked) override;
   void on_status(const Status& status, bool with_errors, Instant asked) override;
   std::optional<std::string> fault_in(const Result<void>& outcome, const Sample& sample) const;
+  void apply_policies();
   void note_error(std::optional<std::string> error);
   CardWatch* find(int gpu);
 
@@ -75,7 +82,9 @@ class Node final : private Feed::Listener {
   std::optional<JobShelf> shelf_;
   std::optional<TargetKeeper> targets_;
   std::optional<Feed> feed_;
+  std::optional<HealthWatch> health_;
   std::optional<JobBook> jobs_;
+  std::optional<PolicyBook> policies_;
 };
 
 }  // namespace wattlap

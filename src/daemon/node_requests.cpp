@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "daemon/policy_json.hpp"
 #include "daemon/watcher.hpp"
 #include "guardian/json.hpp"
+#include "report/writer.hpp"
 
 namespace wattlap {
 
@@ -79,8 +81,71 @@ class Call {
   Result<void> group_list() { return reply({{"groups", node_.groups().list(node_.choice().watched)}}); }
 
   Result<void> job_start() {
-    return node_.jobs().start(request_.at("job").get<JobSpec>(), request_.at("replace").get<bool>(), caller(),
-                              later(kTimeoutsForAnEdge));
+    const auto spec = request_.at("job").get<JobSpec>();
+    const auto start = [&jobs = node_.jobs(), spec, replace = request_.at("replace").get<bool>(),
+                        who = caller(), answer = later((spec.health ? 2 : 1) * kTimeoutsForAnEdge)] {
+      if (const auto started = jobs.start(spec, replace, who, answer); !started) answer(failure_of(started));
+    };
+    if (!spec.health) {
+      start();
+      return {};
+    }
+    return with_fresh_health(
+        spec.cards, HealthWatch::kUsualWindow, [start, answer = answer_](const HealthReport& health) {
+          health.status == "fail" ? answer(json{{"unfit", incident_line(health.incidents.front())}})
+                                  : start();
+        });
+  }
+
+  Result<void> health() {
+    const Duration window = duration("window_sec").value_or(HealthWatch::kUsualWindow);
+    if (window > HealthWatch::kLongestWindow)
+      return fail("the daemon looks back for 10 minutes at most; for a longer --window, add --no-daemon");
+    return with_fresh_health(
+        request_.at("cards").get<Selector>(), window,
+        [answer = later(kTimeoutsForAnEdge), expected = request_.at("expected").get<std::size_t>(),
+         found = node_.choice().inventory.cards.size()](HealthReport health) {
+          expect_cards(expected, found, health);
+          answer(json(to_json_text({.health = std::move(health)})));
+        });
+  }
+
+  Result<void> policy_add() {
+    return caller().must_be_admin("change policies").and_then([&] {
+      return node_.policies().add(request_.at("policy").get<Policy>(), later(1));
+    });
+  }
+
+  Result<void> policy_remove() {
+    return caller().must_be_admin("change policies").and_then([&] {
+      return node_.policies().remove(text("name"), later(1));
+    });
+  }
+
+  Result<void> policy_list() {
+    json policies = json::array();
+    for (const auto& [name, entry] : node_.policies().entries()) {
+      json& each = policies.emplace_back(entry.policy);
+      each["cards"] = each["firing_on"] = json::array();
+      for (const auto& [gpu, on_card] : entry.cards) {
+        each["cards"].push_back(gpu);
+        if (on_card.episode.firing()) each["firing_on"].push_back(gpu);
+      }
+    }
+    return reply({{"policies", policies}});
+  }
+
+  Result<void> policy_events() {
+    client_->stream([&policies = node_.policies(), follows = request_.at("follow").get<bool>(),
+                     sent = std::int64_t{0}](Connection& client) mutable {
+      const json* event = policies.event_after(sent);
+      if (event == nullptr && !follows) client.finish(reply_line(json()));
+      if (event == nullptr) return false;
+      sent = event->at("number").get<std::int64_t>();
+      client.send(reply_line(*event));
+      return true;
+    });
+    return {};
   }
 
   Result<void> job_mark() {
@@ -182,6 +247,15 @@ class Call {
     return answer_;
   }
 
+  template <typename Then>
+  Result<void> with_fresh_health(const Selector& cards, Duration window, Then then) const {
+    return cards.resolve(node_.choice()).and_then([&](const Scope& scope) {
+      return node_.health().refresh([&health = node_.health(), scope, window, then] {
+        then(narrowed_to(health.judge(window), scope));
+      });
+    });
+  }
+
   static json rows_in(std::vector<TargetRow> rows, const Scope& scope) {
     std::erase_if(rows,
                   [&](const TargetRow& row) { return row.gpu < 0 ? scope.named : !scope.includes(row.gpu); });
@@ -235,6 +309,11 @@ Result<void> serve_request(Node& node, const json& request, const std::shared_pt
       {"job remove", &Call::job_remove},
       {"job show", &Call::job_show},
       {"job list", &Call::job_list},
+      {"health", &Call::health},
+      {"policy add", &Call::policy_add},
+      {"policy remove", &Call::policy_remove},
+      {"policy list", &Call::policy_list},
+      {"policy events", &Call::policy_events},
       {"target set", &Call::target_set},
       {"target get", &Call::target_get},
       {"target enforce", &Call::target_enforce},

@@ -6,7 +6,20 @@
 
 namespace wattlap {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CardTarget, card, request, settings, original)
+static void to_json(nlohmann::json& document, const CardTarget& target) {
+  document = {{"card", target.card},
+              {"request", target.request},
+              {"settings", target.settings},
+              {"original", target.original},
+              {"policy_caps_w", target.policy_caps_w}};
+}
+
+static void from_json(const nlohmann::json& document, CardTarget& target) {
+  target = {document.at("card").get<CardRef>(), document.at("request").get<Request>(),
+            document.at("settings").get<Settings>(), document.at("original").get<Settings>()};
+  ReadMembers{document}("policy_caps_w", target.policy_caps_w);
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Budget, watts, cards)
 
 const Budget* TargetState::budget_of(const std::string& key) const {

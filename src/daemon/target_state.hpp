@@ -13,6 +13,13 @@ struct CardTarget {
   Settings
       settings;  ///< Those that grant it. Under a budget, its cap is only the most that the card may get.
   Settings original;  ///< What was there before any target, for each setting that one has touched.
+  std::map<std::string, double> policy_caps_w;  ///< By the policy that holds the cap down to it.
+
+  /// `cap_w`, or what its own cap or a policy allows if that is less.
+  double at_most(double cap_w) const {
+    for (const auto& entry : policy_caps_w) cap_w = std::min(cap_w, entry.second);
+    return std::min(cap_w, settings.power_cap_w.value_or(cap_w));
+  }
 };
 
 struct Budget {

@@ -105,9 +105,12 @@ Result<void> Targets::save(TargetState state) {
 }
 
 Settings Targets::wanted_on(const std::string& key) const {
-  Settings wanted = state_.cards.at(key).settings;
+  const CardTarget& target = state_.cards.at(key);
+  // A cap that only a policy has touched goes back to what it was.
+  Settings wanted = overlaid({.power_cap_w = target.original.power_cap_w}, target.settings);
   if (state_.budget_of(key) != nullptr)
     wanted.power_cap_w = seen_.contains(key) ? seen_.at(key).allotted_w : std::nullopt;
+  if (wanted.power_cap_w) wanted.power_cap_w = target.at_most(*wanted.power_cap_w);
   return wanted;
 }
 
@@ -142,8 +145,7 @@ Result<void> Targets::allot_first(const TargetState& state, const std::vector<Fo
   std::vector<Claim> claims;
   for (const FoundCard& each : found) {
     const Range range = each.state.power_cap_w.value_or(Range{});
-    const double most_w =
-        state.cards.at(each.card.key()).settings.power_cap_w.value_or(range.most.value_or(HUGE_VAL));
+    const double most_w = state.cards.at(each.card.key()).at_most(range.most.value_or(HUGE_VAL));
     claims.push_back({range.least, most_w, most_w});
   }
   const Budget* newest = state.budgets.empty() ? nullptr : &state.budgets.back();

@@ -42,6 +42,9 @@ class Targets {
   /// loses its target anyway. Without `cards` it means every target, on a card that we watch or not.
   Result<void> clear(const std::optional<std::vector<CardRef>>& cards, bool forget);
 
+  /// Makes these, by policy, the caps that the card is held down to. A cap is never raised by one.
+  Result<void> hold_down(const CardRef& card, const std::map<std::string, double>& caps_w);
+
   /// Mends any drift, and shares the budgets out again. `loads` goes by card number.
   void enforce(const std::map<int, CardLoad>& loads);
 
@@ -79,6 +82,10 @@ class Targets {
   Result<void> write_all_or_none(Guardian& guardian, const std::vector<FoundCard>& found);
   Result<void> put_back(const std::vector<std::string>& keys);
   Result<void> put_back_or_forget(const std::vector<std::string>& keys);
+
+  Result<void> note_cap_before(const CardRef& card, const std::map<std::string, double>& caps_w,
+                               CardTarget& target);
+  void forget_caps_let_go();
 
   Result<void> write_card(const std::string& key, const Settings& wanted, const Settings& to_publish,
                           Duration patience);

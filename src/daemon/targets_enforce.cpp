@@ -132,15 +132,14 @@ void Targets::share_budget(const Budget& budget, const std::map<int, CardLoad>& 
     if (!seen.allotted_w)
       seen.allotted_w = std::max(std::floor(budget.watts / static_cast<double>(budget.cards.size())),
                                  range ? range->least : 0);
-    if (range && range->most)
-      seen.allotted_w = std::min(*seen.allotted_w, target.settings.power_cap_w.value_or(*range->most));
+    if (range && range->most) seen.allotted_w = std::min(*seen.allotted_w, target.at_most(*range->most));
     keep_card(key);
     const double now_w = most_it_may_draw(key);
     const auto load = loads.find(target.card.number);
     if (seen.trouble || !range || !range->most) {
       claims.push_back({now_w, now_w, now_w});
     } else {
-      claims.push_back({range->least, target.settings.power_cap_w.value_or(*range->most), now_w,
+      claims.push_back({range->least, target.at_most(*range->most), now_w,
                         load == loads.end() ? CardLoad{} : load->second});
     }
   }
@@ -179,6 +178,7 @@ void Targets::enforce(const std::map<int, CardLoad>& loads) {
   for (const auto& [key, target] : state_.cards) {
     if (state_.budget_of(key) == nullptr) keep_card(key);
   }
+  forget_caps_let_go();
 }
 
 }  // namespace wattlap

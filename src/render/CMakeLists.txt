@@ -1,5 +1,5 @@
 wattlap_folder(render
-  SOURCES axis.cpp chart.cpp comparison_data.cpp comparison_pictures.cpp comparison_view.cpp document.cpp
-          doctor_view.cpp escape.cpp gate_view.cpp recommendation_data.cpp recommendation_pictures.cpp
+  SOURCES axis.cpp chart.cpp comparison_data.cpp comparison_pictures.cpp comparison_view.cpp doctor_view.cpp
+          document.cpp escape.cpp gate_view.cpp health_view.cpp recommendation_data.cpp recommendation_pictures.cpp
           recommendation_view.cpp round_pictures.cpp round_view.cpp table.cpp watch_view.cpp
   USES wattlap_analysis wattlap_inspect)

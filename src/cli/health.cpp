@@ -1,0 +1,109 @@
+#include "base/log.hpp"
+#include "base/numbers.hpp"
+#include "cli/commands.hpp"
+#include "cli/daemon_client.hpp"
+#include "health/checks.hpp"
+#include "health/observer.hpp"
+#include "render/health_view.hpp"
+#include "report/reader.hpp"
+
+namespace wattlap::cli {
+namespace {
+
+constexpr Duration kWindowWithoutDaemon = std::chrono::seconds(2);
+
+struct HealthSettings {
+  RunOptions cards;
+  DaemonSocket socket = new_daemon_socket();
+  std::optional<Duration> window;
+  std::optional<std::uint64_t> expected;
+  bool fail_on_warn = false;
+  bool no_daemon = false;
+  bool json = false;
+};
+
+Result<bool> parse_fail_on(const std::string& text) {
+  if (text != "warn" && text != "fail") return fail("'{}' is neither warn nor fail", text);
+  return text == "warn";
+}
+
+Result<Duration> parse_window(const std::string& text) {
+  return text == "0" || text == "0s" || text == "0ms" ? Duration::zero() : parse_duration(text);
+}
+
+Result<HealthReport> health_from_daemon(const HealthSettings& settings) {
+  const auto reply = ask_daemon(
+      *settings.socket, "health",
+      {{"cards", Selector::of(settings.cards.gpus)},
+       {"window_sec", settings.window ? std::optional(to_seconds(*settings.window)) : std::nullopt},
+       {"expected", settings.expected.value_or(0)}});
+  if (!reply) return failure_of(reply);
+  return parse_report(reply->get<std::string>()).map([](const Report& report) {
+    return report.health.value_or(HealthReport{});
+  });
+}
+
+Result<HealthReport> health_from_cards(const HealthSettings& settings) {
+  const SignalInbox signals;
+  auto observer = HealthObserver::open(settings.cards, signals);
+  if (signals.asked_to_stop_by()) die_by_signal(*signals.asked_to_stop_by());
+  if (!observer) return failure_of(observer);
+  const Observation first = observer->observe();
+  HealthReport report = judge_health(nullptr, first);
+  if (const Duration window = settings.window.value_or(kWindowWithoutDaemon); window > Duration::zero()) {
+    if (!signals.pause_until(first.at + window)) die_by_signal(*signals.asked_to_stop_by());
+    const HealthReport at_start = std::exchange(report, judge_health(&first, observer->observe()));
+    keep_incidents(at_start, report);
+  }
+  expect_cards(settings.expected.value_or(0), observer->cards_found(), report);
+  return report;
+}
+
+bool daemon_serves(const HealthSettings& settings) {
+  const std::string& source = settings.cards.source.source;
+  const auto daemon =
+      settings.no_daemon ? fail("") : ask_daemon(*settings.socket, "hello", nlohmann::json::object());
+  return daemon && (source == "auto" || daemon->at("source") == source);
+}
+
+Result<int> check_health(const HealthSettings& settings, const std::vector<std::string>& operands) {
+  if (!operands.empty()) return fail("'{}' has no place here; see 'wattlap health --help'", operands.front());
+  auto report = daemon_serves(settings) ? health_from_daemon(settings) : health_from_cards(settings);
+  if (!report && report.error().cause != kNoAnswer) return failure_of(report);
+  if (!report) {
+    report = HealthReport{.not_checked = {{std::nullopt, "device", "presence", report.error().message}}};
+    expect_cards(settings.expected.value_or(0), 0, *report);
+  }
+  if (const auto printed =
+          write_all(STDOUT_FILENO, settings.json ? health_json(*report) : health_text(*report));
+      !printed)
+    return fail("cannot write to stdout: {}", printed.error().message);
+  if (report->status == "unknown") return kNotJudged;
+  return report->status == "fail" || (settings.fail_on_warn && report->status == "warn") ? kFailed : kDone;
+}
+
+}  // namespace
+
+CommandSpec health_command() {
+  const auto settings = std::make_shared<HealthSettings>();
+  return {
+      .name = "health",
+      .group = kNodeGroup,
+      .summary = "Whether the cards are fit for a round, from their own counters",
+      .examples = "  wattlap health\n  wattlap health --window 0 --fail-on warn --json",
+      .options = joined(
+          {{"--window", "DURATION", "Judge changes over this long. Default: 2s, or the daemon's last minute",
+            store(settings->window, parse_window)},
+           {"--fail-on", "warn|fail", "What gives exit status 1. Default: fail",
+            store(settings->fail_on_warn, parse_fail_on)},
+           {"--expect-gpus", "N", "Fail if the node shows fewer cards",
+            store(settings->expected, parse_count)},
+           switch_option("--no-daemon", "Read the cards even where a daemon does", settings->no_daemon),
+           switch_option("--json", "Print one JSON document", settings->json)},
+          card_options(settings->cards.source, settings->cards.gpus, settings->socket)),
+      .run = [settings](const std::vector<std::string>& operands) {
+        return check_health(*settings, operands);
+      }};
+}
+
+}  // namespace wattlap::cli

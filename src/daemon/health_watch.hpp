@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "base/ticker.hpp"
+#include "daemon/card_watch.hpp"
+#include "daemon/feed.hpp"
+#include "health/checks.hpp"
+
+namespace wattlap {
+
+/// Judges the cards' health all the time, from the daemon's readings and from a reader of its own.
+class HealthWatch {
+ public:
+  static constexpr Duration kUsualWindow = std::chrono::minutes(1);
+  static constexpr Duration kLongestWindow = std::chrono::minutes(10);
+
+  /// `on_readings` is called whenever its own readings are new.
+  HealthWatch(const std::vector<CardWatch>& cards, const Source& source, const SourceOptions& options,
+              Feed& feed, const Mailbox& mailbox, std::function<void()> on_readings);
+
+  Observation observe() const;
+
+  /// Over about the last `window`. XIDs count for as long as there is history.
+  HealthReport judge(Duration window) const;
+
+  /// As of the last tick.
+  const HealthReport& latest() const { return latest_; }
+
+  /// Calls `then` once all has been read afresh. Fails if too many are waiting for that.
+  Result<void> refresh(std::function<void()> then);
+  void want_readings() { reader_thread_.restart_ticks(); }
+
+  void note_sample(Instant began);
+  void note_errors(Instant asked);
+  void tick();
+
+ private:
+  struct Waiter {
+    Instant asked;
+    std::function<void()> then;
+  };
+
+  void take_readings(std::map<int, HealthReadings> readings, Instant asked);
+  void serve_waiters();
+  void log_changes(const HealthReport& report);
+
+  const std::vector<CardWatch>& cards_;
+  Feed& feed_;
+  bool is_direct_;
+  Duration interval_;
+  std::function<void()> on_readings_;
+  Perishable<std::map<int, HealthReadings>> readings_;
+  Instant sampled_from_;
+  Instant errors_from_;
+  Instant readings_from_;
+  std::deque<Waiter> waiters_;
+  std::deque<Observation> history_;
+  HealthReport latest_;
+  std::unique_ptr<HealthReader> reader_;
+  Ticker reader_thread_;
+};
+
+}  // namespace wattlap

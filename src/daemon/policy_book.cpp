@@ -1,0 +1,230 @@
+#include "daemon/policy_book.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+#include "daemon/policy_json.hpp"
+#include "daemon/state_file.hpp"
+
+namespace wattlap {
+namespace {
+
+constexpr const char* kPoliciesFile = "policies.json";
+constexpr std::size_t kMostPolicies = 100;
+constexpr std::size_t kMostEventsKept = 1000;
+
+std::string policy_key_of(const Card& card) {
+  return card.carrier().address ? card.carrier().address->text() : std::to_string(card.number());
+}
+
+}  // namespace
+
+PolicyBook::~PolicyBook() {
+  writer_.drain(Clock::now() + std::chrono::seconds(5));
+}
+
+/// A card that has left the node is passed over, and the policy goes on holding for the rest.
+PolicyBook::Entry PolicyBook::entry_for(Policy policy, const std::vector<std::string>& firing_on) const {
+  Entry entry{std::move(policy)};
+  entry.condition = find_condition(entry.policy.condition).value();
+  const std::string list = entry.policy.gpus.value_or("");
+  const std::vector<std::string_view> chosen = split(list, ',');
+  for (const Card& each : cards_.watched) {
+    const std::string key = policy_key_of(each);
+    if (entry.policy.gpus && std::count(chosen.begin(), chosen.end(), key) == 0) continue;
+    entry.cards[each.number()].episode = Episode(std::count(firing_on.begin(), firing_on.end(), key) > 0);
+  }
+  return entry;
+}
+
+Result<void> PolicyBook::load() {
+  const auto decode = [&](const nlohmann::json& document) {
+    std::map<std::string, Entry> entries;
+    for (const nlohmann::json& each : document.at("policies")) {
+      const auto policy = each.get<Policy>();
+      if (const auto sound = check_policy(policy); !sound) throw std::invalid_argument(sound.error().message);
+      entries[policy.name] = entry_for(policy, each.at("firing_on").get<std::vector<std::string>>());
+    }
+    entries_ = std::move(entries);
+  };
+  return load_state(*folder_, kPoliciesFile, decode).map([&] {
+    // A crash may have come between an episode's turn and its cap.
+    for (const Card& each : cards_.watched) cap_work_[each.number()];
+  });
+}
+
+void PolicyBook::save(Answer answer) {
+  nlohmann::json policies = nlohmann::json::array();
+  for (const auto& [name, entry] : entries_) {
+    nlohmann::json& firing_on = policies.emplace_back(entry.policy)["firing_on"] = nlohmann::json::array();
+    for (const auto& [gpu, on_card] : entry.cards) {
+      if (on_card.episode.firing()) firing_on.push_back(policy_key_of(card(gpu)));
+    }
+  }
+  writer_.post([folder = folder_, mailbox = mailbox_, policies = nlohmann::json{{"policies", policies}},
+                answer = std::move(answer)] {
+    const Result<void> saved = save_state(*folder, kPoliciesFile, policies);
+    nlohmann::json reply = nlohmann::json::object();
+    if (!saved) reply["warning"] = "this will not outlast the daemon: " + saved.error().message;
+    if (answer) mailbox.post([answer, text = reply.dump()] { answer(nlohmann::json::parse(text)); });
+  });
+}
+
+Result<void> PolicyBook::add(Policy policy, const Answer& answer) {
+  if (auto sound = check_name(policy.name, "a policy's name").and_then([&] { return check_policy(policy); });
+      !sound)
+    return sound;
+  if (entries_.contains(policy.name)) return fail("there is a policy called '{}' already", policy.name);
+  if (entries_.size() >= kMostPolicies) return fail("the limit is {} policies", kMostPolicies);
+  const auto scope = Selector{policy.gpus.value_or("all")}.resolve(cards_);
+  if (!scope) return failure_of(scope);
+  std::vector<std::string> keys;
+  for (const Card& each : scope->cards) keys.push_back(policy_key_of(each));
+  policy.gpus = scope->named ? std::optional(join(keys, ",")) : std::nullopt;
+  const std::string name = policy.name;
+  entries_[name] = entry_for(std::move(policy), {});
+  save(answer);
+  return {};
+}
+
+Result<void> PolicyBook::remove(const std::string& name, const Answer& answer) {
+  const auto removed = entries_.extract(name);
+  if (!removed) return fail("there is no policy called '{}'; see 'wattlap policy list'", name);
+  for (const auto& [gpu, on_card] : removed.mapped().cards) {
+    if (on_card.episode.firing() && removed.mapped().policy.lower_cap_w) change_cap(name, gpu);
+  }
+  save(answer);
+  return {};
+}
+
+bool PolicyBook::needs(Condition::Needs what) const {
+  return std::any_of(entries_.begin(), entries_.end(),
+                     [&](const auto& each) { return each.second.condition->needs == what; });
+}
+
+const Card& PolicyBook::card(int gpu) const {
+  return *std::find_if(cards_.watched.begin(), cards_.watched.end(),
+                       [&](const Card& each) { return each.number() == gpu; });
+}
+
+nlohmann::json PolicyBook::event_of(const std::string& policy, int gpu, const char* kind,
+                                    const std::string& message) const {
+  const double now =
+      std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+  return {{"time_unix", round_to(now, 3)},
+          {"policy", policy},
+          {"event", kind},
+          {"gpu", gpu},
+          {"pci_bus_id", card(gpu).carrier().address},
+          {"message", message}};
+}
+
+const nlohmann::json& PolicyBook::announce(nlohmann::json event, bool is_warning) {
+  const std::string line = fmt::format("policy {}, card {}: {}", event["policy"].get<std::string>(),
+                                       event["gpu"].get<int>(), event["message"].get<std::string>());
+  is_warning ? log::warning(line) : log::note(line);
+  event["number"] = ++last_event_;
+  if (events_.size() == kMostEventsKept) events_.pop_front();
+  return events_.emplace_back(std::move(event));
+}
+
+void PolicyBook::announce_action(const std::string& policy, int gpu, bool succeeded,
+                                 const std::string& message) {
+  nlohmann::json event = event_of(policy, gpu, "action", message);
+  event["succeeded"] = succeeded;
+  announce(std::move(event), !succeeded);
+}
+
+const nlohmann::json* PolicyBook::event_after(std::int64_t number) const {
+  const std::int64_t newer = std::min<std::int64_t>(last_event_ - number, std::ssize(events_));
+  return newer > 0 ? &*(events_.end() - newer) : nullptr;
+}
+
+void PolicyBook::see(const Observation& observation) {
+  bool turned = false;
+  for (auto& [name, entry] : entries_) {
+    for (auto& [gpu, on_card] : entry.cards) {
+      const auto turn =
+          on_card.episode.see(entry.policy, *entry.condition, *observation.find(gpu), observation.at);
+      if (turn != Episode::Turn::none) on_turn(entry, gpu, turn == Episode::Turn::fired);
+      turned = turned || turn != Episode::Turn::none;
+    }
+  }
+  if (turned) save(nullptr);
+}
+
+void PolicyBook::on_turn(Entry& entry, int gpu, bool fired) {
+  const Policy& policy = entry.policy;
+  const double value = round_to(entry.cards.at(gpu).episode.value(), 4);
+  std::string seen = fmt::format("{:g}{}, {} {:g}", value, entry.condition->unit,
+                                 fired ? "above" : "no longer above", policy.above);
+  if (policy.condition == "lost") seen = fired ? "it does not answer" : "it answers again";
+  nlohmann::json event =
+      event_of(policy.name, gpu, fired ? "fired" : "cleared", (fired ? "fired: " : "cleared: ") + seen);
+  event.update({{"condition", policy.condition}, {"value", value}, {"above", policy.above}});
+  const std::string line = json_line(announce(std::move(event), fired)) + '\n';
+  if (policy.lower_cap_w) change_cap(policy.name, gpu);
+  if (!fired) return;
+
+  ++entry.cards.at(gpu).times_fired;
+  const auto telling = [this, name = policy.name, gpu](const std::string& what) {
+    return [this, name, gpu, what](bool succeeded, const std::string& how) {
+      announce_action(name, gpu, succeeded, what + ' ' + how);
+    };
+  };
+  const Duration timeout = from_seconds(policy.timeout_sec);
+  if (!policy.command.empty()) actions_.run(policy.command, line, timeout, telling(policy.command.front()));
+  if (policy.diag_level)
+    actions_.diagnose(gpu, *policy.diag_level, timeout,
+                      telling(fmt::format("the diagnostic of level {}", *policy.diag_level)));
+}
+
+void PolicyBook::change_cap(const std::string& policy, int gpu) {
+  CapWork& work = cap_work_[gpu];
+  work.due = true;
+  work.last_failure.clear();
+  work.to_tell.insert(policy);
+  work_on_cap(gpu);
+}
+
+/// Hands the targets all that is wanted of the card now, so that a turn that is repeated or late does no
+/// harm.
+void PolicyBook::work_on_cap(int gpu) {
+  CapWork& work = cap_work_[gpu];
+  const auto ref = CardRef::of(card(gpu));
+  if (!work.due || work.under_way || !ref) return;
+  std::map<std::string, double> caps;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.policy.lower_cap_w && entry.cards.contains(gpu) && entry.cards.at(gpu).episode.firing())
+      caps[name] = *entry.policy.lower_cap_w;
+  }
+  const auto then = [this, gpu, caps, told = work.to_tell](const Result<void>& outcome) {
+    CapWork& done = cap_work_[gpu];
+    done.under_way = false;
+    const bool is_news =
+        outcome || std::exchange(done.last_failure, outcome.error().message) != outcome.error().message;
+    for (const std::string& name : is_news ? told : std::set<std::string>()) {
+      const std::string success = caps.contains(name)
+                                      ? fmt::format("the cap is held at {:g} W or less", caps.at(name))
+                                      : "the cap is let go";
+      announce_action(
+          name, gpu, outcome.has_value(),
+          outcome ? success : "the cap could not be changed, and is tried again: " + outcome.error().message);
+      if (outcome && !done.due) done.to_tell.erase(name);
+    }
+    if (outcome) return work_on_cap(gpu);
+    done.due = true;
+  };
+  work.under_way =
+      targets_.run([ref = *ref, caps](Targets& targets) { return targets.hold_down(ref, caps); }, then)
+          .has_value();
+  work.due = !work.under_way;
+}
+
+void PolicyBook::tick() {
+  for (const auto& entry : cap_work_) work_on_cap(entry.first);
+}
+
+}  // namespace wattlap

@@ -1,0 +1,59 @@
+// Caps that policies hold down for a while. They lie over a card's target, or over what it had.
+
+#include "daemon/targets.hpp"
+
+namespace wattlap {
+
+Result<void> Targets::note_cap_before(const CardRef& card, const std::map<std::string, double>& caps_w,
+                                      CardTarget& target) {
+  Guardian guardian = new_guardian();
+  const auto found =
+      guardian.lock(card, {}).and_then([&] { return guardian.survey({.power = true, .ranges = true}); });
+  if (!found) return failure_of(found);
+  const CardState& state = found->front().state;
+  for (const auto& entry : caps_w) {
+    if (const auto fits = settings_for({.power_cap_w = entry.second}, {card, state}); !fits)
+      return failure_of(fits);
+  }
+  target.original = overlaid({.power_cap_w = state.settings.power_cap_w}, target.original);
+  return {};
+}
+
+Result<void> Targets::hold_down(const CardRef& card, const std::map<std::string, double>& caps_w) {
+  const std::string key = card.key();
+  if (caps_w.empty() && !state_.cards.contains(key)) return {};
+  TargetState state = state_;
+  CardTarget& target = state.cards[key];
+  if (std::exchange(target.policy_caps_w, caps_w) != caps_w) {
+    target.card = {card.number, card.dies};
+    const auto saved =
+        open()
+            .and_then([&] { return caps_w.empty() ? Result<void>() : note_cap_before(card, caps_w, target); })
+            .and_then([&] { return save(state); });
+    if (!saved) return saved;
+  }
+  enforce({});
+  return seen_.contains(key) && seen_.at(key).trouble ? tl::unexpected<Error>(*seen_.at(key).trouble)
+                                                      : Result<void>();
+}
+
+void Targets::forget_caps_let_go() {
+  TargetState state = state_;
+  bool changed = false;
+  for (const auto& [key, target] : state_.cards) {
+    const bool only_for_policies =
+        target.original.power_cap_w && !target.settings.power_cap_w && state_.budget_of(key) == nullptr;
+    const Seen& seen = seen_[key];
+    if (!only_for_policies || !target.policy_caps_w.empty() || seen.trouble ||
+        seen.published != wanted_on(key))
+      continue;
+    if (!write_target(*locks_, target.card, target.settings)) continue;
+    state.cards.at(key).original.power_cap_w.reset();
+    if (target.settings == Settings{}) state.cards.erase(key);
+    changed = true;
+  }
+  // If that fails the cap stays a target, at what it was before, until the next turn.
+  if (changed) const auto ignored = save(std::move(state));
+}
+
+}  // namespace wattlap

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "device/health_reader.hpp"
+
+namespace wattlap {
+
+/// All that is known of one card at one moment.
+struct CardObservation {
+  int gpu = 0;
+  std::string model;
+  std::optional<std::string> silent;  ///< Why it did not answer, when the source itself did.
+  std::optional<CardSample> sample;
+  ErrorCounts errors;
+  PerCause<std::optional<double>> throttled_sec;  ///< Running totals.
+  std::optional<double> power_throttle_share;     ///< Lately. Only the daemon knows it.
+  HealthReadings health;
+
+  std::optional<std::string> lost() const { return health.lost ? health.lost : silent; }
+};
+
+struct Observation {
+  Instant at;
+  std::vector<CardObservation> cards;
+
+  /// Null if it has no such card.
+  const CardObservation* find(int gpu) const;
+};
+
+/// What it means that a sample lacks a card. Nothing if that tells nothing of the card: the source is
+/// at fault, or the firmware had nothing new.
+std::optional<std::string> why_silent(const Source& source, const Result<void>& outcome,
+                                      const Sample& sample);
+
+}  // namespace wattlap
