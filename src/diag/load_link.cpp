@@ -1,0 +1,95 @@
+#include "diag/load_link.hpp"
+
+#include <filesystem>
+#include <limits>
+
+#include "base/capture.hpp"
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+
+namespace wattlap::diag {
+namespace {
+
+constexpr std::string_view kAnswerPrefix = "wattlap-load ";
+/// capture() keeps only the start of stderr, and from this length on its last line may not be the last.
+constexpr std::size_t kSurelyWhole = 16384;
+
+std::pair<std::string, std::string> first_word_and_rest(std::string_view text) {
+  const std::size_t space = std::min(text.find(' '), text.size());
+  return {std::string(text.substr(0, space)), std::string(trim(text.substr(space)))};
+}
+
+/// Returns the lines that are neither figures nor devices.
+std::map<std::string, std::string> read_answer(const std::string& output, LoadAnswer& answer) {
+  std::map<std::string, std::string> said;
+  for (const std::string_view line : split(output, '\n')) {
+    if (!line.starts_with(kAnswerPrefix)) continue;
+    const auto [key, value] = first_word_and_rest(line.substr(kAnswerPrefix.size()));
+    if (key == "figure") {
+      const auto [name, text] = first_word_and_rest(value);
+      if (const auto number = parse_number(text)) answer.outcome.figures[name] = *number;
+    } else if (key == "device") {
+      answer.devices.push_back(value);
+    } else {
+      said.emplace(key, valid_utf8(value));
+    }
+  }
+  return said;
+}
+
+Outcome unanswered(const Capture& run, Duration timeout, const std::string& printed) {
+  if (run.end == Capture::End::cancelled) return {Grade::skip, "it was interrupted"};
+  if (run.end == Capture::End::timed_out) {
+    return {Grade::fail,
+            fmt::format("it did not end within {:g} s, and {}", to_seconds(timeout),
+                        run.stuck ? "cannot be killed: the card may need a reset" : "was killed")};
+  }
+  const std::string end = run.status.signal ? "died of " + signal_name(*run.status.signal)
+                                            : fmt::format("exited with status {}", run.status.code);
+  return {Grade::fail, fmt::format("wattlap-load {} before it had a result{}", end,
+                                   printed.empty() ? "" : ": " + printed)};
+}
+
+}  // namespace
+
+LoadAnswer call_load(const std::vector<std::string>& words, Duration timeout, const PollFlag& cancel) {
+  std::error_code ignored;
+  std::vector<std::string> command{
+      std::filesystem::read_symlink("/proc/self/exe", ignored).replace_filename("wattlap-load").string()};
+  command.insert(command.end(), words.begin(), words.end());
+  // A vendor's load may print without end, but to stderr, of which little is kept.
+  const Capture run =
+      capture(command, {.timeout = timeout, .output_bytes = std::numeric_limits<std::size_t>::max()}, cancel);
+  if (run.end == Capture::End::not_started) {
+    return {.outcome = {Grade::skip, fmt::format("'{}' could not be started: {}; it belongs beside wattlap",
+                                                 command.front(), errno_text(run.start_errno))}};
+  }
+  LoadAnswer answer{.hung = run.end == Capture::End::timed_out};
+  if (run.errors.size() < kSurelyWhole / 2)
+    answer.printed = shortened(valid_utf8(trim(split(trim(run.errors), '\n').back())), 200);
+  const auto said = read_answer(run.output, answer);
+  for (const auto& [key, grade] : {std::pair{"wrong", Grade::fail},
+                                   {"error", Grade::fail},
+                                   {"unable", Grade::skip},
+                                   {"done", Grade::pass}}) {
+    if (!said.contains(key)) continue;
+    answer.outcome.grade = grade;
+    answer.outcome.message = said.at(key);
+    return answer;
+  }
+  answer.outcome = unanswered(run, timeout, answer.printed);
+  return answer;
+}
+
+std::vector<std::string> without_masks() {
+  return {"unset=ROCR_VISIBLE_DEVICES", "unset=HIP_VISIBLE_DEVICES", "unset=CUDA_VISIBLE_DEVICES",
+          "unset=GPU_DEVICE_ORDINAL"};
+}
+
+std::vector<std::string> opencl_job(const std::string& job, const Options& options) {
+  std::vector<std::string> words = options.gpus ? without_masks() : std::vector<std::string>();
+  words.insert(words.begin(), {job, "library=" + options.opencl_library});
+  return words;
+}
+
+}  // namespace wattlap::diag

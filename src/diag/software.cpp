@@ -1,0 +1,153 @@
+#include "diag/software.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "device/health_reader.hpp"
+#include "diag/load_link.hpp"
+#include "diag/occupancy.hpp"
+
+namespace wattlap::diag {
+namespace {
+
+// DCGM's limits.
+constexpr std::uint64_t kTooManyRetiredPages = 63;
+constexpr std::uint64_t kManyRemappedRows = 512;
+
+struct Meddler {
+  Vendor vendor;
+  std::string_view variable;
+  std::string_view effect;
+};
+
+constexpr std::array<Meddler, 18> kMeddlers{{
+    {Vendor::nvidia, "CUDA_INJECTION64_PATH", "loads a profiler"},
+    {Vendor::nvidia, "CUDA_INJECTION32_PATH", "loads a profiler"},
+    {Vendor::nvidia, "CUDA_PROFILE", "turns profiling on"},
+    {Vendor::nvidia, "COMPUTE_PROFILE", "turns profiling on"},
+    {Vendor::nvidia, "OPENCL_PROFILE", "turns profiling on"},
+    {Vendor::nvidia, "NSIGHT_CUDA_DEBUGGER", "turns debugging on"},
+    {Vendor::nvidia, "CUDA_DEVICE_WAITS_ON_EXCEPTION", "waits for a debugger"},
+    {Vendor::nvidia, "CUDA_LAUNCH_BLOCKING", "serialises kernels"},
+    {Vendor::amd, "HSA_TOOLS_LIB", "loads a profiler or debugger"},
+    {Vendor::amd, "ROCP_TOOL_LIB", "loads a profiler"},
+    {Vendor::amd, "ROCP_TOOL_LIBRARIES", "loads a profiler"},
+    {Vendor::amd, "HSA_ENABLE_DEBUG", "turns debugging on"},
+    {Vendor::amd, "HSA_OVERRIDE_GFX_VERSION", "passes the card off as another"},
+    {Vendor::amd, "HSA_CU_MASK", "switches compute units off"},
+    {Vendor::amd, "ROC_GLOBAL_CU_MASK", "switches compute units off"},
+    {Vendor::amd, "HIP_LAUNCH_BLOCKING", "serialises kernels"},
+    {Vendor::amd, "AMD_SERIALIZE_KERNEL", "serialises kernels"},
+    {Vendor::amd, "AMD_SERIALIZE_COPY", "serialises copies"},
+}};
+
+Outcome test_environment(const Bench& bench) {
+  std::vector<std::string> conflicts;
+  for (const Meddler& meddler : kMeddlers) {
+    if (meddler.vendor == bench.inventory.vendor && variable(meddler.variable).value_or("0") != "0")
+      conflicts.push_back(fmt::format("{} {}", meddler.variable, meddler.effect));
+  }
+  const auto hip = variable("HIP_VISIBLE_DEVICES");
+  const auto cuda = variable("CUDA_VISIBLE_DEVICES");
+  if (bench.inventory.vendor == Vendor::amd && hip && cuda && hip != cuda)
+    conflicts.emplace_back("HIP_VISIBLE_DEVICES and CUDA_VISIBLE_DEVICES differ");
+  for (const Notice& notice : bench.scope.notices) {
+    if (notice.code.starts_with("mask_")) conflicts.push_back(notice.message);
+  }
+  if (!conflicts.empty()) return {Grade::warn, join(conflicts, "; ")};
+  return {Grade::pass, "no profiler, debugger or conflicting mask is set"};
+}
+
+/// A host whose programs bring their own runtime, in a container or a wheel, is not at fault for lacking one.
+Outcome test_runtime(const Bench& bench) {
+  std::vector<std::string> names{"libcuda.so.1"};
+  if (bench.inventory.vendor == Vendor::amd)
+    names = {"libhsa-runtime64.so.1",
+             variable("ROCM_PATH").value_or("/opt/rocm") + "/lib/libhsa-runtime64.so.1"};
+  for (const std::string& name : names) {
+    const Outcome opened =
+        call_load({"open", "library=" + name}, std::chrono::seconds(60), bench.cancel).outcome;
+    if (opened.grade == Grade::pass) return {Grade::pass, name + " loads"};
+    if (opened.grade == Grade::fail)
+      return {Grade::fail, fmt::format("{} does not load: {}", name, opened.message)};
+    if (!opened.message.starts_with(name)) return opened;
+  }
+  return {Grade::skip, names.front() + " is not installed where the loader looks"};
+}
+
+Outcome test_driver(const Bench& bench, int gpu, const HealthReadings& health, const Result<Sample>& sample) {
+  if (health.lost) return {Grade::fail, "the card is lost: " + *health.lost};
+  if (health.recovery.value_or("none") != "none")
+    return {Grade::fail, "the driver says that it needs " + *health.recovery};
+  if (health.suspended) return {Grade::skip, "the card is suspended, and was not woken"};
+  const auto answers = [&](const CardSample& each) {
+    return each.gpu == gpu && (each.power_w || each.hotspot_c || each.gpu_busy_fraction || each.vram_bytes);
+  };
+  if (!sample || std::none_of(sample->cards.begin(), sample->cards.end(), answers)) {
+    const std::string why = sample ? sample->card_error : sample.error().message;
+    return {Grade::fail, fmt::format("it is listed, but gives no reading through {}{}", bench.source.name(),
+                                     why.empty() ? "" : ": " + why)};
+  }
+  if (bench.inventory.vendor == Vendor::nvidia &&
+      is_folder(bench.options.source.sysfs_root + "/module/nouveau"))
+    return {Grade::warn, "nouveau is loaded beside NVIDIA's driver; blacklist it"};
+  return {Grade::pass, fmt::format("it answers through {}", bench.source.name())};
+}
+
+Outcome test_retired_pages(const HealthReadings& health) {
+  Figures figures;
+  std::vector<std::string> counts;
+  if (health.retired_pages) {
+    figures["retired_pages"] = static_cast<double>(*health.retired_pages);
+    counts.push_back(counted(*health.retired_pages, "retired page"));
+  }
+  if (health.remapped_rows) {
+    figures["remapped_rows"] = static_cast<double>(*health.remapped_rows);
+    counts.push_back(counted(*health.remapped_rows, "remapped row"));
+  }
+  const std::string seen = join(counts, " and ");
+  if (health.retirement_failed == true)
+    return {Grade::fail, "bad memory could not be retired; take the card out of service", figures};
+  if (health.retired_pages >= kTooManyRetiredPages)
+    return {Grade::fail, fmt::format("{}; at {} pages a card should be replaced", seen, kTooManyRetiredPages),
+            figures};
+  if (health.retirement_pending == true)
+    return {Grade::warn, "a retirement is pending; reset the card to complete it", figures};
+  if (health.remapped_rows >= kManyRemappedRows)
+    return {Grade::warn, fmt::format("{}; at {} rows a card should be examined", seen, kManyRemappedRows),
+            figures};
+  if (counts.empty()) return {Grade::skip, "the card gives no count of retired pages or remapped rows"};
+  return {Grade::pass, seen, figures};
+}
+
+}  // namespace
+
+Findings test_software(const Bench& bench, const std::vector<Placement>& places) {
+  auto health =
+      make_health_reader(bench.source.name(), bench.options.source)->read(bench.scope.cards, bench.cancel);
+  Sample taken;
+  const Result<Sample> sample = bench.source.read_sample(taken, bench.cancel).map([&] { return taken; });
+  const auto uses = read_occupancy(bench);
+
+  Findings findings;
+  const auto for_each_card = [&](const char* name, const auto& test) {
+    for (const Card& card : bench.scope.cards) findings.push_back({name, 1, card.number(), test(card)});
+  };
+  for_each_card("driver", [&](const Card& card) {
+    return test_driver(bench, card.number(), health[card.number()], sample);
+  });
+  findings.push_back({"runtime", 1, std::nullopt, test_runtime(bench)});
+  findings.reserve(findings.size() + places.size());
+  for (const Placement& place : places) findings.push_back({"opencl", 1, place.gpu, place.outcome});
+  for_each_card("device_nodes", [&](const Card& card) {
+    return test_device_nodes(bench.options, bench.inventory.vendor, card);
+  });
+  findings.push_back({"environment", 1, std::nullopt, test_environment(bench)});
+  for_each_card("processes", [&](const Card& card) { return uses.at(card.number()).outcome; });
+  for_each_card("retired_pages", [&](const Card& card) { return test_retired_pages(health[card.number()]); });
+  return findings;
+}
+
+}  // namespace wattlap::diag
