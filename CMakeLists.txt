@@ -23,7 +23,7 @@ find_package(toml11 REQUIRED)
 add_subdirectory(src)
 add_subdirectory(tools/sim)
 
-install(TARGETS wattlap wattlap-guardian wattlap-sim)
+install(TARGETS wattlap wattlap-guardian wattlap-load wattlap-sim)
 install(DIRECTORY share/ DESTINATION ${CMAKE_INSTALL_DATADIR}/wattlap PATTERN slurm EXCLUDE PATTERN systemd EXCLUDE
         PATTERN collectd EXCLUDE)
 install(PROGRAMS share/slurm/prolog share/slurm/epilog share/slurm/hook

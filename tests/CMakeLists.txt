@@ -53,6 +53,18 @@ else()
   set_tests_properties(nvml_declarations PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
 endif()
 
+# Goes between wattlap-load and PoCL. Without OpenCL the tests that need it are skipped.
+find_library(WATTLAP_OPENCL_LOADER libOpenCL.so.1)
+if(WATTLAP_OPENCL_LOADER)
+  add_library(opencl_shim MODULE support/opencl_shim.cpp)
+  target_include_directories(opencl_shim SYSTEM PRIVATE ${WATTLAP_OPENCL_INCLUDE})
+  target_compile_definitions(opencl_shim PRIVATE CL_TARGET_OPENCL_VERSION=120)
+  target_link_libraries(opencl_shim PRIVATE ${WATTLAP_OPENCL_LOADER} ${CMAKE_DL_LIBS})
+  # wattlap-load has no sanitizer.
+  target_compile_options(opencl_shim PRIVATE -fno-sanitize=all)
+  set_property(TARGET opencl_shim PROPERTY LINK_OPTIONS "")
+endif()
+
 add_test(NAME unit COMMAND unit_tests)
 add_test(NAME e2e COMMAND ${pytest})
 set_tests_properties(unit e2e PROPERTIES ENVIRONMENT "${environment}")

@@ -22,6 +22,7 @@ CommandSpec restore_command();
 CommandSpec doctor_command();
 CommandSpec watch_command();
 CommandSpec health_command();
+CommandSpec diag_command();
 CommandSpec daemon_command();
 
 // Each of these gives a family's head, and then its members.
