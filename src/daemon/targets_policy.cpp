@@ -31,6 +31,8 @@ Result<void> Targets::hold_down(const CardRef& card, const std::map<std::string,
             .and_then([&] { return caps_w.empty() ? Result<void>() : note_cap_before(card, caps_w, target); })
             .and_then([&] { return save(state); });
     if (!saved) return saved;
+    // The change to come is ours, and no drift.
+    seen_[key].published = Settings{};
   }
   enforce({});
   return seen_.contains(key) && seen_.at(key).trouble ? tl::unexpected<Error>(*seen_.at(key).trouble)
