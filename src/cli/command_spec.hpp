@@ -34,6 +34,8 @@ struct Operands {
   std::string help;
   /// The first one starts another program's command line, which we must not read any further.
   bool is_command_line = false;
+  /// Any more must come after "--", so that a stray word is never taken for a command.
+  std::size_t most_before_dashes = SIZE_MAX;
 };
 
 struct CommandSpec {

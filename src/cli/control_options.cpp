@@ -40,9 +40,7 @@ Result<ControlOptions> ControlFlags::resolve() const {
 }
 
 std::vector<Option> control_options(ControlFlags& flags) {
-  return {switch_option("--health", "Refuse to start on a failing card, and judge the cards over the round",
-                        flags.health),
-          switch_option("--govern", "Steer each card's clock by its activity", flags.govern),
+  return {switch_option("--govern", "Steer each card's clock by its activity", flags.govern),
           {"--phi", "X", "From 0, for speed, to 1, for energy. Default: 0.5",
            store(flags.governor.phi, parse_phi)},
           {"--efficient-clock", "MHZ", "The clock of least energy. Default: the middle of the range",

@@ -6,10 +6,10 @@
 
 namespace wattlap::cli {
 
-/// The options for a round's optional parts, as typed.
+/// The governor's and the guardian's options, as typed.
 struct ControlFlags {
   ControlOptions options;
-  bool health = false;
+
   bool govern = false;
   GovernorOptions governor;
   std::optional<std::string> const_config;

@@ -1,11 +1,11 @@
-#include "base/log.hpp"
+#include <unistd.h>
+
 #include "base/numbers.hpp"
 #include "cli/commands.hpp"
-#include "cli/daemon_client.hpp"
+#include "cli/health_options.hpp"
 #include "health/checks.hpp"
 #include "health/observer.hpp"
 #include "render/health_view.hpp"
-#include "report/reader.hpp"
 
 namespace wattlap::cli {
 namespace {
@@ -31,18 +31,6 @@ Result<Duration> parse_window(const std::string& text) {
   return text == "0" || text == "0s" || text == "0ms" ? Duration::zero() : parse_duration(text);
 }
 
-Result<HealthReport> health_from_daemon(const HealthSettings& settings) {
-  const auto reply = ask_daemon(
-      *settings.socket, "health",
-      {{"cards", Selector::of(settings.cards.gpus)},
-       {"window_sec", settings.window ? std::optional(to_seconds(*settings.window)) : std::nullopt},
-       {"expected", settings.expected.value_or(0)}});
-  if (!reply) return failure_of(reply);
-  return parse_report(reply->get<std::string>()).map([](const Report& report) {
-    return report.health.value_or(HealthReport{});
-  });
-}
-
 Result<HealthReport> health_from_cards(const HealthSettings& settings) {
   const SignalInbox signals;
   auto observer = HealthObserver::open(settings.cards, signals);
@@ -59,16 +47,12 @@ Result<HealthReport> health_from_cards(const HealthSettings& settings) {
   return report;
 }
 
-bool daemon_serves(const HealthSettings& settings) {
-  const std::string& source = settings.cards.source.source;
-  const auto daemon =
-      settings.no_daemon ? fail("") : ask_daemon(*settings.socket, "hello", nlohmann::json::object());
-  return daemon && (source == "auto" || daemon->at("source") == source);
-}
-
 Result<int> check_health(const HealthSettings& settings, const std::vector<std::string>& operands) {
   if (!operands.empty()) return fail("'{}' has no place here; see 'wattlap health --help'", operands.front());
-  auto report = daemon_serves(settings) ? health_from_daemon(settings) : health_from_cards(settings);
+  auto heard = settings.no_daemon ? std::nullopt
+                                  : daemons_health(*settings.socket, settings.cards, settings.window,
+                                                   settings.expected.value_or(0));
+  auto report = heard ? std::move(*heard) : health_from_cards(settings);
   if (!report && report.error().cause != kNoAnswer) return failure_of(report);
   if (!report) {
     report = HealthReport{.not_checked = {{std::nullopt, "device", "presence", report.error().message}}};
@@ -96,8 +80,7 @@ CommandSpec health_command() {
             store(settings->window, parse_window)},
            {"--fail-on", "warn|fail", "What gives exit status 1. Default: fail",
             store(settings->fail_on_warn, parse_fail_on)},
-           {"--expect-gpus", "N", "Fail if the node shows fewer cards",
-            store(settings->expected, parse_count)},
+           expected_cards_option(settings->expected),
            switch_option("--no-daemon", "Read the cards even where a daemon does", settings->no_daemon),
            switch_option("--json", "Print one JSON document", settings->json)},
           card_options(settings->cards.source, settings->cards.gpus, settings->socket)),

@@ -121,6 +121,8 @@ Result<Typed> read_arguments(const CommandSpec& command, std::vector<std::string
   for (const std::string& word : app.remaining()) {
     if (word.size() > 1 && word.starts_with('-'))
       return fail("unknown option '{}'; see 'wattlap {} --help'", word, command.name);
+    if (typed.operands.size() == command.operands.most_before_dashes)
+      return fail("'{}' has no place here; a command goes after --", word);
     typed.operands.push_back(word);
   }
   typed.operands.insert(typed.operands.end(), verbatim.begin(), verbatim.end());

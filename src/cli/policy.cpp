@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/log.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
@@ -51,6 +52,12 @@ Result<int> add_policy(PolicySettings& settings, const std::vector<std::string>&
   if (!policy.command.empty() && policy.command.front().find('/') == std::string::npos)
     policy.command.front() =
         find_program(policy.command.front(), variable("PATH").value_or("")).value_or(policy.command.front());
+  if (!policy.command.empty() && policy.command.front().starts_with('/') &&
+      access(policy.command.front().c_str(), X_OK) != 0)
+    log::warning(fmt::format("'{}' cannot be run as things are: {}", policy.command.front(), errno_text()));
+  if (policy.lower_cap_w && (policy.condition == "throttle" || policy.condition == "retired-pages"))
+    log::warning(
+        fmt::format("a lower cap does not bring '{}' down, so it may stay for long", policy.condition));
   return check_policy(policy)
       .and_then([&] {
         return settings.client.ask("policy add", {{"policy", policy}});
@@ -156,7 +163,8 @@ std::vector<CommandSpec> policy_commands() {
        .summary = "Add a condition, and what to do when it holds",
        .examples = adding,
        .operands = {"NAME",
-                    "Its name; and after --, any command to run, which gets the event as JSON on stdin"},
+                    "Its name; and after --, any command to run, which gets the event as JSON on stdin",
+                    false, 1},
        .options = policy_add_options(*settings),
        .run =
            [settings](const std::vector<std::string>& operands) { return add_policy(*settings, operands); }},

@@ -65,7 +65,7 @@ std::vector<Option> recording_options(RunOptions& round) {
   };
 }
 
-std::vector<Option> round_options(RunOptions& round, bool& quiet) {
+std::vector<Option> round_options(RunOptions& round, bool& quiet, const DaemonSocket& socket) {
   std::vector<Option> options{
       {"-o,--output", "FILE", "The report. %h is the host name. Default: gpu_power.json",
        store(round.output)},
@@ -81,7 +81,7 @@ std::vector<Option> round_options(RunOptions& round, bool& quiet) {
       switch_option("-q,--quiet", "Print only warnings", quiet),
   };
   return joined(joined(joined(std::move(options), recording_options(round)), marker_options(round.markers)),
-                card_options(round.source, round.gpus));
+                card_options(round.source, round.gpus, socket));
 }
 
 Result<void> set_command(RunOptions& options, const std::vector<std::string>& command) {

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "cli/card_options.hpp"
 #include "cli/command_spec.hpp"
 #include "launch/run_options.hpp"
 
 // What `run` and `sweep` share.
 namespace wattlap::cli {
 
-std::vector<Option> round_options(RunOptions& round, bool& quiet);
+std::vector<Option> round_options(RunOptions& round, bool& quiet, const DaemonSocket& socket);
 
 /// Those of them that a job of the daemon's has too: its label, tags, threshold and first phase.
 std::vector<Option> recording_options(RunOptions& round);

@@ -7,8 +7,8 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/control_options.hpp"
+#include "cli/health_options.hpp"
 #include "cli/round_options.hpp"
-#include "health/round_health.hpp"
 #include "launch/round_runner.hpp"
 #include "render/round_view.hpp"
 #include "report/warnings.hpp"
@@ -19,6 +19,7 @@ namespace {
 struct RunSettings {
   RunOptions round;
   ControlFlags control;
+  HealthFlags health;
   bool quiet = false;
 };
 
@@ -40,12 +41,12 @@ void print_outcome(const RoundOutcome& outcome) {
 }
 
 /// The cards are as they began when this returns.
-Result<RoundOutcome> record(const RunOptions& options, const ControlOptions& control, bool with_health,
-                            const SignalInbox& signals) {
-  RoundHealth health(signals);
+Result<RoundOutcome> record(const RunOptions& options, const ControlOptions& control,
+                            const HealthFlags& flags, const SignalInbox& signals) {
+  RoundHealth health = flags.part(signals);
   HeldSettings held(control, signals);
   RoundParts parts;
-  if (with_health) parts.push_back(&health);
+  if (flags.wanted) parts.push_back(&health);
   if (control.changes_cards()) parts.push_back(&held);
   return run_round(options, signals, parts);
 }
@@ -56,8 +57,8 @@ std::vector<Option> run_options(RunSettings& settings) {
       {"--power-cap", "WATTS", "Hold this cap for the round", store(request.power_cap_w, parse_watts)},
       {"--sclk-limit", "MHZ", "Hold this clock limit for the round",
        store(request.sclk_limit_mhz, parse_megahertz)}};
-  return joined(joined(round_options(settings.round, settings.quiet), held),
-                control_options(settings.control));
+  return joined(joined(round_options(settings.round, settings.quiet, settings.health.socket), held),
+                joined(control_options(settings.control), settings.health.options()));
 }
 
 Result<int> run(RunSettings& settings, const std::vector<std::string>& command) {
@@ -67,7 +68,7 @@ Result<int> run(RunSettings& settings, const std::vector<std::string>& command) 
   log::set_quiet(settings.quiet);
 
   const SignalInbox signals;
-  const auto outcome = record(options, *control, settings.control.health, signals);
+  const auto outcome = record(options, *control, settings.health, signals);
   // It was refused, or told to stop, while the cards were being set.
   if (!outcome && !signals.pause_until(Instant{})) die_by_signal(*signals.asked_to_stop_by());
   if (!outcome) return failure_of(outcome);

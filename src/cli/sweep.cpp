@@ -11,10 +11,10 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/control_options.hpp"
+#include "cli/health_options.hpp"
 #include "cli/recommend_options.hpp"
 #include "cli/result_output.hpp"
 #include "cli/round_options.hpp"
-#include "health/round_health.hpp"
 #include "launch/job_step.hpp"
 #include "launch/provenance.hpp"
 #include "render/comparison_pictures.hpp"
@@ -27,6 +27,7 @@ namespace {
 struct SweepSettings {
   SweepOptions sweep;
   ControlFlags control;
+  HealthFlags health;
   std::vector<double> caps_w;
   std::vector<double> clocks_mhz;
   RecommendOptions limits;
@@ -129,8 +130,8 @@ Result<int> sweep(SweepSettings& settings, const std::vector<std::string>& comma
   const SignalInbox signals;
   if (settings.dry_run) return print_plan(settings.sweep, *rounds, signals);
 
-  RoundHealth health(signals);
-  if (settings.control.health) settings.sweep.other_parts.push_back(&health);
+  RoundHealth health = settings.health.part(signals);
+  if (settings.health.wanted) settings.sweep.other_parts.push_back(&health);
   const auto outcome = run_sweep(settings.sweep, *rounds, signals);
 
   if (!outcome) return failure_of(outcome);
@@ -163,8 +164,9 @@ std::vector<Option> sweep_options(SweepSettings& settings) {
       {"--settle", "DURATION", "Wait this long after each change. Default: 0", store(sweep.settle, settle)},
       switch_option("--resume", "Run only the rounds that have no good report yet", sweep.resume),
       switch_option("--dry-run", "Check the settings and print the plan", settings.dry_run)};
-  return joined(joined(joined(own, recommend_options(settings.limits)), control_options(settings.control)),
-                round_options(sweep.round, settings.quiet));
+  return joined(joined(joined(own, recommend_options(settings.limits)),
+                       joined(control_options(settings.control), settings.health.options())),
+                round_options(sweep.round, settings.quiet, settings.health.socket));
 }
 
 }  // namespace

@@ -132,15 +132,6 @@ Result<int> watch_daemon(const WatchSettings& settings, const nlohmann::json& da
   return kDone;
 }
 
-/// What the daemon says of itself. A failure means that the cards are to be read here.
-Result<nlohmann::json> find_daemon(const WatchSettings& settings) {
-  if (settings.no_daemon) return fail("--no-daemon is given");
-  auto daemon = ask_daemon(*settings.socket, "hello", nlohmann::json::object());
-  if (daemon && settings.source.source != "auto" && daemon->at("source") != settings.source.source)
-    return fail("the daemon does not read through {}", settings.source.source);
-  return daemon;
-}
-
 Result<int> watch(WatchSettings& settings, const std::vector<std::string>& operands) {
   if (!operands.empty()) return fail("'{}' has no place here; see 'wattlap watch --help'", operands.front());
   if (settings.no_follow && !settings.since) return fail("--no-follow needs --since");
@@ -148,7 +139,8 @@ Result<int> watch(WatchSettings& settings, const std::vector<std::string>& opera
       asked && settings.format == "collectd" && !settings.interval) {
     if (const auto interval = parse_duration(*asked)) settings.interval = *interval;
   }
-  const auto daemon = find_daemon(settings);
+  const auto daemon =
+      settings.no_daemon ? fail("--no-daemon is given") : find_daemon(*settings.socket, settings.source);
   if (!daemon && settings.since)
     return fail(daemon.error().cause, "--since needs the daemon's cache, but {}", daemon.error().message);
   if (!daemon && daemon.error().cause == kNoAnswer && *settings.socket &&

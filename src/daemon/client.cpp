@@ -80,6 +80,22 @@ Result<nlohmann::json> ask_daemon(const std::optional<std::string>& socket, std:
   });
 }
 
+Result<nlohmann::json> find_daemon(const std::optional<std::string>& socket, const SourceOptions& source) {
+  auto daemon = ask_daemon(socket, "hello", nlohmann::json::object());
+  if (!daemon) return daemon;
+  const auto name = daemon->at("source").get<std::string>();
+  if (source.source != "auto" && source.source != name)
+    return fail("the daemon does not read through {}", source.source);
+  const auto path_in = [&](const SourceOptions& options) {
+    if (name == "amd-smi") return options.amd_smi.value_or("");
+    return name == "sysfs" ? options.sysfs_root : options.nvml_library;
+  };
+  if (path_in(source) != path_in({}) &&
+      !same_file(path_in(source), path_in(daemon->at("paths").get<SourceOptions>())))
+    return fail("the daemon does not read {}", path_in(source));
+  return daemon;
+}
+
 Result<std::string> cards_of_group(const std::optional<std::string>& socket, const std::string& name) {
   if (name == "all") return name;
   return ask_daemon(socket, "group cards", {{"name", name}}).map([](const nlohmann::json& cards) {

@@ -3,6 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "base/unix_socket.hpp"
+#include "device/source.hpp"
 
 namespace wattlap {
 
@@ -38,6 +39,9 @@ class DaemonCall {
 
 Result<nlohmann::json> ask_daemon(const std::optional<std::string>& socket, std::string_view verb,
                                   nlohmann::json request);
+
+/// What the daemon says of itself. Fails if there is none, or if it reads other cards than `source` names.
+Result<nlohmann::json> find_daemon(const std::optional<std::string>& socket, const SourceOptions& source);
 
 /// A group's cards, as `--gpus` takes them.
 Result<std::string> cards_of_group(const std::optional<std::string>& socket, const std::string& name);

@@ -33,14 +33,13 @@ HealthWatch::HealthWatch(const std::vector<CardWatch>& cards, const Source& sour
       is_direct_(source.is_direct()),
       interval_(is_direct_ ? kHealthInterval : kHealthIntervalOfTool),
       on_readings_(std::move(on_readings)),
+      identities_(identities_of(cards)),
       reader_(make_health_reader(source.name(), options)),
-      reader_thread_({interval_, interval_},
-                     [this, mailbox, identities = identities_of(cards)](const PollFlag& cancel) {
-                       const Instant asked = Clock::now();
-                       mailbox.post([this, asked, readings = reader_->read(identities, cancel)] {
-                         take_readings(readings, asked);
-                       });
-                     }) {}
+      reader_thread_({interval_, interval_}, [this, mailbox](const PollFlag& cancel) {
+        const Instant asked = Clock::now();
+        mailbox.post(
+            [this, asked, readings = reader_->read(identities_, cancel)] { take_readings(readings, asked); });
+      }) {}
 
 Observation HealthWatch::observe() const {
   Observation observation{Clock::now()};
@@ -55,7 +54,7 @@ Observation HealthWatch::observe() const {
     for (std::size_t cause = 0; cause < kThrottleCauses.size(); ++cause)
       card.throttled_sec[cause] = watch.throttled_sec(cause, now);
     card.power_throttle_share = watch.power_throttle_share(now);
-    if (readings != nullptr && readings->contains(gpu)) card.health = readings->at(gpu);
+    if (readings != nullptr) add_health_readings(identities_, *readings, card);
     // The samples are the more recent word on that.
     if (card.sample) card.health.lost.reset();
   }
@@ -68,7 +67,11 @@ HealthReport HealthWatch::judge(Duration window) const {
   const auto old_enough = std::find_if(history_.rbegin(), history_.rend(),
                                        [&](const Observation& each) { return now.at - each.at >= window; });
   const Observation& before = old_enough == history_.rend() ? history_.front() : *old_enough;
-  return judge_health(window > Duration::zero() ? &before : nullptr, now, &history_.front());
+  HealthReport report = judge_health(window > Duration::zero() ? &before : nullptr, now, &history_.front());
+  for (const auto& entry : fatal_xids_) {
+    if (now.at < entry.second.second) keep_incidents({.incidents = {entry.second.first}}, report);
+  }
+  return report;
 }
 
 Result<void> HealthWatch::refresh(std::function<void()> then) {
@@ -126,6 +129,14 @@ void HealthWatch::tick() {
   if (history_.empty()) return;
   HealthReport report = judge(kUsualWindow);
   log_changes(report);
+  for (const IncidentReport& incident : report.incidents) {
+    if (incident.check == "xids" && incident.severity == "fail")
+      fatal_xids_.try_emplace(*incident.gpu, incident, Clock::now() + kLongestWindow);
+  }
+  // Only once the history has let go of it too, or it would be taken up again.
+  std::erase_if(fatal_xids_, [](const auto& entry) {
+    return Clock::now() > entry.second.second + 3 * kOldObservationsEvery;
+  });
   latest_ = std::move(report);
 
   const Instant now = history_.emplace_back(observe()).at;

@@ -58,6 +58,9 @@ class HealthWatch {
   std::deque<Waiter> waiters_;
   std::deque<Observation> history_;
   HealthReport latest_;
+  std::vector<Card> identities_;
+  std::map<int, std::pair<IncidentReport, Instant>>
+      fatal_xids_;  ///< So that a flood of harmless ones cannot hide one.
   std::unique_ptr<HealthReader> reader_;
   Ticker reader_thread_;
 };

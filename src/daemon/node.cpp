@@ -35,6 +35,7 @@ Result<void> Node::load(const DaemonOptions& options, const std::shared_ptr<cons
   interval_ = options.interval.value_or(source_->default_interval());
   query_timeout_ = options.source.query_timeout;
   longest_job_ = options.longest_job;
+  source_options_ = options.source;
   Targets::Setup setup{options.source, options.lock_dir, state};
   setup.source.source = source_->name();
   for (const Card& card : choice_.watched) {
@@ -180,8 +181,13 @@ void Node::tick() {
   const Instant now = Clock::now();
   if (now > fresh_until_) {
     // A read that is blocked tells of itself only when it returns. Watchers are to hear of it sooner.
-    note_error("a read is blocked in the driver");
+    note_error(kBlockedInDriver);
     cache_->add(cards_, now);
+    health_->note_sample(now);
+  }
+  if (source_->is_direct() && now > fresh_until_ + query_timeout_) {
+    for (CardWatch& card : cards_) card.note_failure(kBlockedInDriver, true);
+    apply_policies();
   }
   if (!targets_->has_targets() || now < next_enforcement_) return;
   // Through amd-smi each turn costs several calls.

@@ -28,6 +28,7 @@ class Node final : private Feed::Listener {
   void tick();
 
   std::string_view source_name() const { return source_->name(); }
+  const SourceOptions& source_options() const { return source_options_; }
   Duration interval() const { return interval_; }
   Duration query_timeout() const { return query_timeout_; }
   const DaemonCards& choice() const { return choice_; }
@@ -64,6 +65,7 @@ class Node final : private Feed::Listener {
   Duration lifetime(Duration every, Duration read_took = {}) const;
 
   std::unique_ptr<Source> source_;
+  SourceOptions source_options_;
   DaemonCards choice_;
   Duration interval_{};
   Duration query_timeout_{};

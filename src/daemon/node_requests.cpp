@@ -31,7 +31,9 @@ class Call {
         }) {}
 
   Result<void> hello() {
-    return reply({{"source", node_.source_name()}, {"interval_sec", to_seconds(node_.interval())}});
+    return reply({{"source", node_.source_name()},
+                  {"paths", node_.source_options()},
+                  {"interval_sec", to_seconds(node_.interval())}});
   }
 
   Result<void> watch() {
@@ -91,7 +93,10 @@ class Call {
       return {};
     }
     return with_fresh_health(
-        spec.cards, HealthWatch::kUsualWindow, [start, answer = answer_](const HealthReport& health) {
+        spec.cards, HealthWatch::kUsualWindow,
+        [start, answer = answer_, client = std::weak_ptr(client_)](const HealthReport& health) {
+          // One that has given up would never stop the job.
+          if (client.expired()) return;
           health.status == "fail" ? answer(json{{"unfit", incident_line(health.incidents.front())}})
                                   : start();
         });

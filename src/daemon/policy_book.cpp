@@ -209,9 +209,10 @@ void PolicyBook::work_on_cap(int gpu) {
       const std::string success = caps.contains(name)
                                       ? fmt::format("the cap is held at {:g} W or less", caps.at(name))
                                       : "the cap is let go";
-      announce_action(
-          name, gpu, outcome.has_value(),
-          outcome ? success : "the cap could not be changed, and is tried again: " + outcome.error().message);
+      announce_action(name, gpu, outcome.has_value(),
+                      outcome ? success
+                              : "the cap could not be changed, and is tried again: " +
+                                    std::string(split(outcome.error().message, ';').front()));
       if (outcome && !done.due) done.to_tell.erase(name);
     }
     if (outcome) return work_on_cap(gpu);
@@ -224,6 +225,15 @@ void PolicyBook::work_on_cap(int gpu) {
 }
 
 void PolicyBook::tick() {
+  // `target clear` takes a policy's cap with it.
+  for (const TargetRow& row : targets_.rows()) {
+    for (const auto& [name, entry] : entries_) {
+      const auto on_card = entry.cards.find(row.gpu);
+      if (entry.policy.lower_cap_w && !row.target.power_cap_w && on_card != entry.cards.end() &&
+          on_card->second.episode.firing())
+        cap_work_[row.gpu].due = true;
+    }
+  }
   for (const auto& entry : cap_work_) work_on_cap(entry.first);
 }
 

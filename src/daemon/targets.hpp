@@ -85,6 +85,8 @@ class Targets {
 
   Result<void> note_cap_before(const CardRef& card, const std::map<std::string, double>& caps_w,
                                CardTarget& target);
+  /// A policy only ever lowers a cap, so one that somebody else has lowered further becomes the card's own.
+  void adopt_lower_caps();
   void forget_caps_let_go();
 
   Result<void> write_card(const std::string& key, const Settings& wanted, const Settings& to_publish,

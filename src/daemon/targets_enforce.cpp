@@ -174,6 +174,7 @@ void Targets::enforce(const std::map<int, CardLoad>& loads) {
     touched = overlaid(touched, target.original);
   }
   read(cards, topics_for(touched));
+  adopt_lower_caps();
   for (const Budget& budget : state_.budgets) share_budget(budget, loads);
   for (const auto& [key, target] : state_.cards) {
     if (state_.budget_of(key) == nullptr) keep_card(key);

@@ -1,5 +1,6 @@
 // Caps that policies hold down for a while. They lie over a card's target, or over what it had.
 
+#include "base/file.hpp"
 #include "daemon/targets.hpp"
 
 namespace wattlap {
@@ -11,10 +12,10 @@ Result<void> Targets::note_cap_before(const CardRef& card, const std::map<std::s
       guardian.lock(card, {}).and_then([&] { return guardian.survey({.power = true, .ranges = true}); });
   if (!found) return failure_of(found);
   const CardState& state = found->front().state;
-  for (const auto& entry : caps_w) {
-    if (const auto fits = settings_for({.power_cap_w = entry.second}, {card, state}); !fits)
-      return failure_of(fits);
-  }
+  // Only the lowest is ever written, and only if it is under the card's own.
+  const double lowest_w = CardTarget{.policy_caps_w = caps_w}.at_most(state.settings.power_cap_w.value_or(1));
+  if (const auto fits = settings_for({.power_cap_w = lowest_w}, {card, state}); !fits)
+    return failure_of(fits);
   target.original = overlaid({.power_cap_w = state.settings.power_cap_w}, target.original);
   return {};
 }
@@ -37,6 +38,29 @@ Result<void> Targets::hold_down(const CardRef& card, const std::map<std::string,
   enforce({});
   return seen_.contains(key) && seen_.at(key).trouble ? tl::unexpected<Error>(*seen_.at(key).trouble)
                                                       : Result<void>();
+}
+
+void Targets::adopt_lower_caps() {
+  TargetState state = state_;
+  bool changed = false;
+  for (auto& [key, target] : state.cards) {
+    const Seen& seen = seen_[key];
+    const auto now_w = seen.state.settings.power_cap_w;
+    if (target.settings.power_cap_w || state.budget_of(key) != nullptr || seen.trouble ||
+        seen.published != wanted_on(key))
+      continue;
+    if (!now_w || !(now_w < wanted_on(key).power_cap_w) ||
+        identity_of(locks_->path_of(journal_name(target.card))))
+      continue;
+    // Under the lock, so that a borrower's cap cannot pass for one that is meant to stay.
+    Guardian guardian = new_guardian();
+    const auto found =
+        guardian.lock(target.card, {}).and_then([&] { return guardian.survey({.power = true}); });
+    if (!found || found->front().state.settings.power_cap_w != now_w) continue;
+    target.original.power_cap_w = now_w;
+    changed = true;
+  }
+  if (changed) const auto ignored = save(std::move(state));
 }
 
 void Targets::forget_caps_let_go() {

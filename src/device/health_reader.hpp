@@ -19,6 +19,7 @@ struct HealthReadings {
   PcieLink pcie;
   PcieLink best_pcie;
   bool narrows_at_idle = false;  ///< To save power, as Radeon cards do.
+  bool may_be_narrow = false;    ///< Sound idle cards of this vendor have been seen with half their lanes.
 
   std::optional<std::uint64_t> retired_pages;
   std::optional<std::uint64_t> remapped_rows;  ///< For uncorrectable errors. NVIDIA's, from Ampere on.

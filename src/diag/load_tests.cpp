@@ -174,8 +174,13 @@ class LoadTests {
     const Report report = rounds_.record([&] { outcome = run_stress_command(bench_, entries); });
     for (const Card& card : bench_.scope.cards) {
       if (std::count(gpus.begin(), gpus.end(), card.number()) == 0) continue;
-      outcomes[card.number()] = outcome;
-      note("stress", card, report, ran_through(outcome));
+      const auto seen = report.per_gpu.find(card.number());
+      const bool worked = seen != report.per_gpu.end() && seen->second.active_region;
+      outcomes[card.number()] =
+          worked || !ran_through(outcome)
+              ? outcome
+              : Outcome{Grade::skip, "the command ended well, but the card was never seen at work"};
+      note("stress", card, report, worked && ran_through(outcome));
     }
     return outcomes;
   }

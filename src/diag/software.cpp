@@ -8,13 +8,12 @@
 #include "device/health_reader.hpp"
 #include "diag/load_link.hpp"
 #include "diag/occupancy.hpp"
+#include "health/card_checks.hpp"
 
 namespace wattlap::diag {
 namespace {
 
 // DCGM's limits.
-constexpr std::uint64_t kTooManyRetiredPages = 63;
-constexpr std::uint64_t kManyRemappedRows = 512;
 
 struct Meddler {
   Vendor vendor;
@@ -110,13 +109,13 @@ Outcome test_retired_pages(const HealthReadings& health) {
   const std::string seen = join(counts, " and ");
   if (health.retirement_failed == true)
     return {Grade::fail, "bad memory could not be retired; take the card out of service", figures};
-  if (health.retired_pages >= kTooManyRetiredPages)
-    return {Grade::fail, fmt::format("{}; at {} pages a card should be replaced", seen, kTooManyRetiredPages),
+  if (health.retired_pages >= kRetiredPagesToFail)
+    return {Grade::fail, fmt::format("{}; at {} pages a card should be replaced", seen, kRetiredPagesToFail),
             figures};
   if (health.retirement_pending == true)
     return {Grade::warn, "a retirement is pending; reset the card to complete it", figures};
-  if (health.remapped_rows >= kManyRemappedRows)
-    return {Grade::warn, fmt::format("{}; at {} rows a card should be examined", seen, kManyRemappedRows),
+  if (health.remapped_rows >= kRemappedRowsToWarn)
+    return {Grade::warn, fmt::format("{}; at {} rows a card should be examined", seen, kRemappedRowsToWarn),
             figures};
   if (counts.empty()) return {Grade::skip, "the card gives no count of retired pages or remapped rows"};
   return {Grade::pass, seen, figures};

@@ -13,8 +13,6 @@ using Outcome = Finding::Outcome;
 using Seen = const CardWindowSeen&;
 using Count = std::optional<std::uint64_t>;
 
-constexpr std::uint64_t kRetiredPagesToFail = 63;
-constexpr std::uint64_t kRemappedRowsToWarn = 512;
 constexpr double kLinkErrorsPerSecToFail = 100;
 constexpr double kBusyForFullLink = 0.5;
 constexpr double kThermalShareToWarn = 0.10;
@@ -110,17 +108,19 @@ Finding check_pcie_link(Seen seen) {
     return card != nullptr && card->sample && card->sample->gpu_busy_fraction >= kBusyForFullLink;
   };
   if (health.pcie.lanes < health.best_pcie.lanes) {
-    if (health.narrows_at_idle && !busy(&seen.now))
+    const bool like_its_siblings =
+        health.may_be_narrow && health.pcie.lanes >= seen.now.most_lanes_of_its_model;
+    if ((health.narrows_at_idle || like_its_siblings) && !busy(&seen.now))
       return {Outcome::not_checked, "its link is narrow, as this card's may be while it is idle"};
     return found(
         Outcome::warn,
         "its PCIe link has {:g} lanes, of the {:g} that it can; unless the slot has no more, reseat it",
         *health.pcie.lanes, *health.best_pcie.lanes);
   }
-  // Any card may slow its link while it is idle.
-  if (!busy(&seen.now) || !health.pcie.gigatransfers ||
-      !(health.pcie.gigatransfers < health.best_pcie.gigatransfers))
-    return {};
+  if (!health.pcie.gigatransfers || !(health.pcie.gigatransfers < health.best_pcie.gigatransfers)) return {};
+  if (!busy(&seen.now))
+    return {Outcome::not_checked,
+            "its link has all its lanes, but is slow, as any card's may be while it is idle"};
   return found(Outcome::warn,
                "under load its PCIe link runs at {:g} GT/s, of the {:g} that it can; unless the slot is no "
                "faster, reseat it and check the BIOS",
@@ -170,8 +170,12 @@ Finding check_inforom(Seen seen) {
 Finding check_links_up(Seen seen) {
   const HealthReadings& health = seen.now.health;
   if (!health.links_up) return not_reported();
+  const std::string model = to_lower(seen.now.model);
+  const bool may_be_unbridged = *health.links_up == 0 && model.find("sxm") == std::string::npos &&
+                                (model.find("pcie") != std::string::npos || model.ends_with("nvl") ||
+                                 model.find("rtx") != std::string::npos);
   const int expected =
-      std::max({seen.most_links_of_its_kind.value_or(0),
+      std::max({may_be_unbridged ? 0 : seen.now.most_links_of_its_model.value_or(0),
                 seen.before != nullptr ? seen.before->health.links_up.value_or(0) : 0,
                 *health.links_up > 0 ? *health.links_up + health.links_down.value_or(0) : 0});
   if (expected == 0) return {Outcome::not_checked, "no link of its kind is up, so there may be none fitted"};
@@ -271,7 +275,9 @@ Finding check_xids(Seen seen) {
   for (const int xid : std::span(*errors.xids).last(count)) {
     if (Finding finding = judge_xid(xid); finding.outcome > worst.outcome) worst = std::move(finding);
   }
-  return worst;
+  // Silence from a card that says nothing else is no good sign.
+  return worst.outcome == Outcome::passed && check_presence(seen).outcome != Outcome::passed ? not_reported()
+                                                                                             : worst;
 }
 
 constexpr std::array<CardCheck, 15> kCardChecks{{{"device", "presence", check_presence},

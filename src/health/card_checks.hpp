@@ -12,7 +12,6 @@ struct CardWindowSeen {
   const CardObservation& now;
   const CardObservation* xids_from;
   double seconds = 0;
-  std::optional<int> most_links_of_its_kind;
 };
 
 struct Finding {
@@ -28,6 +27,9 @@ struct CardCheck {
 };
 
 std::span<const CardCheck> card_checks();
+
+constexpr std::uint64_t kRetiredPagesToFail = 63;
+constexpr std::uint64_t kRemappedRowsToWarn = 512;
 
 /// What an XID means for the card. Those that a faulty program causes pass.
 Finding judge_xid(int xid);

@@ -17,23 +17,12 @@ void settle_status(HealthReport& report) {
     report.status = report.incidents.front().severity;
     return;
   }
-  // A card of which nothing is known must not pass on the strength of the others.
-  const auto has_a_pass = [&](const CheckReport& skipped) {
-    return std::any_of(report.passed.begin(), report.passed.end(),
-                       [&](const CheckReport& check) { return check.gpu == skipped.gpu; });
-  };
+  // A card that gives no reading must not pass on the strength of the others, or of its own stale counts.
+  const auto is_presence = [](const CheckReport& check) { return check.check == "presence"; };
   report.status =
-      !report.passed.empty() && std::all_of(report.not_checked.begin(), report.not_checked.end(), has_a_pass)
-          ? "pass"
-          : "unknown";
-}
-
-std::optional<int> most_links_among(const Observation& node, const std::string& model) {
-  std::optional<int> most;
-  for (const CardObservation& card : node.cards) {
-    if (card.model == model) most = std::max(most, card.health.links_up);
-  }
-  return most;
+      report.passed.empty() || std::any_of(report.not_checked.begin(), report.not_checked.end(), is_presence)
+          ? "unknown"
+          : "pass";
 }
 
 }  // namespace
@@ -44,7 +33,7 @@ HealthReport judge_health(const Observation* before, const Observation& now, con
   for (const CardObservation& card : now.cards) {
     const CardObservation* earlier = before != nullptr ? before->find(card.gpu) : nullptr;
     const CardWindowSeen seen{earlier, card, xids_from != nullptr ? xids_from->find(card.gpu) : earlier,
-                              window_sec, most_links_among(now, card.model)};
+                              window_sec};
     for (const CardCheck& check : card_checks()) {
       Finding finding = check.judge(seen);
       if (finding.outcome == Finding::Outcome::passed) {
@@ -78,7 +67,10 @@ void keep_incidents(const HealthReport& earlier, HealthReport& report) {
     const auto same = [&](const auto& other) {
       return other.gpu == incident.gpu && other.check == incident.check;
     };
-    if (std::any_of(report.incidents.begin(), report.incidents.end(), same)) continue;
+    const auto known = std::find_if(report.incidents.begin(), report.incidents.end(), same);
+    if (known != report.incidents.end() && known->severity != "fail" && incident.severity == "fail")
+      *known = incident;
+    if (known != report.incidents.end()) continue;
     std::erase_if(report.passed, same);
     std::erase_if(report.not_checked, same);
     report.incidents.push_back(incident);

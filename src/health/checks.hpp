@@ -15,7 +15,7 @@ HealthReport judge_health(const Observation* before, const Observation& now,
 /// A card that left before anyone looked shows only in the count.
 void expect_cards(std::size_t expected, std::size_t found, HealthReport& report);
 
-/// Adds those of `earlier`'s incidents whose check has none in `report`.
+/// Adds those of `earlier`'s incidents whose check has none as grave in `report`.
 void keep_incidents(const HealthReport& earlier, HealthReport& report);
 
 /// Only what is about these cards, or about none.

@@ -14,6 +14,8 @@ struct CardObservation {
   PerCause<std::optional<double>> throttled_sec;  ///< Running totals.
   std::optional<double> power_throttle_share;     ///< Lately. Only the daemon knows it.
   HealthReadings health;
+  std::optional<double> most_lanes_of_its_model;
+  std::optional<int> most_links_of_its_model;  ///< That are up, on any card of the node.
 
   std::optional<std::string> lost() const { return health.lost ? health.lost : silent; }
 };
@@ -25,6 +27,12 @@ struct Observation {
   /// Null if it has no such card.
   const CardObservation* find(int gpu) const;
 };
+
+constexpr const char* kBlockedInDriver = "a read is blocked in the driver";
+
+/// Gives a card its own of the whole node's readings, and what it has to be held against.
+void add_health_readings(const std::vector<Card>& node, const std::map<int, HealthReadings>& readings,
+                         CardObservation& card);
 
 /// What it means that a sample lacks a card. Nothing if that tells nothing of the card: the source is
 /// at fault, or the firmware had nothing new.

@@ -22,7 +22,7 @@ Result<HealthObserver> HealthObserver::open(const RunOptions& options, const Sig
   observer.reader_ = make_health_reader(opened.source->name(), options.source);
   observer.source_ = std::move(opened.source);
   observer.cards_ = scope->cards;
-  observer.cards_found_ = inventory.cards.size();
+  observer.node_ = inventory.cards;
   return observer;
 }
 
@@ -39,15 +39,15 @@ void HealthObserver::add_throttling(const EdgeRead& edge, CardObservation& card)
   }
 }
 
-Observation HealthObserver::observe() {
+Observation HealthObserver::observe(const PollFlag& cancel) {
   // Side by side, so that a slow or hung source costs its time only once.
-  const PollFlag never;
-  auto readings = std::async(std::launch::async, [&] { return reader_->read(cards_, never); });
-  auto statuses = std::async(std::launch::async, [&] { return source_->read_status(true, never); });
-  auto edges = std::async(std::launch::async, [&] { return source_->read_edge(true, never); });
+
+  auto readings = std::async(std::launch::async, [&] { return reader_->read(node_, cancel); });
+  auto statuses = std::async(std::launch::async, [&] { return source_->read_status(true, cancel); });
+  auto edges = std::async(std::launch::async, [&] { return source_->read_edge(true, cancel); });
   if (source_->is_direct()) edges.wait_for(std::chrono::milliseconds(100));
   Sample sample;
-  const Result<void> sampled = source_->read_sample(sample, never);
+  const Result<void> sampled = source_->read_sample(sample, cancel);
   const EdgeRead edge = edges.get();
   const Status status = statuses.get();
   const std::map<int, HealthReadings> health = readings.get();
@@ -59,10 +59,14 @@ Observation HealthObserver::observe() {
     for (const CardSample& seen : sample.cards) {
       if (sampled && seen.gpu == gpu) card.sample = seen;
     }
+    if (card.sample) have_answered_.insert(gpu);
     if (!card.sample) card.silent = why_silent(*source_, sampled, sample);
+    // A tool that hangs may be at fault itself. A driver that did answer, and now does not, is the card's.
+    if (!sampled && !card.silent && source_->is_direct() && have_answered_.contains(gpu))
+      card.silent = kBlockedInDriver;
     if (card.sample && edge.slow.contains(gpu)) card.sample->power_cap_w = edge.slow.at(gpu).power_cap_w;
     if (status.errors.contains(gpu)) card.errors = status.errors.at(gpu);
-    if (health.contains(gpu)) card.health = health.at(gpu);
+    add_health_readings(node_, health, card);
     add_throttling(edge, card);
   }
   if (!first_edge_) first_edge_ = edge;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "health/observation.hpp"
 #include "launch/run_options.hpp"
 #include "launch/signals.hpp"
@@ -12,10 +14,13 @@ class HealthObserver {
   /// Fails as kNoAnswer if the source shows no card.
   static Result<HealthObserver> open(const RunOptions& options, const SignalInbox& signals);
 
-  Observation observe();
+  /// From one thread at a time.
+  Observation observe(const PollFlag& cancel = PollFlag());
+
+  const Source& source() const { return *source_; }
 
   /// On the whole node, in scope or not.
-  std::size_t cards_found() const { return cards_found_; }
+  std::size_t cards_found() const { return node_.size(); }
 
  private:
   void add_throttling(const EdgeRead& edge, CardObservation& card);
@@ -23,7 +28,8 @@ class HealthObserver {
   std::unique_ptr<Source> source_;
   std::unique_ptr<HealthReader> reader_;
   std::vector<Card> cards_;
-  std::size_t cards_found_ = 0;
+  std::vector<Card> node_;
+  std::set<int> have_answered_;
   std::optional<EdgeRead> first_edge_;
 };
 

@@ -69,6 +69,8 @@ Result<void> check_policy(const Policy& policy) {
     if (!(seconds >= 0 && seconds <= kLongestPolicySec))
       return fail("a policy's durations are of a week at most");
   }
+  if (policy.timeout_sec <= 0 || policy.within_sec <= 0)
+    return fail("--timeout and --within must be above 0");
   if (policy.diag_level && (*policy.diag_level < 1 || *policy.diag_level > 3))
     return fail("a diagnostic's level is 1, 2 or 3");
   if (!policy.command.empty() && !policy.command.front().starts_with('/'))
@@ -102,11 +104,13 @@ Episode::Turn Episode::see(const Policy& policy, const Condition& condition, con
     return Turn::none;
   }
   if (!other_side_since_) other_side_since_ = at;
-  // A counter's window has already kept it waiting.
-  const double to_clear_sec = condition.is_counter ? 0 : policy.clear_after_sec;
+  // A counter's window has already kept it waiting, unless an earlier daemon took that window with it.
+  const double counter_sec = was_inherited_ ? policy.within_sec : 0;
+  const double to_clear_sec = condition.is_counter ? counter_sec : policy.clear_after_sec;
   if (to_seconds(at - *other_side_since_) < (firing_ ? to_clear_sec : policy.for_sec)) return Turn::none;
   other_side_since_.reset();
   firing_ = !firing_;
+  was_inherited_ = false;
   return firing_ ? Turn::fired : Turn::cleared;
 }
 

@@ -44,7 +44,7 @@ class Episode {
  public:
   enum class Turn { none, fired, cleared };
 
-  explicit Episode(bool firing = false) : firing_(firing) {}
+  explicit Episode(bool firing = false) : firing_(firing), was_inherited_(firing) {}
 
   /// A reading that is unread neither fires nor clears.
   Turn see(const Policy& policy, const Condition& condition, const CardObservation& card, Instant at);
@@ -56,6 +56,7 @@ class Episode {
   double rise_of(double total, Duration within, Instant at);
 
   bool firing_;
+  bool was_inherited_;
   double value_ = 0;
   std::optional<Instant> other_side_since_;
   std::optional<double> last_total_;

@@ -12,6 +12,13 @@ namespace {
 
 constexpr int kRefused = 125;
 
+Result<void> prepare_parts(const RoundParts& parts, RunOptions& options) {
+  for (RoundPart* part : parts) {
+    if (auto ready = part->prepare(options); !ready) return ready;
+  }
+  return {};
+}
+
 void write_placeholder(const RunOptions& options, const OutputFile& file) {
   const auto source = make_source(options.source.source, options.source);
   Report report = report_header(options, read_clocks());
@@ -41,9 +48,7 @@ Result<RoundOutcome> run_round(RunOptions options, const SignalInbox& signals, c
   auto channels = Channels::open(options);
   if (!channels) return failure_of(channels);
   if (step && step->local_rank == 0) channels->tasks = TaskGroup::lead(*step);
-  for (RoundPart* part : parts) {
-    if (const auto ready = part->prepare(options); !ready) return failure_of(ready);
-  }
+  if (const auto ready = prepare_parts(parts, options); !ready) return failure_of(ready);
 
   // Finding the cards can take long enough to be killed in. Only a card's name can still get the round
   // refused.

@@ -220,7 +220,7 @@ def test_a_stress_command_is_judged_by_its_exit_status():
     assert (seen.exit, seen.each("power")) == (1, ["skip"])
     assert seen.says("stress").endswith("status 7: it broke")
     assert rig.diag("--level 3 --stress-command absent").exit == 3
-    assert rig.diag("--level 3 --stress-command 'true > made'").each("stress") == ["pass"]
+    assert rig.diag("--level 3 --stress-command 'true > made'").each("stress") == ["skip"]
     assert not Path("made").exists()
 
 

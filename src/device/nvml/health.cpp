@@ -31,6 +31,8 @@ class NvmlHealth final : public HealthReader {
         readings[card.number()].lost = api_.describe(code);
       } else if (device != nullptr) {
         readings[card.number()] = read_card(device);
+        readings[card.number()].narrows_at_idle = card.name.value_or("").find("RTX") != std::string::npos;
+        readings[card.number()].may_be_narrow = true;
         if (code == kResetRequired) readings[card.number()].recovery = "a reset";
       }
     }

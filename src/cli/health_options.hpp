@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cli/card_options.hpp"
+#include "health/round_health.hpp"
+
+// What `health`, `run` and `sweep` share.
+namespace wattlap::cli {
+
+Option expected_cards_option(std::optional<std::uint64_t>& expected);
+
+/// Nothing if no daemon reads the cards that `cards` name.
+std::optional<Result<HealthReport>> daemons_health(const std::optional<std::string>& socket,
+                                                   const RunOptions& cards, std::optional<Duration> window,
+                                                   std::size_t expected);
+
+struct HealthFlags {
+  bool wanted = false;
+  std::optional<std::uint64_t> expected;
+  DaemonSocket socket = new_daemon_socket();
+
+  std::vector<Option> options();
+  RoundHealth part(const SignalInbox& signals) const;
+};
+
+}  // namespace wattlap::cli
