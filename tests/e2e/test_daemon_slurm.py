@@ -41,13 +41,13 @@ class Site:
         lines = [f"{name}={shlex.quote(str(value))}\n" for name, value in (variables | changes).items()]
         (self.scripts / "wattlap.conf").write_text("".join(lines))
 
-    def call(self, *scripts, **variables):
+    def call(self, *scripts, status=0, **variables):
         env = {"SLURM_JOB_ID": "7", "SLURM_JOB_GPUS": "1", "SLURM_JOB_UID": str(NOBODY)} | variables
         for name in scripts:
             result = subprocess.run(
                 [self.scripts / name], env=env, capture_output=True, timeout=PATIENCE_SEC, check=False
             )
-            assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+            assert (result.returncode, result.stdout, result.stderr) == (status, b"", b"")
 
     def jobs(self):
         return json.loads(self.node.ask("job", "list", "--json"))["jobs"]
@@ -159,3 +159,36 @@ def test_the_epilog_restores_what_a_killed_round_left_and_leaves_targets_alone()
     assert node.each("power_cap_w") == [900, 500]
     site.call("epilog")
     assert node.each("power_cap_w") == [900, 700]
+
+
+def test_a_failing_card_drains_the_node_only_when_health_is_asked_for():
+    site = Site()
+    site.configure(WATTLAP_HEALTH=1)
+    site.node.set("--state", "pcie-lanes=8:1")
+    site.call("prolog", "epilog")
+    assert site.report()["health"]["status"] == "warn"
+
+    site.call("prolog")
+    site.node.set("--state", "uncorrectable=1:1")
+    site.call("epilog", status=1)
+    assert site.report()["health"]["status"] == "fail"
+    site.call("prolog", status=1, SLURM_JOB_ID="8")
+    assert "uncorrectable ECC error" in site.log.read_text()
+    # The prolog judges the job's cards, and the epilog all of them.
+    site.call("prolog", SLURM_JOB_GPUS="0")
+    site.call("epilog", status=1, SLURM_JOB_GPUS="0")
+
+    site.configure()
+    site.call("prolog", "epilog")
+
+
+def test_with_health_asked_for_nothing_but_a_failing_card_drains_the_node():
+    site = Site()
+    site.configure(WATTLAP_HEALTH=1)
+    site.call("prolog", "epilog", SLURM_JOB_GPUS="9")
+    assert site.node.daemon.stop() == 0
+    site.call("prolog")
+    site.configure(WATTLAP_HEALTH=1, WATTLAP_SYSFS_ROOT="/absent")
+    site.call("epilog")
+    site.configure(WATTLAP_HEALTH=1, WATTLAP_PROGRAM="/absent/wattlap")
+    site.call("prolog", "epilog")
