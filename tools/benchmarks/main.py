@@ -16,6 +16,7 @@ import results_at_scale
 from measure import Figure
 
 import daemon
+import health
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "amd_smi_accuracy": amd_smi_accuracy.run,
@@ -23,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "daemon": daemon.run,
     "direct_sources": direct_sources.run,
     "governor": governor.run,
+    "health": health.run,
     "kills": kills.run,
     "markers": markers.run,
     "merge_at_scale": merge_at_scale.run,
