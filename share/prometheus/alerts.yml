@@ -36,6 +36,18 @@ groups:
           severity: critical
         annotations:
           summary: Card {{ $labels.gpu }} of {{ $labels.instance }} had an uncorrectable ECC error in the last hour
+      - alert: WattlapCardFailing
+        expr: wattlap_gpu_health_status == 2
+        labels:
+          severity: critical
+        annotations:
+          summary: Card {{ $labels.gpu }} of {{ $labels.instance }} fails a {{ $labels.system }} check; see 'wattlap health'
+      - alert: WattlapPolicyFiring
+        expr: wattlap_gpu_policy_firing == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: Policy {{ $labels.policy }} is firing on card {{ $labels.gpu }} of {{ $labels.instance }}
       - alert: WattlapXid
         expr: increase(wattlap_gpu_xid_errors_total[15m]) > 0
         labels:

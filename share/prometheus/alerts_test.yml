@@ -145,3 +145,29 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: The daemon on bad set a corrupt state file aside; its log names it
+  - interval: 1m
+    input_series:
+      - series: 'wattlap_gpu_health_status{instance="bad",gpu="0",system="memory"}'
+        values: 0x10 2x20
+      - series: 'wattlap_gpu_health_status{instance="good",gpu="0",system="pcie"}'
+        values: 2x10 1x20
+    alert_rule_test:
+      - alertname: WattlapCardFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad, gpu: "0", system: memory}
+            exp_annotations:
+              summary: Card 0 of bad fails a memory check; see 'wattlap health'
+  - interval: 1m
+    input_series:
+      - series: 'wattlap_gpu_policy_firing{instance="bad",gpu="0",policy="hot"}'
+        values: 0x10 1x20
+      - series: 'wattlap_gpu_policy_firing{instance="good",gpu="0",policy="hot"}'
+        values: 1x10 0x20
+    alert_rule_test:
+      - alertname: WattlapPolicyFiring
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, gpu: "0", policy: hot}
+            exp_annotations:
+              summary: Policy hot is firing on card 0 of bad
