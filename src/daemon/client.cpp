@@ -90,8 +90,12 @@ Result<nlohmann::json> find_daemon(const std::optional<std::string>& socket, con
     if (name == "amd-smi") return options.amd_smi.value_or("");
     return name == "sysfs" ? options.sysfs_root : options.nvml_library;
   };
-  if (path_in(source) != path_in({}) &&
-      !same_file(path_in(source), path_in(daemon->at("paths").get<SourceOptions>())))
+  // A socket that is named counts for more than a path that was only inherited.
+  const SourceOptions inherited{.amd_smi = variable("WATTLAP_AMD_SMI"),
+                                .sysfs_root = variable("WATTLAP_SYSFS_ROOT").value_or(""),
+                                .nvml_library = variable("WATTLAP_NVML_LIBRARY").value_or("")};
+  const bool is_meant = path_in(source) != path_in({}) && !(socket && path_in(source) == path_in(inherited));
+  if (is_meant && !same_file(path_in(source), path_in(daemon->at("paths").get<SourceOptions>())))
     return fail("the daemon does not read {}", path_in(source));
   return daemon;
 }

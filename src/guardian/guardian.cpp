@@ -22,6 +22,12 @@ void forget_clocks(Settings& now, const Settings& touched) {
   if (touched.mclk) now.mclk.reset();
 }
 
+/// So that the sum of the caps stays within any budget.
+void put_falling_caps_first(auto& cards) {
+  std::stable_partition(cards.begin(), cards.end(),
+                        [](const auto* held) { return held->wanted.power_cap_w <= held->now.power_cap_w; });
+}
+
 }  // namespace
 
 Result<void> Guardian::lock(const CardRef& card, Duration patience) {
@@ -127,7 +133,9 @@ Result<void> Guardian::change(const Cards& cards) {
   for (const Result<void>& read : reread(stale, topics_of(stale))) {
     if (!read) return read;
   }
-  for (Held* held : cards) {
+  Cards in_order = cards;
+  put_falling_caps_first(in_order);
+  for (Held* held : in_order) {
     // A lock that NVML refused is known not to be there. On AMD only a read tells, and reads can mislead.
     held->written_to =
         held->written_to || (!held->found.state.locks_clocks && !grants(held->now, held->wanted));
@@ -182,9 +190,7 @@ Result<void> Guardian::restore_once() {
   // A card that cannot be read is still written to, and a write that fails may not have been needed.
   // Only the last read decides.
   reread(cards, topics_of(cards));
-  // Caps that fall go first, so that their sum stays within any budget.
-  std::stable_partition(cards.begin(), cards.end(),
-                        [](const Held* held) { return held->saved.power_cap_w <= held->now.power_cap_w; });
+  put_falling_caps_first(cards);
   for (Held* held : cards) {
     if (held->written_to) forget_clocks(held->now, held->saved);
     if (held->written_to) held->now.power_cap_w.reset();

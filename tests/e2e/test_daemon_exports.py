@@ -94,7 +94,7 @@ SIMULATED = {
     "memory_utilization_ratio": {"0": near(0.4), "1": 0},
     "memory_used_bytes": {"0": near(0.85 * 288 * 2**30, 0.01)},
     "temperature_celsius": {"0 hotspot": near(55, 0.4), "0 memory": near(47, 0.4)},
-    "ecc_errors_total": {"0 correctable": 17, "0 uncorrectable": 1},
+    "ecc_errors_total": {"0 correctable": 17, "0 uncorrectable": 0},
     "pcie_replays_total": {"0": 120, "1": 120},
     "xid_errors_total": {"0": 0, "1": 0},
     "job_info": {f"0 {AWKWARD_ID}": 1, f"1 {AWKWARD_ID}": None},

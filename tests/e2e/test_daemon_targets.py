@@ -72,8 +72,9 @@ def test_a_card_that_cannot_be_mended_fails_enforce_and_needs_forget():
     assert daemon.targets("state") == ["held", "failed"]
     assert daemon.metric("gpu_target_failed", gpu=1) == 1
     assert "--forget" in daemon.refusal("target clear")
-    assert daemon.node.each("power_cap_w") == [1100, 1000]
+    assert daemon.node.each("power_cap_w") == [900, 1000]
     daemon.run("target clear --forget")
+    assert daemon.node.each("power_cap_w") == [1100, 1000]
     assert daemon.targets("state") == ["none", "none"]
 
 

@@ -11,7 +11,8 @@ from harness import PATIENCE_SEC, SIM, execute, processes_marked, wait_until, wa
 from sim_node import on_every_source
 
 # It ends only once the node has ticked, and with that taken up any new fault.
-BRIEF_LOAD = "wattlap-sim load --tokens 200"
+# Light, so that it draws little more than an idle card; and long enough for a starved sampler to see.
+BRIEF_LOAD = "wattlap-sim load --duration 1.5 --intensity 0.02"
 
 
 def make_files(*paths):
@@ -91,6 +92,7 @@ def test_conflicting_variables():
 
 def test_retired_pages():
     rig = Rig()
+    (rig.folder / "ras/gpu_vram_bad_pages").unlink()
     assert rig.diag().each("retired_pages") == ["skip"]
     for states, status in [("R" * 62, "pass"), ("R" * 63, "fail"), ("RP", "warn"), ("PF", "fail")]:
         lines = [f"0x{page:08x} : 0x00001000 : {state}\n" for page, state in enumerate(states)]
@@ -208,7 +210,7 @@ def test_no_load_outlives_wattlap(number, ours, isolated):
 def test_a_stress_command_gets_the_cards_in_its_mask(source):
     rig = Rig(source, "--hip-order 1,0", gpus=2)
     rig.env["HIP_VISIBLE_DEVICES"] = "0"
-    seen = rig.stress("wattlap diag --json > inner.json", "--gpus 1")
+    seen = rig.stress(f"wattlap diag --json > inner.json; {BRIEF_LOAD}", "--gpus 1 --interval 20ms")
     assert seen.each("stress") == ["pass"]
     inner = subprocess.CompletedProcess([], 0, Path("inner.json").read_text(), "")
     assert {gpu for _, gpu in Diagnosis(inner).tests} == {None, 1}
@@ -237,7 +239,7 @@ def test_replays_fail_above_the_limit():
     count = rig.folder / "pcie_replay_count"
     for replays, status in [(80, "pass"), (81, "fail")]:
         count.write_text("174\n")
-        assert rig.stress(f"echo {174 + replays} > {count}").each("load_replays") == [status]
+        assert rig.stress(f"echo {174 + replays} > {count}; {BRIEF_LOAD}").each("load_replays") == [status]
 
 
 def test_heat_counts_against_a_badly_cooled_card():
@@ -260,8 +262,8 @@ def test_peak_power_against_the_target(target, status, words):
     # A starved sampler gives a skip, which is right, and so is tried again.
     seen = wait_until(
         lambda: (
-            (run := rig.stress("sleep 0.2", f"--interval 5ms {target}"))
-            and not any(cause in run.says("power") for cause in ("too few", "not read"))
+            (run := rig.stress(BRIEF_LOAD, f"--interval 5ms {target}"))
+            and not any(cause in run.says("power") for cause in ("too few", "not read", "provably"))
             and run
         )
     )

@@ -61,7 +61,7 @@ def assert_only(health, check, expected):
             NVML,
             {"recovery=0": "pass", "recovery=3": "warn", "recovery=1": "fail", "recovery=2": "fail"},
         ),
-        ("pcie_link", SOURCES, {"pcie-gen=1": "pass", "pcie-lanes=8": "warn"}),
+        ("pcie_link", SOURCES, {"pcie-lanes=16": "pass", "pcie-gen=1": None, "pcie-lanes=8": "warn"}),
         ("uncorrectable", SOURCES, {"uncorrectable=0": "pass", "uncorrectable=1": "fail"}),
         (
             "retirement",
@@ -306,3 +306,25 @@ def test_a_job_is_judged_over_its_life_and_refused_on_a_failing_card():
     daemon.run("job start unasked --gpus 1")
     assert daemon.stop_job("unasked")["health"] is None
     assert set(daemon.jobs()) == {"sick", "sound", "unasked"}
+
+
+def test_a_round_heeds_an_xid_that_only_the_daemon_saw():
+    daemon = Daemon("nvml")
+    daemon.run("health")
+    daemon.node.set("--state", "xid=79:0")
+    assert "XID 79" in daemon.node.refusal("run --source nvml --health")
+
+
+def test_a_driver_that_blocks_during_a_round_fails_it():
+    node = node_for("nvml")
+    node.wattlap("run --source nvml --health --query-timeout 2", "wattlap-sim", "set", "--fault", "hang")
+    assert incidents(read_report()["health"]) == [(0, "presence", "fail"), (1, "presence", "fail")]
+
+
+def test_links_are_held_against_cards_outside_the_scope():
+    health = health_of(node_for("nvml", "--state links-down=1:0"), "nvml", "--window 0 --gpus 0")
+    assert incidents(health) == [(0, "links_up", "fail")]
+
+
+def test_a_table_that_cannot_be_made_out_is_no_lost_card():
+    assert health_of(node_for("sysfs", "--fault bad-table:0"), "sysfs")["status"] == "unknown"

@@ -303,3 +303,48 @@ def test_another_user_may_look_at_policies_but_not_change_them(isolated):
         2,
     ]
     assert list(firing_on(daemon)) == ["hot"]
+
+
+def test_a_policy_never_raises_a_cap_that_somebody_lowered_further():
+    daemon = Daemon("nvml")
+    daemon.run(f"{HOT} --lower-cap 700")
+    heat(daemon, 95)
+    await_events(daemon, "action")
+    daemon.node.set("--cap", "500")
+    wait_until(lambda: daemon.targets("before")[1]["power_cap_w"] == 500)
+    heat(daemon, 50)
+    await_events(daemon, "action", 2)
+    assert daemon.node.each("power_cap_w") == [500, 500]
+
+
+def test_a_cap_is_lowered_again_after_a_clear_and_despite_a_sibling_out_of_range():
+    daemon = Daemon("nvml")
+    daemon.run(f"{HOT} --lower-cap 700")
+    daemon.run("policy add idle --when temperature --above 90 --lower-cap 5000")
+    heat(daemon, 95)
+    wait_until(lambda: daemon.node.each("power_cap_w") == [1100, 700])
+    daemon.run("target clear")
+    wait_until(lambda: daemon.node.each("power_cap_w") == [1100, 700])
+
+
+def test_a_restart_does_not_clear_errors_that_are_still_in_their_window():
+    daemon = Daemon("nvml")
+    daemon.run("policy add ecc --when ecc --within 1h")
+    settle(daemon)
+    daemon.node.set("--state", "uncorrectable+=1:1")
+    await_events(daemon, "fired")
+    daemon.stop()
+    daemon.start()
+    settle(daemon)
+    assert (firing_on(daemon), turns(daemon)) == ({"ecc": [1]}, [])
+
+
+def test_a_blocked_driver_counts_as_lost():
+    daemon = Daemon("nvml", "--query-timeout 1", gpus=1)
+    daemon.run("policy add gone --when lost")
+    daemon.node.set("--fault", "hang")
+    assert await_events(daemon, "fired")[0]["policy"] == "gone"
+
+
+def test_a_stray_word_is_not_taken_for_a_command():
+    assert "goes after --" in Daemon(start=False).refusal("policy add typo true --when pcie")
