@@ -24,6 +24,13 @@ void forget_clock_limit(CardReport& card) {
   if (card.limiter == "clock" || card.limiter == "none") card.limiter.reset();
 }
 
+bool setting_moved(const Report& report, int gpu, const Request& request) {
+  return std::any_of(report.warnings.begin(), report.warnings.end(), [&](const Warning& warning) {
+    return warning.gpu == gpu && ((request.power_cap_w && warning.code == "power_cap_changed") ||
+                                  (request.sclk_limit_mhz && warning.code == "clock_limit_changed"));
+  });
+}
+
 void explain_governed_limits(Report& report) {
   std::erase_if(report.warnings, [](const Warning& warning) {
     return warning.code == "clock_limit_changed" ||
@@ -177,12 +184,8 @@ void HeldSettings::add_to(Report& report) const {
     const auto card = report.per_gpu.find(gpu);
     if (card == report.per_gpu.end()) continue;
     if (limits_moved || (history.lost && found.state.locks_clocks)) forget_clock_limit(card->second);
-    const bool moved =
-        std::any_of(report.warnings.begin(), report.warnings.end(), [&](const Warning& warning) {
-          return warning.gpu == gpu && ((request_.power_cap_w && warning.code == "power_cap_changed") ||
-                                        (request_.sclk_limit_mhz && warning.code == "clock_limit_changed"));
-        });
-    const auto why = moved ? "its setting changed during the round" : lapse_of(found, card->second);
+    const auto why = setting_moved(report, gpu, request_) ? "its setting changed during the round"
+                                                          : lapse_of(found, card->second);
     if (why && !history.lost) lapse(gpu, *why);
   }
   for (const int gpu : not_set)

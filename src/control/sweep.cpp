@@ -67,7 +67,7 @@ class Sweep {
       if (round.done) continue;
       log::note(fmt::format("round {} of {}: {}{}", index + 1, rounds.size(), round.title,
                             time_left_.text(rounds.subspan(index))));
-      const Result<void> outcome = run_one(round);
+      Result<void> outcome = run_one(round);
       if (outcome || signals_.asked_to_stop_by()) continue;
       // What is wrong with the first round's rights, paths or command is wrong with every round's.
       if (!any_ran_ && outcome.error().cause != std::errc{}) return outcome;

@@ -19,6 +19,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 FILES_IN_A_BATCH = 16
+# By default the analyser spends most of a minute on each batch's few largest functions, inside libraries.
+ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000"]
 
 
 @dataclass
@@ -69,7 +71,7 @@ def main(tidy: str, database: Path, cache: Path) -> int:
         # The path-sensitive analyser spends minutes inside GoogleTest's macros.
         skipped = "-bugprone-suspicious-include" + (",-clang-analyzer-*" if batch.is_test else "")
         command = [tidy, "--quiet", f"--checks={skipped}", str(batch.path), "--", *batch.flags]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        result = subprocess.run(command + ANALYSER_BUDGET, capture_output=True, text=True, check=False)
         if result.returncode == 0:
             stamp.touch()
         else:
@@ -77,7 +79,8 @@ def main(tidy: str, database: Path, cache: Path) -> int:
         return result.returncode == 0
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(passes, make_batches(database)))
+        # The folders that come last change most often, so their findings come first.
+        results = list(pool.map(passes, reversed(make_batches(database))))
     print(f"clang-tidy: {results.count(False)} of {len(results)} batches have findings")
     return 0 if all(results) else 1
 
