@@ -69,6 +69,7 @@ Result<nlohmann::json> DaemonCall::receive() {
   for (;; wait_readable(fd(), deadline())) {
     auto reply = poll();
     if (!reply) return failure_of(reply);
+    // NOLINTNEXTLINE(modernize-return-braced-init-list): the constructor is explicit
     if (*reply) return Result<nlohmann::json>(tl::in_place, std::move(**reply));
   }
 }

@@ -13,10 +13,9 @@ Ticker::Pace pace_of_edges(bool only_on_request, Duration interval) {
 
 }  // namespace
 
-Feed::Feed(Source& source, Duration interval, Duration query_timeout, const Mailbox& mailbox,
-           Listener& listener)
+Feed::Feed(Source& source, Duration interval, Duration query_timeout, Mailbox mailbox, Listener& listener)
     : source_(source),
-      mailbox_(mailbox),
+      mailbox_(std::move(mailbox)),
       listener_(listener),
       counters_come_with_samples_(source.sample_counters_too()),
       // amd-smi's counter call is several times slower than its sample.

@@ -17,7 +17,7 @@ class Feed {
     virtual void on_status(const Status& status, bool with_errors, Instant asked) = 0;
   };
 
-  Feed(Source& source, Duration interval, Duration query_timeout, const Mailbox& mailbox, Listener& listener);
+  Feed(Source& source, Duration interval, Duration query_timeout, Mailbox mailbox, Listener& listener);
 
   void want_sample() { sampler_.restart_ticks(); }
   void want_edge() { edges_.restart_ticks(); }

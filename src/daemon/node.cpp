@@ -26,7 +26,7 @@ Result<std::unique_ptr<Node>> Node::open(const DaemonOptions& options, OpenSourc
   const auto scope = choose_cards(source.startup.inventory, options.gpus, {});
   if (!scope) return failure_of(scope);
   node->choice_ = {std::move(source.startup.inventory), scope->cards};
-  if (const auto loaded = node->load(options, state, mailbox); !loaded) return failure_of(loaded);
+  if (auto loaded = node->load(options, state, mailbox); !loaded) return failure_of(loaded);
   return node;
 }
 
@@ -42,7 +42,7 @@ Result<void> Node::load(const DaemonOptions& options, const std::shared_ptr<cons
     cards_.emplace_back(card);
     if (const auto ref = CardRef::of(card)) setup.cards.push_back(*ref);
   }
-  const auto loaded =
+  auto loaded =
       Cache::make(cards_.size(), options.cache_span, interval_)
           .map([&](Cache cache) { cache_ = std::move(cache); })
           .and_then([&] { return Groups::load(*state); })

@@ -94,6 +94,7 @@ class Targets {
   void keep_card(const std::string& key);
   bool has_drifted(const std::string& key, const Settings& wanted);
   void share_budget(const Budget& budget, const std::map<int, CardLoad>& loads);
+  void hand_out(const Budget& budget, const std::vector<Claim>& claims, const std::vector<double>& caps);
   double most_it_may_draw(const std::string& key) const;
   void note_outcome(const std::string& key, const Result<void>& outcome);
 

@@ -144,8 +144,11 @@ void Targets::share_budget(const Budget& budget, const std::map<int, CardLoad>& 
     }
   }
   const std::vector<double> caps = share_out(budget.watts, claims);
-  if (!is_worth_changing(budget.watts, claims, caps)) return;
+  if (is_worth_changing(budget.watts, claims, caps)) hand_out(budget, claims, caps);
+}
 
+void Targets::hand_out(const Budget& budget, const std::vector<Claim>& claims,
+                       const std::vector<double>& caps) {
   const auto move = [&](std::size_t index, double cap_w) {
     const std::string& key = budget.cards[index];
     const Settings wanted = overlaid(wanted_on(key), {.power_cap_w = cap_w});

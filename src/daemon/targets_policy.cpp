@@ -27,7 +27,7 @@ Result<void> Targets::hold_down(const CardRef& card, const std::map<std::string,
   CardTarget& target = state.cards[key];
   if (std::exchange(target.policy_caps_w, caps_w) != caps_w) {
     target.card = {card.number, card.dies};
-    const auto saved =
+    auto saved =
         open()
             .and_then([&] { return caps_w.empty() ? Result<void>() : note_cap_before(card, caps_w, target); })
             .and_then([&] { return save(state); });

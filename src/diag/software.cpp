@@ -66,8 +66,7 @@ Outcome test_runtime(const Bench& bench) {
     names = {"libhsa-runtime64.so.1",
              variable("ROCM_PATH").value_or("/opt/rocm") + "/lib/libhsa-runtime64.so.1"};
   for (const std::string& name : names) {
-    const Outcome opened =
-        call_load({"open", "library=" + name}, std::chrono::seconds(60), bench.cancel).outcome;
+    Outcome opened = call_load({"open", "library=" + name}, std::chrono::seconds(60), bench.cancel).outcome;
     if (opened.grade == Grade::pass) return {Grade::pass, name + " loads"};
     if (opened.grade == Grade::fail)
       return {Grade::fail, fmt::format("{} does not load: {}", name, opened.message)};
