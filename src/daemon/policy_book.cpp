@@ -213,15 +213,17 @@ void PolicyBook::work_on_cap(int gpu) {
                       outcome ? success
                               : "the cap could not be changed, and is tried again: " +
                                     std::string(split(outcome.error().message, ';').front()));
-      if (outcome && !done.due) done.to_tell.erase(name);
     }
     if (outcome) return work_on_cap(gpu);
     done.due = true;
+    done.to_tell.insert(told.begin(), told.end());
   };
   work.under_way =
       targets_.run([ref = *ref, caps](Targets& targets) { return targets.hold_down(ref, caps); }, then)
           .has_value();
   work.due = !work.under_way;
+  // Each turn is told once, however often a tick asks for the same cap meanwhile.
+  if (work.under_way) work.to_tell.clear();
 }
 
 void PolicyBook::tick() {

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -39,6 +40,8 @@ def isolated(tmp_path, monkeypatch):
             os.kill(pid, signal.SIGKILL)
     shutil.rmtree(scratch, ignore_errors=True)
     findings = "".join(log.read_text() for log in tmp_path.glob("sanitizer.*"))
+    # The leak checker says this when a test kills a process that is already leaving.
+    findings = re.sub(r"==\d+==Unable to get registers from thread \d+\.\n", "", findings)
     assert not findings, findings
 
 

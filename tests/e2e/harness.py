@@ -82,8 +82,9 @@ def wattlap(*words, **options):
 
 
 def on_node(options=""):
-    """The words that put a command on a simulated node whose amd-smi is quick."""
-    return [SIM, "--call-time", "0", "--counter-time", "0", *shlex.split(options), "--"]
+    """The words that put a command on a simulated node whose amd-smi is quick, unless told otherwise."""
+    quick = [] if "--call-time" in options else ["--call-time", "0"]
+    return [SIM, *quick, "--counter-time", "0", *shlex.split(options), "--"]
 
 
 def processes_marked(mark):

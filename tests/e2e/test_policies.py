@@ -179,6 +179,19 @@ def test_a_lowered_cap_is_put_back_when_the_policy_clears(source):
     assert daemon.node.each("power_cap_w") == [1100, 1100]
 
 
+def test_a_cap_that_is_slow_to_write_is_told_of_once():
+    daemon = Daemon("amd-smi", sim="--call-time 0.4")
+    daemon.run(f"{HOT} --lower-cap 700")
+    heat(daemon, 95)
+    await_events(daemon, "action")
+    heat(daemon, 50)
+    wait_until(lambda: "let go" in events(daemon, "action")[-1]["message"])
+    assert [event["message"] for event in events(daemon, "action")] == [
+        "the cap is held at 700 W or less",
+        "the cap is let go",
+    ]
+
+
 def test_a_lowered_cap_lies_over_a_target_never_raises_one_and_goes_with_its_policy():
     daemon = Daemon()
     daemon.run("target set --gpus 0 --power-cap 500")
