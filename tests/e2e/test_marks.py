@@ -64,12 +64,13 @@ def test_an_amd_smi_that_knows_only_violation(smi):
 
 
 def power_by_phase(smi, live, steps):
-    """Gives each phase a power of its own. No sample is under way across a change with a stale value."""
+    """Gives each phase a power of its own. A read that straddles a mark finds no power, however slow it is."""
     for phase, watts in steps:
         smi.await_samples()
         smi.answer("sample", [sample_entry(0, watts=None)])
         smi.await_samples()
         live.mark(phase)
+        smi.await_samples(0)
         smi.answer("sample", [sample_entry(0, watts=watts)])
     smi.await_samples()
     report = live.finish()
