@@ -36,3 +36,11 @@ function(wattlap_folder name)
   target_include_directories(wattlap_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(wattlap_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATELY})
 endfunction()
+
+# A module that is loaded into other people's programs, which have no sanitizer, or another one.
+# Our programs look for it in lib/wattlap, beside their own folder.
+function(wattlap_guest_library target)
+  target_compile_options(${target} PRIVATE -fno-sanitize=all)
+  set_target_properties(${target} PROPERTIES LINK_OPTIONS "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/wattlap)
+  install(TARGETS ${target} LIBRARY DESTINATION lib/wattlap)
+endfunction()

@@ -16,6 +16,7 @@ if(WATTLAP_SANITIZE STREQUAL "thread")
 endif()
 
 add_executable(unit_tests
+  activity/busy_time_test.cpp
   base/numbers_test.cpp
   base/text_test.cpp
   control/governor_rule_test.cpp
@@ -31,27 +32,31 @@ add_executable(unit_tests
   round/sequencer_test.cpp
   round/throttle_test.cpp)
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(unit_tests PRIVATE wattlap_control wattlap_round GTest::gmock GTest::gtest_main rapidcheck
+target_link_libraries(unit_tests PRIVATE wattlap_activity wattlap_control GTest::gmock GTest::gtest_main rapidcheck
                                          nlohmann_json::nlohmann_json)
 # Optimising test code only slows the build.
 target_compile_options(unit_tests PRIVATE -O0)
 
-# Compiling this is the test. It needs NVIDIA's header, which nothing else does.
-find_path(WATTLAP_NVML_INCLUDE nvml.h HINTS ENV WATTLAP_VENDOR_TOOLS /usr/local/cuda
-          PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include)
-if(WATTLAP_NVML_INCLUDE)
-  # Before CUDA 12.9 it lacks some of what wattlap can use.
-  file(STRINGS ${WATTLAP_NVML_INCLUDE}/nvml.h nvml_is_recent REGEX "define NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM")
-endif()
-if(nvml_is_recent)
-  add_library(nvml_api_check OBJECT device/nvml_api_check.cpp)
-  target_include_directories(nvml_api_check PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_include_directories(nvml_api_check SYSTEM PRIVATE ${WATTLAP_NVML_INCLUDE})
-  add_test(NAME nvml_declarations COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target nvml_api_check)
-else()
-  add_test(NAME nvml_declarations COMMAND ${CMAKE_COMMAND} -E echo "skipped: there is no nvml.h of CUDA 12.9 or later")
-  set_tests_properties(nvml_declarations PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
-endif()
+# Compiling the source is the test. It needs a header of NVIDIA's that is recent enough to have `sign`.
+function(check_against_header name source header sign)
+  find_path(WATTLAP_${name}_INCLUDE ${header} HINTS ENV WATTLAP_VENDOR_TOOLS /usr/local/cuda
+            PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include)
+  if(WATTLAP_${name}_INCLUDE)
+    file(STRINGS ${WATTLAP_${name}_INCLUDE}/${header} is_recent REGEX ${sign})
+  endif()
+  if(is_recent)
+    add_library(${name}_api_check OBJECT ${source})
+    target_include_directories(${name}_api_check PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_include_directories(${name}_api_check SYSTEM PRIVATE ${WATTLAP_${name}_INCLUDE})
+    add_test(NAME ${name}_declarations
+             COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target ${name}_api_check)
+  else()
+    add_test(NAME ${name}_declarations COMMAND ${CMAKE_COMMAND} -E echo "skipped: there is no recent ${header}")
+    set_tests_properties(${name}_declarations PROPERTIES SKIP_REGULAR_EXPRESSION "skipped")
+  endif()
+endfunction()
+check_against_header(nvml device/nvml_api_check.cpp nvml.h NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM)
+check_against_header(cupti activity/cupti_api_check.cpp cupti_activity.h CUpti_ActivityKernel9)
 
 # Goes between wattlap-load and PoCL. Without OpenCL the tests that need it are skipped.
 find_library(WATTLAP_OPENCL_LOADER libOpenCL.so.1)

@@ -91,6 +91,12 @@ void warn_of_weak_figures(const Group& group, std::vector<Warning>& warnings) {
              group.name(), wording::percent((*wide)->widest_bounds->low),
              wording::percent((*wide)->widest_bounds->high))});
   }
+  if (std::any_of(rounds.begin(), rounds.end(),
+                  [](const Digest* round) { return round->busy_is_lower_bound; })) {
+    warnings.push_back({"busy_lower_bound",
+                        {},
+                        group.name() + ": a trace is incomplete, so the busy share is only a lower bound"});
+  }
   std::set<std::pair<std::string, Figure>> seen;
   for (const Digest* round : rounds) {
     if (round->start.empty() || seen.emplace(round->start, round->metric(metric::kTime)).second) continue;

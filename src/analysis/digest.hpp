@@ -21,6 +21,7 @@ constexpr const char* kPeakPower = "max_power_w";
 constexpr const char* kTotalPower = "total_power_w";
 constexpr const char* kEnergy = "energy_j";
 constexpr const char* kTime = "measured_sec";
+constexpr const char* kBusy = "activity.busy_fraction";
 // These are followed by a kind of work, or by a latency's name.
 constexpr const char* kWork = "work.";
 constexpr const char* kRate = "per_second.";
@@ -55,6 +56,7 @@ struct Digest {
   std::map<std::string, double> metrics;  ///< Those that were read.
   std::optional<std::string> limiter;
   Figure least_throttle;  ///< The lowest serving card's share.
+  bool busy_is_lower_bound = false;
   std::optional<Interval> widest_bounds;
   std::vector<std::pair<int, double>> card_clocks_mhz;  ///< Empty unless every serving card's was read.
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <set>
 
+#include "analysis/merge_activity.hpp"
 #include "analysis/merge_health.hpp"
 #include "analysis/merge_settings.hpp"
 #include "base/numbers.hpp"
@@ -122,6 +123,7 @@ void add_node(NodeInput& input, Report& merged) {
 
   merge_settings(node, numbers, merged);
   merge_health(node, numbers, merged);
+  merge_activity(node, numbers, merged);
   add_counts(node, merged);
   merged.nodes->push_back(std::move(member));
 }

@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "base/csv_reader.hpp"
+#include "analysis/sample_rows.hpp"
 #include "base/file.hpp"
-#include "base/numbers.hpp"
-#include "base/text.hpp"
-#include "report/phase.hpp"
 
 namespace wattlap {
 namespace {
@@ -15,7 +12,6 @@ namespace {
 constexpr std::size_t kSlices = 1024;
 constexpr double kFirstSliceSec = 1e-4;
 constexpr double kLatestSec = 1e9;
-constexpr double kLargestValue = 1e9;
 constexpr std::size_t kMostCardsKept = 128;
 
 /// Which phases the rows of one slice of time were in.
@@ -60,7 +56,8 @@ class Thinner {
  public:
   explicit Thinner(const Report& report) : report_(report) { timeline_.slice_sec = kFirstSliceSec; }
 
-  void add(double time_sec, Phase phase, int gpu, Figure power_w, Figure sclk_mhz) {
+  void add(const SampleRow& sample) {
+    const auto& [time_sec, phase, gpu, power_w, sclk_mhz] = sample;
     while (time_sec >= timeline_.slice_sec * kSlices) widen();
     const auto index = std::min(static_cast<std::size_t>(time_sec / timeline_.slice_sec), kSlices - 1);
     timeline_.end_sec = std::max(timeline_.end_sec, time_sec);
@@ -87,14 +84,9 @@ class Thinner {
         timeline_.end_sec = std::max(timeline_.end_sec, end_sec);
     }
     add_phase_spans();
-    for (const auto& [gpu, card] : timeline_.cards) {
-      const auto counted = report_.per_gpu.find(gpu);
-      // A checkpoint is older than the file beside it.
-      const bool agrees = counted != report_.per_gpu.end() &&
-                          (report_.aborted ||
-                           counted->second.samples.value_or(card.measured_samples) == card.measured_samples);
-      timeline_.matches_report = timeline_.matches_report && agrees;
-    }
+    for (const auto& [gpu, card] : timeline_.cards)
+      timeline_.matches_report =
+          timeline_.matches_report && samples_match(report_, gpu, card.measured_samples);
     return std::move(timeline_);
   }
 
@@ -130,37 +122,6 @@ class Thinner {
   std::vector<PhaseSlice> phases_{kSlices};
 };
 
-Result<Timeline> thin(const std::string& path, const Report& report) {
-  // The report may come from anywhere, and a pipe or a device would never end.
-  if (!is_regular_file(path)) return fail("it is missing, or not a plain file");
-  const std::vector<std::string> names{"time_sec", "gpu", "power_w", "sclk_mhz", "phase"};
-  auto table = CsvReader::open(path, names);
-  if (!table) return failure_of(table);
-  std::array<std::size_t, 5> columns{};
-  for (std::size_t index = 0; index < columns.size(); ++index) columns[index] = *table->column(names[index]);
-
-  Thinner thinner(report);
-  for (;;) {
-    const auto more = table->next_row();
-    if (!more) return failure_of(more);
-    if (!*more || table->row_is_torn()) return thinner.finish();
-    std::array<Figure, 4> numbers;
-    for (std::size_t index = 0; index < numbers.size(); ++index) {
-      const auto number = table->number(columns[index]);
-      if (!number) return failure_of(number);
-      if (*number > kLargestValue)
-        return fail("line {}: {} is out of range", table->line_number(), names[index]);
-      numbers[index] = *number;
-    }
-    const auto& [time_sec, gpu, power_w, sclk_mhz] = numbers;
-    const auto phase = parse_phase(to_lower(table->cell(columns[4])));
-    if (!phase) return fail("line {}: {}", table->line_number(), shortened(phase.error().message, 120));
-    if (!(time_sec >= 0.0) || !(gpu >= 0.0))
-      return fail("line {} lacks a time or a card", table->line_number());
-    thinner.add(*time_sec, *phase, static_cast<int>(*gpu), power_w, sclk_mhz);
-  }
-}
-
 }  // namespace
 
 void Slice::merge(const Slice& other) {
@@ -174,9 +135,11 @@ void Slice::merge(const Slice& other) {
 
 Result<Timeline> read_timeline(const Report& report, const std::string& report_path) {
   const std::string path = path_beside(report_path, report.samples_file.value_or(""));
-  auto timeline = thin(path, report);
-  if (!timeline) return fail("{}: {}", path, timeline.error().message);
-  if (timeline->cards.empty()) return fail("{}: it holds no sample", path);
+  Thinner thinner(report);
+  const auto read = read_sample_rows(path, [&](const SampleRow& row) { thinner.add(row); });
+  if (!read) return failure_of(read);
+  Timeline timeline = thinner.finish();
+  if (timeline.cards.empty()) return fail("{}: it holds no sample", path);
   return timeline;
 }
 

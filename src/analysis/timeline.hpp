@@ -43,8 +43,6 @@ struct Timeline {
   double end_sec = 0;
   std::map<int, CardTimeline> cards;
   std::vector<PhaseSpan> phases;
-  /// False when it holds another number of samples than the report counts: a later round may have replaced
-  /// it.
   bool matches_report = true;
 };
 

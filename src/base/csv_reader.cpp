@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/numbers.hpp"
 #include "base/text.hpp"
@@ -133,8 +134,31 @@ Result<bool> CsvReader::next_line() {
   return true;
 }
 
+/// The quick way, for a line as programs write it. False if a quote stands anywhere but around a whole cell.
+bool CsvReader::split_plain_line() {
+  cells_.clear();
+  const char* at = line_.data();
+  const char* const end = at + line_.size() - (line_.ends_with('\r') ? 1 : 0);
+  for (;; ++at) {
+    const char* const start = at;
+    std::string_view cell;
+    if (at != end && *at == '"') {
+      at = static_cast<const char*>(std::memchr(at + 1, '"', static_cast<std::size_t>(end - at - 1)));
+      if (at == nullptr) return false;
+      cell = {start + 1, at++};
+    } else {
+      while (at != end && *at != separator_ && *at != '"') ++at;
+      cell = {start, at};
+    }
+    const bool may_have_blanks = !cell.empty() && (cell.front() <= ' ' || cell.back() <= ' ');
+    cells_.push_back(may_have_blanks ? trim(cell) : cell);
+    if (at == end || *at != separator_) return at == end;
+  }
+}
+
 /// False if the line ends inside quotes. A quote opens only a cell, so that 19" rack stays text.
 bool CsvReader::split_line() {
+  if (split_plain_line()) return true;
   cells_.clear();
   unquoted_.resize(line_.size());
   char* const text = unquoted_.data();

@@ -38,6 +38,9 @@ class CsvReader {
   /// Nothing for an empty cell. With semicolons or tabs between cells, a decimal comma is taken too.
   Result<std::optional<double>> number(std::size_t column);
 
+  /// False for a last line with no line break.
+  bool line_ended() const { return line_ended_; }
+
   /// Whether this row is the last, and stops short, as when its writer was killed.
   bool row_is_torn() const { return !line_ended_ && cells_.size() < header_.size(); }
 
@@ -47,6 +50,7 @@ class CsvReader {
   Result<bool> next_line();
   Result<bool> refill();
   Result<void> start(const std::string& path);
+  bool split_plain_line();
   bool split_line();
   Result<void> split_row();
   std::vector<std::string> take_as_header(const std::vector<std::string>& required);
@@ -57,7 +61,7 @@ class CsvReader {
   char line_end_ = '\n';
 
   std::string line_;
-  std::string unquoted_;  ///< What the cells are views of.
+  std::string unquoted_;  ///< What the cells are views of, unless the line is plain.
   bool line_ended_ = true;
   std::size_t line_number_ = 0;
   char separator_ = ',';

@@ -23,6 +23,9 @@ std::optional<std::string> variable(std::string_view name,
 
 std::string host_name();
 
+/// The path of the running program, with links followed.
+std::string own_program();
+
 /// The first executable file called `name` in a list of folders such as PATH's.
 std::optional<std::string> find_program(std::string_view name, std::string_view folders);
 

@@ -137,6 +137,19 @@ std::string json_escaped(std::string_view text) {
   });
 }
 
+std::string escape_csv(std::string_view text) {
+  std::string cell;
+  // Some spreadsheets also split at semicolons, whatever the quotes.
+  bool at_start = true;
+  for (const char c : printable(text)) {
+    if (at_start && std::string_view("=+-@").find(c) != std::string_view::npos) cell += '\'';
+    if (c == '"') cell += '"';
+    cell += c;
+    at_start = c == ';' || (at_start && (c == ' ' || c == '"'));
+  }
+  return cell.find_first_of(",;\" ") == std::string::npos ? cell : '"' + cell + '"';
+}
+
 std::string number_ranges(const std::vector<int>& numbers) {
   std::vector<std::string> ranges;
   for (std::size_t first = 0; first < numbers.size();) {

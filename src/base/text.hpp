@@ -34,6 +34,9 @@ std::string printable(std::string_view text);
 /// The inside of a JSON string. What is not safe to print is escaped too.
 std::string json_escaped(std::string_view text);
 
+/// One cell. Text that a spreadsheet would run as a formula gets an apostrophe before it.
+std::string escape_csv(std::string_view text);
+
 /// Sorted numbers as "0-3,6".
 std::string number_ranges(const std::vector<int>& numbers);
 

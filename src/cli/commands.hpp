@@ -16,6 +16,7 @@ CommandSpec compare_command();
 CommandSpec check_command();
 CommandSpec show_command();
 CommandSpec merge_command();
+CommandSpec activity_command();
 CommandSpec recommend_command();
 CommandSpec sweep_command();
 CommandSpec restore_command();

@@ -31,12 +31,13 @@ std::vector<Option> HealthFlags::options() {
           expected_cards_option(expected)};
 }
 
-RoundHealth HealthFlags::part(const SignalInbox& signals) const {
+std::unique_ptr<RoundHealth> HealthFlags::part(const SignalInbox& signals) const {
   // No window, since heat or errors that an earlier job caused are not this round's.
-  return {signals, expected.value_or(0), [path = socket](const RunOptions& round) {
-            const auto heard = daemons_health(*path, round, Duration::zero(), 0);
-            return heard && *heard ? std::optional(**heard) : std::nullopt;
-          }};
+  return std::make_unique<RoundHealth>(signals, expected.value_or(0),
+                                       [path = socket](const RunOptions& round) {
+                                         const auto heard = daemons_health(*path, round, Duration::zero(), 0);
+                                         return heard && *heard ? std::optional(**heard) : std::nullopt;
+                                       });
 }
 
 }  // namespace wattlap::cli

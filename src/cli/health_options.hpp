@@ -19,7 +19,7 @@ struct HealthFlags {
   DaemonSocket socket = new_daemon_socket();
 
   std::vector<Option> options();
-  RoundHealth part(const SignalInbox& signals) const;
+  std::unique_ptr<RoundHealth> part(const SignalInbox& signals) const;
 };
 
 }  // namespace wattlap::cli

@@ -94,7 +94,7 @@ Result<int> stop_job(JobSettings& settings, const Words& operands) {
   if (settings.client.wants_json()) return write_all(STDOUT_FILENO, text).map([] { return int{kDone}; });
   return parse_report(text).map([](const Report& report) {
     for (const std::string& line : totals_lines(report)) log::note(line);
-    for (const std::string& line : warning_lines(report)) log::warning(line);
+    for (const std::string& line : warning_lines(report.warnings)) log::warning(line);
     return int{kDone};
   });
 }
@@ -109,7 +109,7 @@ Result<int> show_job(JobSettings& settings, const Words& operands) {
                         [&](bool with_pictures) {
                           Document document = round_document(*report, "");
                           if (!report->label) document.title += "job " + operands[0];
-                          if (with_pictures) document.pictures = round_pictures(*report, std::nullopt);
+                          if (with_pictures) document.pictures = round_pictures(*report, {});
                           return document;
                         },
                     .json = [&] { return std::string(text); },

@@ -6,9 +6,9 @@ int main(int argc, char** argv) {
   using namespace wattlap::cli;
   wattlap::reserve_standard_descriptors();
   std::vector<CommandSpec> commands{
-      run_command(),   mark_command(),   compare_command(),   check_command(),   show_command(),
-      merge_command(), sweep_command(),  recommend_command(), restore_command(), doctor_command(),
-      watch_command(), health_command(), diag_command(),      daemon_command()};
+      run_command(),    mark_command(),     compare_command(), check_command(),     show_command(),
+      merge_command(),  activity_command(), sweep_command(),   recommend_command(), restore_command(),
+      doctor_command(), watch_command(),    health_command(),  diag_command(),      daemon_command()};
   for (const auto family : {job_commands, group_commands, target_commands, policy_commands}) {
     for (CommandSpec& command : family()) commands.push_back(std::move(command));
   }

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/control_options.hpp"
-#include "cli/health_options.hpp"
+#include "cli/part_options.hpp"
 #include "cli/round_options.hpp"
 #include "launch/round_runner.hpp"
 #include "render/round_view.hpp"
@@ -19,7 +19,7 @@ namespace {
 struct RunSettings {
   RunOptions round;
   ControlFlags control;
-  HealthFlags health;
+  PartFlags parts;
   bool quiet = false;
 };
 
@@ -36,17 +36,16 @@ void print_outcome(const RoundOutcome& outcome) {
     for (const std::string& line : totals_lines(report)) text += printable(line) + '\n';
     const auto ignored = write_all(STDERR_FILENO, text);
   }
-  for (const std::string& line : warning_lines(report)) log::warning(line);
+  for (const std::string& line : warning_lines(report.warnings)) log::warning(line);
   if (has_figures && outcome.saved_to) log::note("wrote " + *outcome.saved_to);
 }
 
 /// The cards are as they began when this returns.
-Result<RoundOutcome> record(const RunOptions& options, const ControlOptions& control,
-                            const HealthFlags& flags, const SignalInbox& signals) {
-  RoundHealth health = flags.part(signals);
+Result<RoundOutcome> record(const RunOptions& options, const ControlOptions& control, const PartFlags& flags,
+                            const SignalInbox& signals) {
+  const OptionalParts optional(flags, signals);
   HeldSettings held(control, signals);
-  RoundParts parts;
-  if (flags.wanted) parts.push_back(&health);
+  RoundParts parts = optional.list();
   if (control.changes_cards()) parts.push_back(&held);
   return run_round(options, signals, parts);
 }
@@ -57,8 +56,8 @@ std::vector<Option> run_options(RunSettings& settings) {
       {"--power-cap", "WATTS", "Hold this cap for the round", store(request.power_cap_w, parse_watts)},
       {"--sclk-limit", "MHZ", "Hold this clock limit for the round",
        store(request.sclk_limit_mhz, parse_megahertz)}};
-  return joined(joined(round_options(settings.round, settings.quiet, settings.health.socket), held),
-                joined(control_options(settings.control), settings.health.options()));
+  return joined(joined(round_options(settings.round, settings.quiet, settings.parts.health.socket), held),
+                joined(control_options(settings.control), settings.parts.options()));
 }
 
 Result<int> run(RunSettings& settings, const std::vector<std::string>& command) {
@@ -68,7 +67,7 @@ Result<int> run(RunSettings& settings, const std::vector<std::string>& command) 
   log::set_quiet(settings.quiet);
 
   const SignalInbox signals;
-  const auto outcome = record(options, *control, settings.health, signals);
+  const auto outcome = record(options, *control, settings.parts, signals);
   // It was refused, or told to stop, while the cards were being set.
   if (!outcome && !signals.pause_until(Instant{})) die_by_signal(*signals.asked_to_stop_by());
   if (!outcome) return failure_of(outcome);

@@ -8,6 +8,7 @@
 #include "render/round_pictures.hpp"
 #include "render/round_view.hpp"
 #include "report/reader.hpp"
+#include "report/side_file.hpp"
 #include "report/writer.hpp"
 
 namespace wattlap::cli {
@@ -19,18 +20,23 @@ void add_pictures(const Report& report, const std::string& path, Document& docum
     log::warning(message);
     document.warnings.push_back(message);
   };
-  std::optional<Timeline> timeline;
+  RoundTimelines timelines;
   if (!report.samples_file) {
     document.table_notes.emplace_back("Record with --samples FILE to see power and clock over time.");
   } else if (auto read = read_timeline(report, path); !read) {
     warn("there is no timeline: " + read.error().message);
   } else {
-    timeline = std::move(*read);
-    if (!timeline->matches_report)
+    timelines.samples = std::move(*read);
+    if (!timelines.samples->matches_report)
       warn("the timeline may be another round's: " + *report.samples_file +
            " does not hold the samples that the report counts");
   }
-  document.pictures = round_pictures(report, timeline);
+  if (report.activity && report.activity->timeline_file) {
+    auto busy = read_busy_timeline(path_beside(path, *report.activity->timeline_file));
+    if (!busy) warn("the busy intervals are not drawn: " + busy.error().message);
+    if (busy) timelines.busy = std::move(*busy);
+  }
+  document.pictures = round_pictures(report, timelines);
 }
 
 Result<int> show(const ResultOutput& output, const std::vector<std::string>& operands) {
@@ -46,9 +52,7 @@ Result<int> show(const ResultOutput& output, const std::vector<std::string>& ope
                         },
                     .json = [&] { return to_json_text(*report); },
                     .data_table = [&] { return cards_data_table(*report); }};
-  return output.write(forms, {path, path_beside(path, report->samples_file.value_or(""))}).map([] {
-    return int{kDone};
-  });
+  return output.write(forms, files_of(*report, path)).map([] { return int{kDone}; });
 }
 
 }  // namespace

@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/control_options.hpp"
-#include "cli/health_options.hpp"
+#include "cli/part_options.hpp"
 #include "cli/recommend_options.hpp"
 #include "cli/result_output.hpp"
 #include "cli/round_options.hpp"
@@ -27,7 +27,7 @@ namespace {
 struct SweepSettings {
   SweepOptions sweep;
   ControlFlags control;
-  HealthFlags health;
+  PartFlags parts;
   std::vector<double> caps_w;
   std::vector<double> clocks_mhz;
   RecommendOptions limits;
@@ -130,8 +130,8 @@ Result<int> sweep(SweepSettings& settings, const std::vector<std::string>& comma
   const SignalInbox signals;
   if (settings.dry_run) return print_plan(settings.sweep, *rounds, signals);
 
-  RoundHealth health = settings.health.part(signals);
-  if (settings.health.wanted) settings.sweep.other_parts.push_back(&health);
+  const OptionalParts optional(settings.parts, signals);
+  settings.sweep.other_parts = optional.list();
   const auto outcome = run_sweep(settings.sweep, *rounds, signals);
 
   if (!outcome) return failure_of(outcome);
@@ -165,8 +165,8 @@ std::vector<Option> sweep_options(SweepSettings& settings) {
       switch_option("--resume", "Run only the rounds that have no good report yet", sweep.resume),
       switch_option("--dry-run", "Check the settings and print the plan", settings.dry_run)};
   return joined(joined(joined(own, recommend_options(settings.limits)),
-                       joined(control_options(settings.control), settings.health.options())),
-                round_options(sweep.round, settings.quiet, settings.health.socket));
+                       joined(control_options(settings.control), settings.parts.options())),
+                round_options(sweep.round, settings.quiet, settings.parts.health.socket));
 }
 
 }  // namespace

@@ -105,7 +105,7 @@ class Sweep {
     }
     any_ran_ = true;
     const Report& report = outcome->report;
-    for (const std::string& line : warning_lines(report)) {
+    for (const std::string& line : warning_lines(report.warnings)) {
       if (warned_.insert(line).second) log::warning(line);
     }
     if (const auto defect = defect_of(report)) return fail("{}", defect->reason);

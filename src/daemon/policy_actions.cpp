@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "base/environment.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 
@@ -42,8 +42,7 @@ void PolicyActions::run(std::vector<std::string> command, const std::string& inp
 }
 
 void PolicyActions::diagnose(int gpu, int level, Duration timeout, Then then) {
-  std::error_code ignored;
-  std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe", ignored),
+  std::vector<std::string> command{own_program(),
                                    "diag",
                                    "--json",
                                    "--level",

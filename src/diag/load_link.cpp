@@ -1,9 +1,10 @@
 #include "diag/load_link.hpp"
 
-#include <filesystem>
 #include <limits>
 
 #include "base/capture.hpp"
+#include "base/environment.hpp"
+#include "base/file.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
 
@@ -53,9 +54,7 @@ Outcome unanswered(const Capture& run, Duration timeout, const std::string& prin
 }  // namespace
 
 LoadAnswer call_load(const std::vector<std::string>& words, Duration timeout, const PollFlag& cancel) {
-  std::error_code ignored;
-  std::vector<std::string> command{
-      std::filesystem::read_symlink("/proc/self/exe", ignored).replace_filename("wattlap-load").string()};
+  std::vector<std::string> command{path_beside(own_program(), "wattlap-load")};
   command.insert(command.end(), words.begin(), words.end());
   // A vendor's load may print without end, but to stderr, of which little is kept.
   const Capture run =

@@ -6,7 +6,6 @@
 
 #include <array>
 #include <csignal>
-#include <filesystem>
 
 #include "base/environment.hpp"
 #include "base/file.hpp"
@@ -26,9 +25,7 @@ constexpr Duration kTimeToStart = 30s;
 constexpr Duration kTimeToExit = 1s;
 
 Result<std::vector<std::string>> guardian_command(const GuardianOptions& options, bool may_prompt) {
-  std::error_code ignored;
-  const std::string path =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).replace_filename("wattlap-guardian");
+  const std::string path = path_beside(own_program(), "wattlap-guardian");
   if (!is_regular_file(path)) return fail("'{}' is missing; it belongs beside wattlap", path);
   const auto sudo = options.sudo ? find_program("sudo", variable("PATH").value_or("/usr/bin")) : std::nullopt;
   if (sudo) return may_prompt ? std::vector{*sudo, path} : std::vector<std::string>{*sudo, "-n", path};

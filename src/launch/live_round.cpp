@@ -76,6 +76,7 @@ std::string LiveRound::socket_variable() const {
 
 Result<void> LiveRound::begin(Startup startup) {
   inventory_ = std::move(startup.inventory);
+  for (RoundPart* part : parts_) outfits_.push_back(part->equip(inventory_));
   if (auto written = publisher_.write_first(checkpoint_of({})); !written) return written;
   status_.emplace(source_, std::move(startup.status));
   std::vector<Observer*> observers;
@@ -97,7 +98,12 @@ Result<void> LiveRound::start(Command& command) {
   std::vector<std::string> variables = output_->added_variables();
   variables.push_back(socket_variable());
   variables.insert(variables.end(), options_.variables.begin(), options_.variables.end());
-  auto started = command.start(options_.command, variables, signals_, [&] { output_->connect_child(); });
+  std::vector<std::string> words = options_.command;
+  for (const Outfit& outfit : outfits_) {
+    variables.insert(variables.end(), outfit.variables.begin(), outfit.variables.end());
+    words.insert(words.begin(), outfit.launcher.begin(), outfit.launcher.end());
+  }
+  auto started = command.start(words, variables, signals_, [&] { output_->connect_child(); });
   if (started) output_->start();
   return started;
 }
@@ -113,6 +119,7 @@ RoundOutcome LiveRound::follow(Subject& subject) {
   status_->finish(interrupted ? Instant{} : closing.deadline);
   context_.cut_short = ending.signal || (ending.status && ending.status->code != 0);
   const RoundTally& tally = recording_->finish();
+  header_.clocks_at_end = clocks_report(read_clocks());
   for (RoundPart* part : parts_) part->end();
   Report report = report_of(tally, false);
   report.aborted = ending.signal || missing_tasks > 0;
@@ -132,6 +139,8 @@ RoundOutcome LiveRound::follow(Subject& subject) {
   }
   if (ending.status) report.exit_code = ending.status->code;
   const ExitStatus own_exit = own.signal ? ExitStatus::from_signal(*own.signal) : ExitStatus{};
+  finish_samples(report);
+  complete_parts(report);
   RoundOutcome outcome = publish(std::move(report), own.status.value_or(own_exit));
   subject.clean_up();
   return outcome;
@@ -147,6 +156,7 @@ RoundOutcome LiveRound::abandon(const std::string& reason, const ExitStatus& exi
   add_warning(report, "not_started", {}, reason);
   report.aborted = exit.signal.has_value();
   report.exit_code = exit.code;
+  finish_samples(report);
   RoundOutcome outcome = publish(std::move(report), exit);
   outcome.not_begun = reason;
   return outcome;
@@ -283,11 +293,23 @@ Report LiveRound::checkpoint_of(const RoundTally& tally) {
   return report;
 }
 
-RoundOutcome LiveRound::publish(Report report, const ExitStatus& exit) {
+void LiveRound::finish_samples(Report& report) {
   if (const auto whole = samples_ ? samples_->finish() : Result<void>(); !whole) {
     add_warning(report, "samples_file_failed", {}, whole.error().message);
     report.samples_file.reset();
   }
+}
+
+void LiveRound::complete_parts(Report& report) {
+  // Reading a long trace takes a while, and a kill meanwhile must not cost the round's own figures.
+  if (std::any_of(outfits_.begin(), outfits_.end(),
+                  [](const Outfit& outfit) { return !outfit.variables.empty(); }))
+    publisher_.write_checkpoint(report);
+  for (RoundPart* part : parts_)
+    part->complete(report, publisher_.writes_a_file() ? std::optional(publisher_.path()) : std::nullopt);
+}
+
+RoundOutcome LiveRound::publish(Report report, const ExitStatus& exit) {
   const bool saved = publisher_.write_final(report);
   return {.report = std::move(report),
           .exit = exit,

@@ -51,12 +51,15 @@ class LiveRound {
   void check_lengths(Report& report, const RoundTally& tally);
   Report report_of(const RoundTally& tally, bool checkpoint);
   Report checkpoint_of(const RoundTally& tally);
+  void finish_samples(Report& report);
+  void complete_parts(Report& report);
   RoundOutcome publish(Report report, const ExitStatus& exit);
 
   const RunOptions& options_;
   const SignalInbox& signals_;
   Source& source_;
   RoundParts parts_;
+  std::vector<Outfit> outfits_;
   Publisher publisher_;
   std::unique_ptr<SamplesFile> samples_;
   MarkServer marks_;

@@ -12,16 +12,16 @@ constexpr std::size_t kMostKindsOfWork = 100;
 
 }  // namespace
 
-MarkServer::MarkServer(SocketFolder folder, Descriptor listener)
+MarkServer::MarkServer(PrivateFolder folder, Descriptor listener)
     : folder_(std::move(folder)),
       listener_(std::move(listener)),
       own_rank_(local_rank_in(own_environment())) {}
 
 Result<MarkServer> MarkServer::open() {
-  auto folder = SocketFolder::create();
+  auto folder = PrivateFolder::create();
   if (!folder) return failure_of(folder);
-  auto listener = listen_on(folder->socket_path());
-  if (!listener) return fail("cannot listen on {}: {}", folder->socket_path(), listener.error().message);
+  auto listener = listen_on(socket_in(*folder));
+  if (!listener) return fail("cannot listen on {}: {}", socket_in(*folder), listener.error().message);
   return MarkServer(std::move(*folder), std::move(*listener));
 }
 

@@ -10,7 +10,7 @@
 
 #include "base/unix_socket.hpp"
 #include "launch/mark.hpp"
-#include "launch/socket_folder.hpp"
+#include "launch/private_folder.hpp"
 #include "round/recording.hpp"
 
 namespace wattlap {
@@ -20,7 +20,7 @@ class MarkServer {
  public:
   static Result<MarkServer> open();
 
-  std::string socket_path() const { return folder_.socket_path(); }
+  std::string socket_path() const { return socket_in(folder_); }
 
   /// Adds what to poll for, and returns the time by which serve() must be called in any case.
   Instant watch(std::vector<pollfd>& watched) const;
@@ -42,14 +42,16 @@ class MarkServer {
     std::optional<Recording::Wait> wait;
   };
 
-  MarkServer(SocketFolder folder, Descriptor listener);
+  static std::string socket_in(const PrivateFolder& folder) { return folder.path() + "/marks"; }
+
+  MarkServer(PrivateFolder folder, Descriptor listener);
 
   void accept_clients();
   bool serve_client(Client& client, Recording& recording);
   Result<void> add_work(const Mark& mark);
   bool moves_phase(const Mark& mark) const;
 
-  SocketFolder folder_;
+  PrivateFolder folder_;
   Descriptor listener_;
   std::list<Client> clients_;
   std::optional<LocalRank> own_rank_;

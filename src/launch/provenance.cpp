@@ -19,6 +19,11 @@ std::string expand_path(std::string_view pattern) {
   return path;
 }
 
+ClocksReport clocks_report(const ClockReadings& clocks) {
+  return {clocks.boot_id.empty() ? std::nullopt : std::optional(clocks.boot_id), clocks.realtime_ns,
+          clocks.monotonic_ns, clocks.boottime_ns};
+}
+
 Report report_header(const RunOptions& options, const ClockReadings& start) {
   Report report;
   report.generator = generator();
@@ -30,8 +35,7 @@ Report report_header(const RunOptions& options, const ClockReadings& start) {
     if (!report.job_id) report.job_id = variable(name);
   }
   report.started_unix = round_to(static_cast<double>(start.realtime_ns) / 1e9, 6);
-  report.clocks = {start.boot_id.empty() ? std::nullopt : std::optional(start.boot_id), start.realtime_ns,
-                   start.monotonic_ns, start.boottime_ns};
+  report.clocks = clocks_report(start);
   return report;
 }
 

@@ -15,6 +15,8 @@ std::string_view generator();
 /// Replaces "%h" with the host's name, and "%%" with "%".
 std::string expand_path(std::string_view pattern);
 
+ClocksReport clocks_report(const ClockReadings& clocks);
+
 /// A report that says what runs, where and when, and has no figure yet.
 Report report_header(const RunOptions& options, const ClockReadings& start);
 

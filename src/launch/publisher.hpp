@@ -23,6 +23,7 @@ class Publisher {
   /// If this fails the report goes to stderr, so that the round is not lost. Returns whether it was saved.
   bool write_final(const Report& report) const;
 
+  bool writes_a_file() const { return file_->replaceable(); }
   const std::string& path() const { return file_->path(); }
 
  private:

@@ -5,6 +5,12 @@
 
 namespace wattlap {
 
+/// What the command is started with, beyond its own words and environment.
+struct Outfit {
+  std::vector<std::string> launcher;   ///< Goes before its words, and must replace itself with the command.
+  std::vector<std::string> variables;  ///< "NAME=value".
+};
+
 /// An optional part of a round, such as a setting that is held for it. All calls come from the main thread.
 class RoundPart {
  public:
@@ -12,6 +18,9 @@ class RoundPart {
 
   /// Before any counter is read. A failure refuses the round.
   virtual Result<void> prepare(RunOptions& options) = 0;
+
+  /// Once the cards are known. It must be quick, since the first counters have been read.
+  virtual Outfit equip(const Inventory& /*inventory*/) { return {}; }
 
   /// Just before the command starts.
   virtual void begin() {}
@@ -21,6 +30,10 @@ class RoundPart {
 
   /// For each checkpoint, and for the final report.
   virtual void add_to(Report& report) const = 0;
+
+  /// For the final report of a round that ran, once all else is in it and the samples file is whole.
+  /// `report_path` is empty if the report goes to a stream, beside which no file can lie.
+  virtual void complete(Report& /*report*/, const std::optional<std::string>& /*report_path*/) {}
 };
 
 using RoundParts = std::vector<RoundPart*>;

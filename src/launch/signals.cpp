@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 namespace wattlap {
@@ -12,6 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 constexpr std::array kRelayed{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP};
 /// A supervisor that signals a job's processes one by one is done within this time.
 constexpr Duration kTimeToWitness = 100ms;
@@ -50,13 +52,21 @@ std::optional<ReceivedSignal> SignalInbox::next() const {
   signalfd_siginfo info{};
   if (read(fd(), &info, sizeof info) != sizeof info) return std::nullopt;
   const int number = static_cast<int>(info.ssi_signo);
-  const bool asks_to_stop = number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+  const bool asks_to_stop = std::count(kStopSignals.begin(), kStopSignals.end(), number) > 0;
   const bool ends_round = asks_to_stop && sigismember(&ignored_at_start_, number) == 0;
   if (ends_round) asked_to_stop_by_ = number;
   return ReceivedSignal{.number = number,
                         .from_terminal = info.ssi_code == SI_KERNEL &&
                                          (number == SIGINT || number == SIGQUIT || number == SIGTSTP),
                         .ends_round = ends_round};
+}
+
+bool SignalInbox::stop_is_pending() const {
+  sigset_t pending;
+  sigpending(&pending);
+  return std::any_of(kStopSignals.begin(), kStopSignals.end(), [&](int number) {
+    return sigismember(&pending, number) == 1 && sigismember(&ignored_at_start_, number) == 0;
+  });
 }
 
 bool SignalInbox::pause_until(Instant deadline) const {

@@ -32,6 +32,9 @@ class SignalInbox {
   /// The last signal that next() gave which asks us to stop.
   std::optional<int> asked_to_stop_by() const { return asked_to_stop_by_; }
 
+  /// Whether a signal to stop is waiting. It stays for next() to give.
+  bool stop_is_pending() const;
+
   /// Waits until `deadline`, unless we are asked to stop. False if so.
   bool pause_until(Instant deadline) const;
 

@@ -144,6 +144,15 @@ void Chart::bar(const Marker& marker, std::size_t series) {
                      marker.label, R"(class="label" dx="6")");
 }
 
+void Chart::box(double from_x, double to_x, double y, double density, std::size_t series) {
+  shapes_ += fmt::format(
+      R"(<rect {} x="{}" y="{:.1f}" width="{:.3f}%" height="16" fill="currentColor" stroke="currentColor" )"
+      R"(stroke-width=".7" opacity="{:.2f}"/>)"
+      "\n",
+      coloured(series), across(from_x), down(y) - 8, 100 * (x_.position(to_x) - x_.position(from_x)),
+      0.15 + 0.85 * density);
+}
+
 void Chart::limit_across(double y, const std::string& label) {
   shapes_ += line_between("0", down(y), "100%", down(y), kLimitStyle);
   labels_ += text_at("100%", down(y) - 6, "end", label, R"(class="label")");

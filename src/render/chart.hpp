@@ -38,6 +38,8 @@ class Chart {
   void marker(const Marker& marker, std::size_t series);
   /// From the left edge to `marker`, with its label at the end.
   void bar(const Marker& marker, std::size_t series);
+  /// A stretch of a row, the paler the lower its `density`. It is never thinner than a line.
+  void box(double from_x, double to_x, double y, double density, std::size_t series);
   void limit_across(double y, const std::string& label);
   void limit_down(double x, const std::string& label);
   void add_to_legend(const std::string& name, std::size_t series);

@@ -48,6 +48,7 @@ std::vector<MetricColumn> metric_columns(const Comparison& comparison) {
   std::vector<MetricColumn> columns{{metric::kThrottle, "Throttled", wording::percent},
                                     {metric::kClock, "Clock", wording::megahertz},
                                     {metric::kCardPower, "Power/card", wording::watts}};
+  if (any_has(metric::kBusy)) columns.insert(columns.begin() + 1, {metric::kBusy, "Busy", wording::percent});
   if (any_has(metric::kEnergy) || any_has(metric::kTime)) {
     columns.push_back({metric::kEnergy, "Energy", wording::joules});
     columns.push_back({metric::kTime, "Time", wording::seconds});
@@ -122,7 +123,7 @@ Document comparison_document(const Comparison& comparison) {
       const Estimate* estimate = group.metric(column.metric);
       const Change* change = group.change(column.metric);
       row.emplace_back(column.spell(estimate ? Figure(estimate->mean) : std::nullopt),
-                       change ? change_text(*change, column.metric == metric::kThrottle) : "");
+                       change ? change_text(*change, column.metric.ends_with("_fraction")) : "");
       any_interval = any_interval || (change != nullptr && change->significant);
       any_unclear = any_unclear || row.back().note.starts_with('~');
     }

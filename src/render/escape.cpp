@@ -88,17 +88,4 @@ std::string escape_markdown(std::string_view text) {
   return escaped;
 }
 
-std::string escape_csv(std::string_view text) {
-  std::string cell;
-  // Some spreadsheets also split at semicolons, whatever the quotes.
-  bool at_start = true;
-  for (const char c : printable(text)) {
-    if (at_start && is_one_of(c, "=+-@")) cell += '\'';
-    if (c == '"') cell += '"';
-    cell += c;
-    at_start = c == ';' || (at_start && is_one_of(c, " \""));
-  }
-  return cell.find_first_of(",;\" ") == std::string::npos ? cell : '"' + cell + '"';
-}
-
 }  // namespace wattlap

@@ -12,7 +12,4 @@ std::string escape_markup(std::string_view text);
 /// No emphasis, link, mention, tag, list or table cell can start.
 std::string escape_markdown(std::string_view text);
 
-/// One cell. Text that a spreadsheet would run as a formula gets an apostrophe before it.
-std::string escape_csv(std::string_view text);
-
 }  // namespace wattlap

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "render/chart.hpp"
+#include "render/activity_view.hpp"
 #include "render/page_style.hpp"
 #include "report/wording.hpp"
 
@@ -57,8 +57,10 @@ std::vector<std::vector<const Slice*>> strokes_of(const std::vector<Slice>& slic
 
 class TimePicture {
  public:
-  TimePicture(const Report& report, const Timeline& timeline, const Quantity& quantity)
+  TimePicture(const Report& report, const Timeline& timeline, const TimeFrame& frame,
+              const Quantity& quantity)
       : timeline_(timeline),
+        frame_(frame),
         quantity_(quantity),
         cards_(cards_to_draw(report, timeline)),
         longest_gap_sec_(std::max({3.0, 3 * report.interval_sec.value_or(0), 3 * timeline.slice_sec})) {
@@ -74,20 +76,12 @@ class TimePicture {
       if (card != report.per_gpu.end() && card->second.*quantity.limit)
         limits_.insert(*(card->second.*quantity.limit));
     }
-    if (timeline.end_sec > 300) unit_ = {"min", 60};
-    if (timeline.end_sec > 3 * 3600) unit_ = {"h", 3600};
   }
 
   std::string draw() const {
     if (peak_ <= 0) return "";
     const double top = std::max(peak_, limits_.empty() ? 0 : *limits_.rbegin());
-    Chart chart(Axis::between(fmt::format("Time since the start ({})", unit_.first), 0,
-                              timeline_.end_sec / unit_.second),
-                Axis::around(quantity_.axis, 0, top * 1.03));
-    for (const PhaseSpan& span : timeline_.phases) {
-      chart.shade(span.start_sec / unit_.second, span.end_sec / unit_.second, span.phase,
-                  span.phase == "measured");
-    }
+    Chart chart = frame_.chart(Axis::around(quantity_.axis, 0, top * 1.03));
     const bool banded = thinned_ || cards_.size() > kSeriesColours.size();
     if (banded) draw_band(chart);
     for (std::size_t series = 0; series < std::min(cards_.size(), kSeriesColours.size()); ++series)
@@ -111,9 +105,9 @@ class TimePicture {
     for (const auto& stroke : strokes_of(all_cards_, longest_gap_sec_)) {
       std::vector<Point> outline;
       outline.reserve(2 * stroke.size());
-      for (const Slice* slice : stroke) outline.push_back({slice->time_sec() / unit_.second, slice->min});
+      for (const Slice* slice : stroke) outline.push_back({frame_.at(slice->time_sec()), slice->min});
       for (auto slice = stroke.rbegin(); slice != stroke.rend(); ++slice)
-        outline.push_back({(*slice)->time_sec() / unit_.second, (*slice)->max});
+        outline.push_back({frame_.at((*slice)->time_sec()), (*slice)->max});
       chart.band(outline, kGreySeries);
     }
   }
@@ -123,13 +117,14 @@ class TimePicture {
          strokes_of(timeline_.cards.at(cards_[series]).*quantity_.slices, longest_gap_sec_)) {
       std::vector<Point> points;
       points.reserve(stroke.size());
-      for (const Slice* slice : stroke) points.push_back({slice->time_sec() / unit_.second, slice->mean()});
+      for (const Slice* slice : stroke) points.push_back({frame_.at(slice->time_sec()), slice->mean()});
       chart.line(points, series);
     }
     chart.add_to_legend(fmt::format("card {}", cards_[series]), series);
   }
 
   const Timeline& timeline_;
+  const TimeFrame& frame_;
   const Quantity& quantity_;
   std::vector<int> cards_;
   double longest_gap_sec_;
@@ -137,7 +132,6 @@ class TimePicture {
   std::set<double> limits_;
   double peak_ = 0;
   bool thinned_ = false;
-  std::pair<const char*, double> unit_{"s", 1};
 };
 
 std::string throttle_picture(const Report& report) {
@@ -179,7 +173,9 @@ std::string throttle_picture(const Report& report) {
 
 }  // namespace
 
-std::vector<std::string> round_pictures(const Report& report, const std::optional<Timeline>& timeline) {
+std::vector<std::string> round_pictures(const Report& report, const RoundTimelines& timelines) {
+  const std::optional<Timeline>& timeline = timelines.samples;
+  const TimeFrame frame(report, timeline);
   const Quantity power{
       &CardTimeline::power_w, &CardReport::power_cap_w, "Power against the cap", "Power (W)", "cap",
       wording::watts};
@@ -188,7 +184,9 @@ std::vector<std::string> round_pictures(const Report& report, const std::optiona
       wording::megahertz};
   std::vector<std::string> pictures;
   if (timeline)
-    pictures = {TimePicture(report, *timeline, power).draw(), TimePicture(report, *timeline, clock).draw()};
+    pictures = {TimePicture(report, *timeline, frame, power).draw(),
+                TimePicture(report, *timeline, frame, clock).draw()};
+  if (!timelines.busy.empty()) pictures.push_back(busy_picture(report, timelines.busy, frame));
   pictures.push_back(throttle_picture(report));
   return pictures;
 }

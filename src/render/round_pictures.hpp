@@ -4,12 +4,19 @@
 #include <string>
 #include <vector>
 
+#include "activity/busy_timeline.hpp"
 #include "analysis/timeline.hpp"
 #include "report/report.hpp"
 
 namespace wattlap {
 
-/// Power and clock over time, if there is a timeline, and each card's throttle share.
-std::vector<std::string> round_pictures(const Report& report, const std::optional<Timeline>& timeline);
+/// The files beside a report, as far as they could be read.
+struct RoundTimelines {
+  std::optional<Timeline> samples;
+  BusyTimeline busy;
+};
+
+/// What there is to draw over time, and each card's throttle share.
+std::vector<std::string> round_pictures(const Report& report, const RoundTimelines& timelines);
 
 }  // namespace wattlap

@@ -10,6 +10,7 @@
 #include "analysis/digest.hpp"
 #include "analysis/verdict.hpp"
 #include "base/text.hpp"
+#include "render/activity_view.hpp"
 #include "report/warnings.hpp"
 #include "report/wording.hpp"
 
@@ -82,6 +83,8 @@ std::vector<Cell> highlights_of(const Report& report, const Digest& digest) {
                                {megahertz(digest.metric(metric::kClock)), "sustained clock"},
                                {watts(report.total_power_w), "total power"},
                                {joules(report.energy_j), "energy"}};
+  if (const Figure busy = digest.metric(metric::kBusy))
+    highlights.emplace_back(percent(busy), digest.busy_is_lower_bound ? "busy, at least" : "busy");
   if (const auto kind = main_kind_of_work({&digest})) {
     highlights.emplace_back(number(digest.metric(metric::kRate + *kind)), spaced(*kind) + "/s");
     highlights.emplace_back(joules(digest.metric(metric::kJoulesPer + *kind)), "per " + unit_of_work(*kind));
@@ -99,7 +102,7 @@ Document round_document(const Report& report, const std::string& path) {
           .table_title = "Cards",
           .table = cards_table(report),
           .table_notes = totals_lines(report),
-          .warnings = warning_lines(report),
+          .warnings = warning_lines(report.warnings),
           .details = details_of(report, digest)};
 }
 
@@ -167,6 +170,9 @@ std::vector<std::string> totals_lines(const Report& report) {
                                 megahertz(governor->resolved_efficient_mhz),
                                 megahertz(governor->resolved_max_mhz), governor->frequency_requests,
                                 governor->clipped_requests));
+  }
+  if (report.activity) {
+    for (std::string& line : activity_lines(*report.activity)) lines.push_back(std::move(line));
   }
   for (const auto& [kind, amount] : report.work) {
     const auto of = [&, &name = kind](const std::map<std::string, Figure>& figures) {

@@ -169,6 +169,47 @@ void for_each_field(MaybeConst<HealthReport> auto& health, Visit&& visit) {
 }
 
 template <typename Visit>
+void for_each_field(MaybeConst<WindowActivityReport> auto& window, Visit&& visit) {
+  visit("lead_in_sec", window.lead_in_sec);
+  visit("tail_sec", window.tail_sec);
+  visit("overrun_sec", window.overrun_sec);
+  visit("busy_ns", window.busy_ns);
+  visit("busy_fraction", window.busy_fraction);
+  visit("energy_j", window.energy_j);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<DeviceActivityReport> auto& device, Visit&& visit) {
+  visit("gpu", device.gpu);
+  visit("trace_devices", device.trace_devices);
+  visit("matched_by", device.matched_by);
+  visit("kernels", device.kernels);
+  visit("copies", device.copies);
+  visit("memsets", device.memsets);
+  visit("first_start_ns", device.first_start_ns);
+  visit("last_end_ns", device.last_end_ns);
+  visit("busy_ns", device.busy_ns);
+  visit("start_sec", device.start_sec);
+  visit("stop_sec", device.stop_sec);
+  visit("busy_fraction", device.busy_fraction);
+  visit("energy_j", device.energy_j);
+  visit("windows", device.windows);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<ActivityReport> auto& activity, Visit&& visit) {
+  visit("method", activity.method);
+  visit("clock", activity.clock);
+  visit("lower_bound", activity.lower_bound);
+  visit("dropped_records", activity.dropped_records);
+  visit("untimed_records", activity.untimed_records);
+  visit("busy_fraction", activity.busy_fraction);
+  visit("timeline_file", activity.timeline_file);
+  visit("trace_folder", activity.trace_folder);
+  visit("devices", activity.devices);
+}
+
+template <typename Visit>
 void for_each_field(MaybeConst<Warning> auto& warning, Visit&& visit) {
   visit("code", warning.code);
   visit("gpu", warning.gpu);
@@ -190,6 +231,7 @@ void for_each_field(MaybeConst<Report> auto& report, Visit&& visit) {
   visit("job_id", report.job_id);
   visit("started_unix", report.started_unix);
   visit("clocks", report.clocks);
+  visit("clocks_at_end", report.clocks_at_end);
   visit("interval_sec", report.interval_sec);
   visit("samples", report.samples);
   visit("samples_file", report.samples_file);
@@ -219,6 +261,7 @@ void for_each_field(MaybeConst<Report> auto& report, Visit&& visit) {
   visit("applied", report.applied);
   visit("governor", report.governor);
   visit("health", report.health);
+  visit("activity", report.activity);
   visit("nodes", report.nodes);
   visit("per_gpu", report.per_gpu);
   visit("phases", report.phases);

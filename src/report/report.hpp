@@ -167,6 +167,45 @@ struct HealthReport {
   std::vector<CheckReport> not_checked;
 };
 
+/// One device's work in one window. All is null if it did none there.
+struct WindowActivityReport {
+  Figure lead_in_sec;
+  Figure tail_sec;
+  Figure overrun_sec;
+  std::optional<std::int64_t> busy_ns;
+  Figure busy_fraction;
+  Figure energy_j;
+};
+
+struct DeviceActivityReport {
+  std::optional<int> gpu;
+  std::vector<std::string> trace_devices;
+  std::optional<std::string> matched_by;
+  std::optional<std::int64_t> kernels;
+  std::optional<std::int64_t> copies;
+  std::optional<std::int64_t> memsets;
+  std::optional<std::int64_t> first_start_ns;
+  std::optional<std::int64_t> last_end_ns;
+  std::optional<std::int64_t> busy_ns;
+  Figure start_sec;
+  Figure stop_sec;
+  Figure busy_fraction;
+  Figure energy_j;
+  std::vector<WindowActivityReport> windows;
+};
+
+struct ActivityReport {
+  std::string method;
+  std::optional<std::string> clock;
+  bool lower_bound = false;
+  std::optional<std::int64_t> dropped_records;
+  std::optional<std::int64_t> untimed_records;
+  Figure busy_fraction;
+  std::optional<std::string> timeline_file;
+  std::optional<std::string> trace_folder;
+  std::map<std::string, std::optional<DeviceActivityReport>> devices;
+};
+
 struct Warning {
   std::string code;
   std::optional<int> gpu;
@@ -188,6 +227,7 @@ struct Report {
   std::optional<std::string> job_id;
   Figure started_unix;
   std::optional<ClocksReport> clocks;
+  std::optional<ClocksReport> clocks_at_end;
 
   Figure interval_sec;
   std::optional<std::int64_t> samples;
@@ -222,6 +262,7 @@ struct Report {
   std::optional<AppliedReport> applied;
   std::optional<GovernorReport> governor;
   std::optional<HealthReport> health;
+  std::optional<ActivityReport> activity;
   std::optional<std::vector<MemberReport>> nodes;
   std::map<int, CardReport> per_gpu;
   std::map<std::string, PhaseReport> phases;

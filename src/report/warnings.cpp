@@ -16,8 +16,12 @@ std::string lead_for(int gpu) {
 
 }  // namespace
 
+Warning make_warning(std::string_view code, std::optional<int> gpu, std::string_view message) {
+  return {std::string(code), gpu, (gpu ? lead_for(*gpu) : "") + std::string(message)};
+}
+
 void add_warning(Report& report, std::string_view code, std::optional<int> gpu, std::string_view message) {
-  report.warnings.push_back({std::string(code), gpu, (gpu ? lead_for(*gpu) : "") + std::string(message)});
+  report.warnings.push_back(make_warning(code, gpu, message));
 }
 
 bool has_warning(const Report& report, std::string_view code) {
@@ -25,10 +29,10 @@ bool has_warning(const Report& report, std::string_view code) {
                      [&](const Warning& warning) { return warning.code == code; });
 }
 
-std::vector<std::string> warning_lines(const Report& report) {
+std::vector<std::string> warning_lines(const std::vector<Warning>& warnings) {
   std::vector<std::string> lines;
   std::map<std::string, std::vector<int>> cards_by_text;
-  for (const Warning& warning : report.warnings) {
+  for (const Warning& warning : warnings) {
     const bool led = warning.gpu && warning.message.starts_with(lead_for(*warning.gpu));
     std::string text = warning.message.substr(led ? lead_for(*warning.gpu).size() : 0);
     const auto [entry, is_new] = cards_by_text.try_emplace(text);

@@ -39,6 +39,11 @@ std::string seconds(Figure value) {
   return value ? with_digits(*value, 3) + " s" : std::string(kUnread);
 }
 
+std::string brief_time(Figure seconds) {
+  if (!seconds || *seconds == 0 || *seconds >= 1) return wording::seconds(seconds);
+  return *seconds < 1e-3 ? with_digits(*seconds * 1e6, 3) + " µs" : with_digits(*seconds * 1e3, 3) + " ms";
+}
+
 std::string joules(Figure value) {
   if (!value) return std::string(kUnread);
   if (*value >= 1e6) return with_digits(*value / 1e6, 3) + " MJ";

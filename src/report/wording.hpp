@@ -18,6 +18,9 @@ std::string watts(Figure value);
 std::string megahertz(Figure value);
 std::string seconds(Figure value);
 
+/// In the unit that suits it: "14.0 µs", "3.64 ms" or "1.20 s".
+std::string brief_time(Figure seconds);
+
 /// "843 J", "12.4 kJ" or "3.10 MJ".
 std::string joules(Figure value);
 

@@ -12,6 +12,11 @@ from harness import BUILD_DIR, SIM, processes_marked
 
 KEPT_VARIABLES = ("HOME", "LD_LIBRARY_PATH", "PYTHONDONTWRITEBYTECODE", "WATTLAP_REAL_DATA")
 
+# A suite that is started in the background, or under nohup, would hand these on as ignored.
+for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):

@@ -64,7 +64,7 @@ def test_an_amd_smi_that_knows_only_violation(smi):
 
 
 def power_by_phase(smi, live, steps):
-    """Gives each phase a power of its own. A read that straddles a mark finds no power, however slow it is."""
+    """Gives each phase a power of its own. A read that straddles a mark finds no power, however slow."""
     for phase, watts in steps:
         smi.await_samples()
         smi.answer("sample", [sample_entry(0, watts=None)])

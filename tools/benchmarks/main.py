@@ -15,10 +15,12 @@ import merge_at_scale
 import results_at_scale
 from measure import Figure
 
+import activity
 import daemon
 import health
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
+    "activity": activity.run,
     "amd_smi_accuracy": amd_smi_accuracy.run,
     "amd_smi_cost": amd_smi_cost.run,
     "daemon": daemon.run,

@@ -4,13 +4,13 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 
 build_packages=(g++ cmake ninja-build ccache nlohmann-json3-dev libcli11-dev libspdlog-dev libfmt-dev
-  libexpected-dev libtoml11-dev libboost-dev libre2-dev opencl-c-headers pkg-config)
+  libexpected-dev libtoml11-dev libboost-dev libre2-dev opencl-c-headers pkg-config rapidjson-dev zlib1g-dev)
 # shellcheck disable=SC2034  # Used by the scripts that source this file.
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 python3-pytest python3-pytest-xdist
   python3-jsonschema)
 cache_folder=${XDG_CACHE_HOME:-$HOME/.cache}/wattlap
 PATH=$PATH:$cache_folder/tools/bin
-# Where CI puts AMD's rocm-smi and NVIDIA's nvml.h, for the tests that check wattlap against them.
+# Where CI puts AMD's rocm-smi and NVIDIA's nvml.h and CUPTI, for the tests that check wattlap against them.
 export WATTLAP_VENDOR_TOOLS=${WATTLAP_VENDOR_TOOLS:-$cache_folder/vendor}
 
 say() { printf '%s\n' "$*" >&2; }
@@ -51,10 +51,12 @@ install_from_conda_forge() {
 }
 
 install_vendor_tools() {
-  [[ -x $WATTLAP_VENDOR_TOOLS/bin/rocm-smi ]] && return
+  [[ -x $WATTLAP_VENDOR_TOOLS/bin/rocm-smi && -e $WATTLAP_VENDOR_TOOLS/lib/libcupti.so ]] && return
   command -v micromamba >/dev/null || return
-  say "Installing: rocm-smi cuda-nvml-dev"
-  micromamba create -q -y -p "$WATTLAP_VENDOR_TOOLS" -c conda-forge rocm-smi=7.0.2 cuda-nvml-dev >&2
+  local verb=create packages=(rocm-smi=7.0.2 cuda-nvml-dev cuda-cupti-dev cuda-cudart-dev cuda-crt-dev_linux-64)
+  [[ -d $WATTLAP_VENDOR_TOOLS/conda-meta ]] && verb=install
+  say "Installing: ${packages[*]}"
+  micromamba "$verb" -q -y -p "$WATTLAP_VENDOR_TOOLS" -c conda-forge "${packages[@]}" >&2
 }
 
 # Configures and builds one preset of CMakePresets.json. Further arguments go to the configure step.

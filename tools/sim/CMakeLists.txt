@@ -8,17 +8,18 @@ target_link_libraries(wattlap-sim-nvml PRIVATE sim_node fmt::fmt Threads::Thread
 add_library(wattlap-sim-sysfs MODULE sysfs_preload.c)
 target_compile_definitions(wattlap-sim-sysfs PRIVATE _GNU_SOURCE)
 target_link_libraries(wattlap-sim-sysfs PRIVATE ${CMAKE_DL_LIBS})
-# It is loaded into programs that have no sanitizer, or another one.
-target_compile_options(wattlap-sim-sysfs PRIVATE -fno-sanitize=all)
-set_property(TARGET wattlap-sim-sysfs PROPERTY LINK_OPTIONS "")
+wattlap_guest_library(wattlap-sim-sysfs)
 
-set_target_properties(wattlap-sim-nvml wattlap-sim-sysfs PROPERTIES LIBRARY_OUTPUT_DIRECTORY
-                                                                    ${PROJECT_BINARY_DIR}/lib/wattlap)
-# wattlap-sim looks for them there, beside its own folder.
-install(TARGETS wattlap-sim-nvml wattlap-sim-sysfs LIBRARY DESTINATION lib/wattlap)
+add_library(wattlap-sim-cupti MODULE cupti.cpp)
+target_link_libraries(wattlap-sim-cupti PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+wattlap_guest_library(wattlap-sim-cupti)
+set_target_properties(wattlap-sim-cupti PROPERTIES OUTPUT_NAME cupti-simulated)
+
+set_target_properties(wattlap-sim-nvml PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/wattlap)
+install(TARGETS wattlap-sim-nvml LIBRARY DESTINATION lib/wattlap)
 
 add_executable(wattlap-sim amd_smi.cpp amd_smi_call.cpp amd_smi_health.cpp amd_smi_json.cpp amd_smi_set.cpp
                            gpu_metrics.cpp host.cpp load.cpp main.cpp setting_files.cpp sysfs_driver.cpp sysfs_tree.cpp
                            text_files.cpp truth.cpp)
 target_link_libraries(wattlap-sim PRIVATE sim_node CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
-add_dependencies(wattlap-sim wattlap-sim-nvml wattlap-sim-sysfs)
+add_dependencies(wattlap-sim wattlap-sim-cupti wattlap-sim-nvml wattlap-sim-sysfs)

@@ -15,19 +15,6 @@ constexpr std::size_t kMostOutputBytes = 64 * kMebibyte;
 /// A process blocked inside the driver cannot be killed, so a long round must not keep adding them.
 constexpr int kMostStuckProcesses = 4;
 
-std::optional<std::string> locate() {
-  std::string folders = variable("PATH").value_or("/usr/bin");
-  if (const auto rocm = variable("ROCM_PATH")) folders += fmt::format(":{}/bin", *rocm);
-  folders += ":/opt/rocm/bin";
-  std::vector<std::string> installed = list_folder("/opt");
-  std::sort(installed.begin(), installed.end(),
-            [](const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) > 0; });
-  for (const std::string& name : installed) {
-    if (name.starts_with("rocm-")) folders += fmt::format(":/opt/{}/bin", name);
-  }
-  return find_program("amd-smi", folders);
-}
-
 /// The wording differs between versions, but each names the flag or calls a parameter invalid.
 bool refuses_a_flag(const Capture& run, const std::vector<std::string>& flags) {
   constexpr std::size_t kBytesSearched = 8192;
@@ -64,8 +51,21 @@ std::optional<CallError> interruption(const Capture& run, const std::string& wha
 
 }  // namespace
 
+std::optional<std::string> find_rocm_program(std::string_view program) {
+  std::string folders = variable("PATH").value_or("/usr/bin");
+  if (const auto rocm = variable("ROCM_PATH")) folders += fmt::format(":{}/bin", *rocm);
+  folders += ":/opt/rocm/bin";
+  std::vector<std::string> installed = list_folder("/opt");
+  std::sort(installed.begin(), installed.end(),
+            [](const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) > 0; });
+  for (const std::string& name : installed) {
+    if (name.starts_with("rocm-")) folders += fmt::format(":/opt/{}/bin", name);
+  }
+  return find_program(program, folders);
+}
+
 Program::Program(const std::optional<std::string>& path, Duration timeout)
-    : path_(path ? path : locate()), timeout_(timeout) {}
+    : path_(path ? path : find_rocm_program("amd-smi")), timeout_(timeout) {}
 
 bool Program::is_installed() const {
   return path_ && (is_regular_file(*path_) || find_program(*path_, variable("PATH").value_or("")));

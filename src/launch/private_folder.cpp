@@ -1,4 +1,4 @@
-#include "launch/socket_folder.hpp"
+#include "launch/private_folder.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/environment.hpp"
 #include "base/file.hpp"
@@ -13,7 +14,6 @@
 namespace wattlap {
 namespace {
 
-constexpr const char* kSocketName = "marks";
 /// A socket's whole path must fit in 107 bytes.
 constexpr std::size_t kLongestParent = 75;
 
@@ -26,27 +26,29 @@ Descriptor open_folder(const std::string& path) {
   return Descriptor(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 }
 
+void remove_with_contents(const std::string& path) {
+  std::error_code ignored;
+  std::filesystem::remove_all(path, ignored);
+}
+
 void remove_abandoned(const std::string& parent) {
   const std::string prefix = folder_prefix();
   for (const std::string& name : list_folder(parent)) {
     if (!name.starts_with(prefix)) continue;
     const std::string path = fmt::format("{}/{}", parent, name);
     const Descriptor folder = open_folder(path);
-    struct stat socket {};
-    // A round locks its folder before it makes the socket, so one that is just starting is passed over.
-    if (!folder || fstatat(folder.get(), kSocketName, &socket, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !S_ISSOCK(socket.st_mode) || socket.st_uid != geteuid() ||
-        flock(folder.get(), LOCK_EX | LOCK_NB) != 0) {
-      continue;
+    struct stat status {};
+    // A round locks its folder before it puts anything in it, so one that is just starting is passed over.
+    if (folder && fstat(folder.get(), &status) == 0 && status.st_uid == geteuid() &&
+        !list_folder(path).empty() && flock(folder.get(), LOCK_EX | LOCK_NB) == 0) {
+      remove_with_contents(path);
     }
-    unlinkat(folder.get(), kSocketName, 0);
-    rmdir(path.c_str());
   }
 }
 
 }  // namespace
 
-Result<SocketFolder> SocketFolder::create() {
+Result<PrivateFolder> PrivateFolder::create() {
   std::string reason;
   for (const std::string& parent :
        {variable("TMPDIR").value_or(""), std::string("/tmp"), std::string("/dev/shm")}) {
@@ -59,19 +61,13 @@ Result<SocketFolder> SocketFolder::create() {
     Descriptor lock = open_folder(path);
     flock(lock.get(), LOCK_EX);
     remove_abandoned(parent);
-    return SocketFolder(std::move(path), std::move(lock));
+    return PrivateFolder(std::move(path), std::move(lock));
   }
   return fail("{}", reason);
 }
 
-SocketFolder::~SocketFolder() {
-  if (!lock_) return;
-  unlinkat(lock_.get(), kSocketName, 0);
-  rmdir(path_.c_str());
-}
-
-std::string SocketFolder::socket_path() const {
-  return fmt::format("{}/{}", path_, kSocketName);
+PrivateFolder::~PrivateFolder() {
+  if (lock_) remove_with_contents(path_);
 }
 
 }  // namespace wattlap

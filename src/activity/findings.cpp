@@ -1,0 +1,284 @@
+#include "activity/findings.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "activity/busy_energy.hpp"
+#include "activity/round_clock.hpp"
+#include "base/file.hpp"
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+#include "report/side_file.hpp"
+#include "report/warnings.hpp"
+#include "report/wording.hpp"
+
+namespace wattlap {
+namespace {
+
+constexpr std::int64_t kBoxesInTimeline = 500;
+constexpr std::size_t kMostReasonsGiven = 3;
+/// Windows are kept to the microsecond, and a card's clock is mapped to the host's no better than this.
+constexpr double kSmallestOverrunSec = 1e-5;
+
+double ns_as_seconds(std::int64_t nanoseconds) {
+  return static_cast<double>(nanoseconds) / 1e9;
+}
+
+Figure busy_share(std::int64_t busy_ns, std::int64_t whole_ns) {
+  if (whole_ns <= 0) return std::nullopt;
+  const double share = static_cast<double>(busy_ns) / static_cast<double>(whole_ns);
+  // Some work must not read as none.
+  return round_to(share, share < 1e-3 ? 9 : 6);
+}
+
+/// The method, and all that the traces say of their own gaps.
+ActivityFindings describe_traces(const std::deque<TraceInput>& inputs) {
+  ActivityFindings found;
+  std::set<std::string> methods;
+  std::set<std::string> reasons;
+  std::int64_t dropped = 0;
+  std::int64_t untimed = 0;
+  for (const TraceInput& input : inputs) {
+    for (const Trace& trace : input.traces) {
+      methods.insert(trace.method);
+      dropped += trace.dropped;
+      untimed += trace.untimed;
+      if (trace.cut_short) reasons.insert(*trace.cut_short);
+      if (trace.declined) reasons.insert("a process was not traced: " + *trace.declined);
+    }
+  }
+  found.activity = {.method = methods.size() == 1 ? *methods.begin() : "mixed",
+                    .dropped_records = dropped,
+                    .untimed_records = untimed};
+  std::vector<std::string> given(reasons.begin(), reasons.end());
+  if (given.size() > kMostReasonsGiven + 1) {
+    given.resize(kMostReasonsGiven);
+    given.push_back(fmt::format("likewise {} more", reasons.size() - kMostReasonsGiven));
+  }
+  if (dropped > 0)
+    given.push_back(counted(static_cast<std::size_t>(dropped), "record") + " had to be dropped");
+  if (untimed > 0)
+    given.push_back(counted(static_cast<std::size_t>(untimed), "record") + " had no valid times");
+  if (!given.empty()) found.make_lower_bound(join(given, "; "));
+  return found;
+}
+
+std::set<TraceClock> clocks_of(const std::deque<TraceInput>& inputs) {
+  std::set<TraceClock> clocks;
+  for (const TraceInput& input : inputs) {
+    for (const Trace& trace : input.traces) clocks.insert(trace.clock);
+  }
+  return clocks;
+}
+
+/// Over all windows. Nothing if the device did no work in any.
+std::optional<DeviceActivityReport> totals_of(const BusyTime& busy, const std::vector<NsSpan>& windows) {
+  DeviceActivityReport device{.kernels = busy.count(WorkKind::kernel),
+                              .copies = busy.count(WorkKind::copy),
+                              .memsets = busy.count(WorkKind::memset),
+                              .busy_ns = 0};
+  for (std::size_t index = 0; index < windows.size(); ++index) {
+    WindowActivityReport& window = device.windows.emplace_back();
+    const auto work = busy.in_window(index);
+    if (!work) continue;
+    window = {.lead_in_sec = ns_as_seconds(work->extent.start_ns - windows[index].start_ns),
+              .tail_sec = ns_as_seconds(windows[index].end_ns - work->extent.end_ns),
+              .overrun_sec = ns_as_seconds(work->overrun_ns),
+              .busy_ns = work->busy_ns,
+              .busy_fraction = busy_share(work->busy_ns, windows[index].length_ns())};
+    if (!device.first_start_ns) device.first_start_ns = work->extent.start_ns;
+    device.last_end_ns = work->extent.end_ns;
+    *device.busy_ns += work->busy_ns;
+  }
+  if (!device.first_start_ns) return std::nullopt;
+  return device;
+}
+
+/// The devices that are one card, or one device that is none of the round's.
+struct RoundDevice {
+  std::optional<CardMatch> card;
+  std::vector<std::string> keys;
+  WorkRecords records;
+};
+
+Result<std::map<std::string, RoundDevice>> devices_by_card(std::deque<TraceInput>& inputs,
+                                                           const Report& report,
+                                                           const DeviceChoices& choices) {
+  std::deque<TraceDevice> devices = gather_devices(inputs);
+  const auto matches = match_cards(devices, report, choices);
+  if (!matches) return failure_of(matches);
+  std::map<std::string, RoundDevice> by_card;
+  for (std::size_t index = 0; index < devices.size(); ++index) {
+    const auto& card = (*matches)[index];
+    RoundDevice& device = by_card[card ? std::to_string(card->gpu) : "device " + devices[index].key];
+    device.card = card;
+    device.keys.push_back(devices[index].key);
+    move_records(devices[index].records, device.records);
+  }
+  return by_card;
+}
+
+void add_round_device(const std::string& key, RoundDevice& source, const RoundClock& round,
+                      ActivityFindings& found) {
+  const BusyTime busy(std::move(source.records), round.windows());
+  for (const BusyBox& box : busy.boxes(round.whole(), round.whole().length_ns() / kBoxesInTimeline + 1)) {
+    found.timeline[key].push_back({round.seconds_into_round(box.span.start_ns),
+                                   round.seconds_into_round(box.span.end_ns),
+                                   busy_share(box.busy_ns, box.span.length_ns()).value_or(1)});
+  }
+  auto& device = found.activity.devices[key] = totals_of(busy, round.windows());
+  if (!device) return;
+  std::int64_t measured_ns = 0;
+  for (const NsSpan& window : round.windows()) measured_ns += window.length_ns();
+  device->trace_devices = source.keys;
+  device->start_sec = round.seconds_into_round(*device->first_start_ns);
+  device->stop_sec = round.seconds_into_round(*device->last_end_ns);
+  device->busy_fraction = busy_share(*device->busy_ns, measured_ns);
+  if (source.card) {
+    device->gpu = source.card->gpu;
+    device->matched_by = source.card->by;
+  }
+}
+
+void warn_of_device(const std::string& key, const DeviceActivityReport& device,
+                    std::vector<Warning>& warnings) {
+  if (!device.gpu) {
+    warnings.push_back(make_warning("activity_unmatched", {},
+                                    fmt::format("the trace's {} could not be matched to a card of the round; "
+                                                "'wattlap activity --device KEY=GPU' can say which it is",
+                                                key)));
+  } else if (device.matched_by == "order") {
+    warnings.push_back(
+        make_warning("activity_order_assumed", device.gpu,
+                     "the trace only numbers its devices, so they are taken to be in the cards' "
+                     "order; if a mask reordered them, use --device KEY=GPU"));
+  }
+  const auto worst =
+      std::max_element(device.windows.begin(), device.windows.end(),
+                       [](const auto& a, const auto& b) { return a.overrun_sec < b.overrun_sec; });
+  if (!(worst->overrun_sec > kSmallestOverrunSec)) return;
+  warnings.push_back(make_warning(
+      "activity_overrun", device.gpu,
+      fmt::format(
+          "{}work ran {} past the end of window {}, so the benchmark may have marked before it synchronised",
+          device.gpu ? "" : key + ": ", wording::brief_time(worst->overrun_sec),
+          worst - device.windows.begin() + 1)));
+}
+
+/// A report lists only its first windows, and a total over those would pass for the whole.
+void withhold_totals(const Report& report, ActivityFindings& found) {
+  for (auto& [key, device] : found.activity.devices) {
+    if (!device) continue;
+    device = {.gpu = device->gpu,
+              .trace_devices = device->trace_devices,
+              .matched_by = device->matched_by,
+              .windows = device->windows};
+  }
+  found.warnings.push_back(
+      make_warning("activity_unread", {},
+                   fmt::format("the busy totals are null, because the report lists only {} of its {} windows",
+                               report.windows.size(), *report.windows_total)));
+}
+
+void add_share_of_serving(const Report& report, ActivityFindings& found) {
+  const std::vector<int> serving = report.serving_gpus.value_or(std::vector<int>());
+  Figure sum = serving.empty() || !report.unread_gpus.empty() ? Figure() : 0.0;
+  for (const int gpu : serving) {
+    const auto& device = found.activity.devices[std::to_string(gpu)];
+    sum = sum && device && device->busy_fraction ? Figure(*sum + *device->busy_fraction) : Figure();
+    if (device) continue;
+    found.warnings.push_back(make_warning(
+        "activity_unread", gpu,
+        "it served, but the trace has no work of it inside a window, so the busy share is null"));
+  }
+  found.activity.busy_fraction = rounded_ratio(sum, static_cast<double>(serving.size()));
+}
+
+void add_energy(const Report& report, const std::string& report_path, ActivityFindings& found) {
+  const auto added = add_busy_energy(path_beside(report_path, *report.samples_file), report, found.activity);
+  for (const auto& [key, device] : found.activity.devices) {
+    if (!device || !device->gpu || !device->busy_ns || device->energy_j) continue;
+    found.warnings.push_back(
+        make_warning("activity_energy_unread", device->gpu,
+                     "its energy while at work is null, because " +
+                         (added ? "the work of a window spans fewer than three samples, or a gap in them"
+                                : added.error().message)));
+  }
+}
+
+}  // namespace
+
+void ActivityFindings::make_lower_bound(const std::string& reason) {
+  activity.lower_bound = true;
+  warnings.push_back(
+      make_warning("activity_incomplete", {}, "the busy time is only a lower bound: " + reason));
+}
+
+Result<ActivityFindings> activity_of(std::deque<TraceInput> inputs) {
+  const std::set<TraceClock> clocks = clocks_of(inputs);
+  if (clocks.size() > 1)
+    return fail(
+        "the traces are on different clocks; read them one at a time, or add --report to relate them");
+  ActivityFindings found = describe_traces(inputs);
+  found.activity.clock = name_of(*clocks.begin());
+  const std::vector<NsSpan> all_time{{0, kLatestTraceNs + 1}};
+  for (TraceDevice& source : gather_devices(inputs)) {
+    auto& device = found.activity.devices[source.key] =
+        totals_of(BusyTime(std::move(source.records), all_time), all_time);
+    device->windows.clear();
+    device->trace_devices = {source.key};
+  }
+  return found;
+}
+
+Result<ActivityFindings> activity_in_round(std::deque<TraceInput> inputs, const Report& report,
+                                           const std::string& report_path, const DeviceChoices& choices) {
+  const std::set<TraceClock> clocks = clocks_of(inputs);
+  const TraceClock own = clocks.size() == 1 ? *clocks.begin() : TraceClock::monotonic;
+  const auto round =
+      RoundClock::of(report, own == TraceClock::realtime_less_base ? TraceClock::realtime : own);
+  if (!round) return fail("{}: {}", report_path, round.error().message);
+  for (TraceInput& input : inputs) {
+    if (const auto adopted = round->adopt(input); !adopted) return failure_of(adopted);
+  }
+  ActivityFindings found = describe_traces(inputs);
+  found.activity.clock = name_of(round->clock());
+  auto devices = devices_by_card(inputs, report, choices);
+  if (!devices) return failure_of(devices);
+  for (const auto& [gpu, card] : report.per_gpu) found.activity.devices[std::to_string(gpu)] = std::nullopt;
+  for (auto& [key, source] : *devices) {
+    add_round_device(key, source, *round, found);
+    if (const auto& device = found.activity.devices[key]) warn_of_device(key, *device, found.warnings);
+  }
+  if (report.windows_total > std::ssize(report.windows)) withhold_totals(report, found);
+  add_share_of_serving(report, found);
+  if (report.samples_file) add_energy(report, report_path, found);
+  return found;
+}
+
+ActivityFindings sampled_activity(const Report& report, const std::string& reason) {
+  ActivityFindings found{.activity = {.method = "sampled"}};
+  for (const auto& [gpu, card] : report.per_gpu) {
+    auto& device = found.activity.devices[std::to_string(gpu)];
+    if (const auto& region = card.active_region)
+      device = {.gpu = gpu,
+                .start_sec = region->start_sec,
+                .stop_sec = region->stop_sec,
+                .energy_j = region->energy_j};
+  }
+  found.warnings.push_back(make_warning(
+      "activity_sampled", {}, "the GPU was not traced, so its activity is only sampled: " + reason));
+  return found;
+}
+
+void add_activity(ActivityFindings findings, const std::optional<std::string>& report_path, Report& report) {
+  std::erase_if(report.warnings,
+                [](const Warning& warning) { return warning.code.starts_with("activity_"); });
+  report.warnings.insert(report.warnings.end(), findings.warnings.begin(), findings.warnings.end());
+  report.activity = std::move(findings.activity);
+  if (report_path && !findings.timeline.empty())
+    report.activity->timeline_file =
+        write_side_file(*report_path, "activity", to_csv(findings.timeline), report);
+}
+
+}  // namespace wattlap

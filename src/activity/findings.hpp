@@ -1,0 +1,31 @@
+// From traces to the `activity` of a report.
+#pragma once
+
+#include "activity/busy_timeline.hpp"
+#include "activity/device_map.hpp"
+
+namespace wattlap {
+
+struct ActivityFindings {
+  ActivityReport activity;
+  std::vector<Warning> warnings;
+  BusyTimeline timeline;  ///< Only for a round.
+
+  /// Says why the figures can only be too low.
+  void make_lower_bound(const std::string& reason);
+};
+
+/// Of the traces as a whole.
+Result<ActivityFindings> activity_of(std::deque<TraceInput> inputs);
+
+/// Within a round's windows. `report_path` is where the report lies, to find its samples by.
+Result<ActivityFindings> activity_in_round(std::deque<TraceInput> inputs, const Report& report,
+                                           const std::string& report_path, const DeviceChoices& choices);
+
+/// What the round's own samples tell, for want of a trace.
+ActivityFindings sampled_activity(const Report& report, const std::string& reason);
+
+/// Puts them in the report in place of any earlier ones, and writes the timeline beside `report_path`.
+void add_activity(ActivityFindings findings, const std::optional<std::string>& report_path, Report& report);
+
+}  // namespace wattlap

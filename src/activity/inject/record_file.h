@@ -1,0 +1,35 @@
+// The file in which the injected library leaves one process's records: a header, and then entries.
+// The header is rewritten in place, so that it tells of losses even on a full disk.
+#pragma once
+
+#include <stdint.h>  // NOLINT(modernize-deprecated-headers): C reads this too.
+
+#define WATTLAP_TRACE_DIR_VARIABLE "WATTLAP_TRACE_DIR"
+#define WATTLAP_RECORD_SUFFIX ".wattlap-trace"
+#define WATTLAP_RECORD_MAGIC "WATTLAPT"
+
+enum { kRecordVersion = 1, kRecordDevices = 64, kRecordUuidBytes = 16 };
+
+enum RecordState { kRecordRunning = 0, kRecordFinished = 1, kRecordDeclined = 2 };
+
+enum RecordKind { kRecordKernel = 0, kRecordCopy = 1, kRecordMemset = 2 };
+
+struct RecordHeader {
+  char magic[8];
+  uint32_t version;
+  uint32_t state;
+  uint64_t pid;
+  uint64_t dropped;
+  uint64_t untimed;
+  char boot_id[40];
+  char reason[240];                                 ///< Why it declined, or why records are missing.
+  uint8_t uuids[kRecordDevices][kRecordUuidBytes];  ///< By the process's own device number; zeros if unknown.
+};
+
+/// From the top, `packed` holds the length in nanoseconds, 6 bits of device, and 2 bits of kind.
+struct RecordEntry {
+  uint64_t start_ns;  ///< On CLOCK_MONOTONIC.
+  uint64_t packed;
+};
+
+enum { kRecordDeviceShift = 2, kRecordLengthShift = 8 };

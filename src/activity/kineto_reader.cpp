@@ -1,0 +1,262 @@
+#include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
+
+#include <algorithm>
+#include <array>
+
+#include "activity/gzip_stream.hpp"
+#include "activity/readers.hpp"
+#include "base/json_text.hpp"
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+#include "base/text_file.hpp"
+
+namespace wattlap {
+namespace {
+
+/// A time below this counts from a base time; no Unix time is so small.
+constexpr std::int64_t kLongestFromBaseNs = 2 * kKinetoBaseStepNs;
+
+std::optional<WorkKind> kind_of_category(std::string_view category) {
+  if (category == "kernel" || category == "Kernel") return WorkKind::kernel;
+  if (category == "gpu_memcpy" || category == "Memcpy") return WorkKind::copy;
+  if (category == "gpu_memset" || category == "Memset") return WorkKind::memset;
+  return std::nullopt;
+}
+
+/// Picks the few members that matter out of the parser's calls. Numbers come as text.
+class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, KinetoHandler> {
+ public:
+  KinetoHandler(Trace& trace, ReadingBudget& budget, GzipStream& stream)
+      : trace_(trace), budget_(budget), stream_(stream) {}
+
+  bool saw_events = false;
+  std::optional<std::string> base_time;
+  std::optional<int> rank;
+  std::size_t devices_listed = 0;
+  std::optional<std::string> error;
+
+  // NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these names.
+  bool StartObject() {
+    if (depth_ == 2 && section_ == Section::events) event_.clear();
+    if (depth_ == 2 && section_ == Section::devices) ++devices_listed;
+    return descend();
+  }
+  bool EndObject(unsigned /*members*/) { return --depth_ != 2 || section_ != Section::events || end_event(); }
+  bool StartArray() {
+    saw_events = saw_events || (depth_ == 1 && section_ == Section::events);
+    return depth_ > 0 && descend();
+  }
+  bool EndArray(unsigned /*elements*/) { return --depth_ >= 0; }
+
+  bool Key(const char* text, unsigned length, bool /*copy*/) {
+    const std::string_view key(text, length);
+    stream_.note_value();
+    member_ = Member::other;
+    if (depth_ == 1) {
+      enter_section(key);
+    } else if (depth_ == 3 && section_ == Section::events) {
+      member_ = member_of_event(key);
+      in_arguments_ = key == "args";
+    } else if (depth_ == 4 && in_arguments_ && key == "device") {
+      member_ = Member::device;
+    } else if (depth_ == 2 && section_ == Section::ranks && key == "rank") {
+      member_ = Member::rank;
+    }
+    return true;
+  }
+
+  bool String(const char* text, unsigned length, bool /*copy*/) {
+    stream_.note_value();
+    if (member_ != Member::other) keep({text, length});
+    return true;
+  }
+  // NOLINTEND(readability-identifier-naming)
+
+ private:
+  enum class Section { other, events, devices, ranks };
+  enum class Member { other, phase, category, start, length, process, device, base_time, rank };
+
+  /// Most events are the host's, so their numbers are parsed only once the category is known.
+  struct Event {
+    bool has_length = false;
+    std::optional<WorkKind> kind;
+    std::string start;
+    std::string length;
+    std::string process;
+    std::string device;
+
+    void clear() {
+      has_length = false;
+      kind.reset();
+      for (std::string* text : {&start, &length, &process, &device}) text->clear();
+    }
+  };
+
+  static Member member_of_event(std::string_view key) {
+    if (key == "ph") return Member::phase;
+    if (key == "cat") return Member::category;
+    if (key == "ts") return Member::start;
+    if (key == "dur") return Member::length;
+    return key == "pid" ? Member::process : Member::other;
+  }
+
+  void enter_section(std::string_view key) {
+    section_ = Section::other;
+    in_arguments_ = false;
+    if (key == "traceEvents") section_ = Section::events;
+    if (key == "deviceProperties") section_ = Section::devices;
+    if (key == "distributedInfo") section_ = Section::ranks;
+    if (key == "baseTimeNanoseconds") member_ = Member::base_time;
+  }
+
+  bool descend() {
+    member_ = Member::other;
+    if (++depth_ > kDeepestJson) error = fmt::format("it nests more than {} deep", kDeepestJson);
+    return !error;
+  }
+
+  void keep(std::string_view text) {
+    switch (std::exchange(member_, Member::other)) {
+      case Member::phase:
+        event_.has_length = text == "X";
+        break;
+      case Member::category:
+        event_.kind = kind_of_category(text);
+        break;
+      case Member::start:
+        event_.start = text;
+        break;
+      case Member::length:
+        event_.length = text;
+        break;
+      case Member::process:
+        event_.process = text;
+        break;
+      case Member::device:
+        event_.device = text;
+        break;
+      case Member::base_time:
+        base_time = text;
+        break;
+      case Member::rank:
+        rank = parse_integer<int>(text);
+        break;
+      case Member::other:
+        break;
+    }
+  }
+
+  bool end_event() {
+    if (!event_.has_length || !event_.kind) return true;
+    const std::string& device = event_.device.empty() ? event_.process : event_.device;
+    const auto start = microseconds_as_ns(event_.start);
+    const auto length = microseconds_as_ns(event_.length);
+    if (!start || !length || device.empty() || device.size() > 32) {
+      ++trace_.untimed;
+      return true;
+    }
+    const auto added = budget_.add(trace_, device, *start, *start + *length, *event_.kind);
+    if (!added) error = added.error().message;
+    return added.has_value();
+  }
+
+  Trace& trace_;
+  ReadingBudget& budget_;
+  GzipStream& stream_;
+  int depth_ = 0;
+  Section section_ = Section::other;
+  Member member_ = Member::other;
+  bool in_arguments_ = false;
+  Event event_;
+};
+
+Result<void> add_base_time(const KinetoHandler& handler, Trace& trace) {
+  if (handler.base_time) {
+    const auto base = parse_integer<std::int64_t>(*handler.base_time);
+    if (!(base >= 0) || base > kLatestTraceNs)
+      return fail("its baseTimeNanoseconds is not a whole number of them");
+    return trace.shift(*base);
+  }
+  const auto counts_from_base = [](const TraceDevice& device) {
+    return device.records.front().start_ns() < kLongestFromBaseNs;
+  };
+  if (trace.cut_short && std::any_of(trace.devices.begin(), trace.devices.end(), counts_from_base))
+    trace.clock = TraceClock::realtime_less_base;
+  return {};
+}
+
+void place_devices(const KinetoHandler& handler, Trace& trace) {
+  for (TraceDevice& device : trace.devices) {
+    if (handler.rank) device.origin = fmt::format("rank {}", *handler.rank);
+    const auto number = parse_integer<std::size_t>(device.key);
+    if (number && *number < handler.devices_listed) device.place = {*number, handler.devices_listed};
+  }
+}
+
+/// Moves the decimal point `shift` places to the right, and rounds to the nearest whole number.
+std::optional<std::int64_t> shifted_digits(std::string_view whole, std::string_view decimals, int shift) {
+  const auto digit_at = [&](std::size_t at) {
+    if (at < whole.size()) return whole[at] - '0';
+    return at - whole.size() < decimals.size() ? decimals[at - whole.size()] - '0' : 0;
+  };
+  const auto kept = std::ssize(whole) + shift;
+  if (kept < 0) return 0;
+  std::int64_t value = 0;
+  for (std::size_t at = 0; at < static_cast<std::size_t>(kept); ++at) {
+    if (value >= kLatestTraceNs / 10) return std::nullopt;
+    value = 10 * value + digit_at(at);
+  }
+  return value + (digit_at(static_cast<std::size_t>(kept)) >= 5 ? 1 : 0);
+}
+
+}  // namespace
+
+std::optional<std::int64_t> microseconds_as_ns(std::string_view text) {
+  const auto take_digits = [&] {
+    const auto count = static_cast<std::size_t>(
+        std::find_if(text.begin(), text.end(), [](char c) { return c < '0' || c > '9'; }) - text.begin());
+    return std::exchange(text, text.substr(count)).substr(0, count);
+  };
+  const auto take = [&](char sign) {
+    const bool there = text.starts_with(sign);
+    if (there) text.remove_prefix(1);
+    return there;
+  };
+  const std::string_view whole = take_digits();
+  const std::string_view decimals = take('.') ? take_digits() : "";
+  std::optional<std::int8_t> exponent = 0;
+  if (take('e') || take('E')) {
+    take('+');
+    exponent = parse_integer<std::int8_t>(std::exchange(text, ""));
+  }
+  if (whole.empty() || !exponent || !text.empty()) return std::nullopt;
+  return shifted_digits(whole, decimals, 3 + *exponent);
+}
+
+Result<Trace> read_kineto_json(const std::string& path, ReadingBudget& budget) {
+  GzipStream stream(path);
+  if (!stream.is_open()) return fail("{}", errno_text());
+  for (const char byte : kByteOrderMark) {
+    if (stream.Peek() == byte) stream.Take();
+  }
+  Trace trace{.path = path, .method = "kineto", .clock = TraceClock::realtime};
+  KinetoHandler handler(trace, budget, stream);
+  // The profiler has been known to print an infinite occupancy.
+  constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
+  const rapidjson::ParseResult parsed = rapidjson::Reader().Parse<kFlags>(stream, handler);
+  if (handler.error) return fail("{}", *handler.error);
+  if (!stream.damage().empty()) return fail("{}", stream.damage());
+  if (!handler.saw_events) return fail("it is not a PyTorch profiler trace: it has no traceEvents");
+  if (parsed.IsError() && !stream.at_end())
+    return fail("it is not valid JSON at byte {}: {}", parsed.Offset(),
+                rapidjson::GetParseError_En(parsed.Code()));
+  if (parsed.IsError() || stream.packing_is_cut_short()) trace.cut_short = path + " is cut short";
+  // A number that the file ends in may have lost digits.
+  if (parsed.IsError() && handler.base_time && handler.base_time->size() < 19) handler.base_time.reset();
+  if (const auto added = add_base_time(handler, trace); !added) return failure_of(added);
+  place_devices(handler, trace);
+  return trace;
+}
+
+}  // namespace wattlap

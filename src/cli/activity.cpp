@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <memory>
+
+#include "activity/findings.hpp"
+#include "base/log.hpp"
+#include "base/numbers.hpp"
+#include "base/output_file.hpp"
+#include "cli/commands.hpp"
+#include "cli/result_output.hpp"
+#include "render/activity_view.hpp"
+#include "report/reader.hpp"
+#include "report/side_file.hpp"
+#include "report/warnings.hpp"
+#include "report/writer.hpp"
+
+namespace wattlap::cli {
+namespace {
+
+struct ActivitySettings {
+  std::optional<std::string> report;
+  std::optional<std::string> saved_report;
+  DeviceChoices choices;
+  ResultOutput output;
+};
+
+Result<void> save_report(const ActivitySettings& settings, Report report, const ActivityFindings& findings,
+                         const std::vector<std::string>& inputs) {
+  const std::string& path = *settings.saved_report;
+  if (settings.output.goes_to(path)) return fail("--save-report and --output both name '{}'", path);
+  const auto is_path = [&](const std::string& input) { return same_file(input, path); };
+  if (std::any_of(inputs.begin(), inputs.end(), is_path))
+    return fail("--save-report: '{}' is an input", path);
+  const auto file = OutputFile::prepare(path);
+  if (!file) return failure_of(file);
+  move_report(report, *settings.report, path);
+  add_activity(findings, file->replaceable() ? std::optional(path) : std::nullopt, report);
+  return file->write(to_json_text(report));
+}
+
+Result<int> activity(const ActivitySettings& settings, const std::vector<std::string>& operands) {
+  if (operands.empty()) return fail("name a trace: rocprofv3's CSV files or their folder, or PyTorch's JSON");
+  if (!settings.report && (settings.saved_report || !settings.choices.empty()))
+    return fail("--device and --save-report need --report");
+  const auto report = settings.report ? read_report(*settings.report) : Report{};
+  if (!report) return failure_of(report);
+  auto traces = read_traces(operands);
+  if (!traces) return failure_of(traces);
+  std::vector<std::string> inputs = files_of(*report, settings.report.value_or(""));
+  for (const TraceInput& input : *traces) {
+    for (const Trace& trace : input.traces) inputs.push_back(trace.path);
+  }
+  const auto found = settings.report
+                         ? activity_in_round(std::move(*traces), *report, *settings.report, settings.choices)
+                         : activity_of(std::move(*traces));
+  if (!found) return failure_of(found);
+  if (const auto saved =
+          settings.saved_report ? save_report(settings, *report, *found, inputs) : Result<void>();
+      !saved)
+    return failure_of(saved);
+
+  const auto warn = [&] {
+    for (const std::string& line : warning_lines(found->warnings)) log::warning(line);
+  };
+  const Forms forms{.document =
+                        [&](bool /*with_pictures*/) {
+                          Document document = activity_document(found->activity,
+                                                                settings.report ? &report->windows : nullptr);
+                          document.warnings = warning_lines(found->warnings);
+                          return document;
+                        },
+                    .json =
+                        [&] {
+                          warn();
+                          return activity_json(found->activity, found->warnings);
+                        },
+                    .data_table =
+                        [&] {
+                          warn();
+                          return activity_data_table(found->activity);
+                        }};
+  return settings.output.write(forms, inputs).map([] { return int{kDone}; });
+}
+
+std::vector<Option> activity_options(ActivitySettings& settings) {
+  const auto add_choice = [&settings](const std::string& text) {
+    return parse_assignment(text, "KEY=GPU").and_then([&](const auto& choice) -> Result<void> {
+      const auto gpu = parse_integer<int>(choice.second);
+      if (!gpu) return fail("'{}' is not a card's number", choice.second);
+      settings.choices[choice.first] = *gpu;
+      return {};
+    });
+  };
+  return joined({{"--report", "FILE", "Clip to the windows of this round", store(settings.report)},
+                 repeatable_option("--device", "KEY=GPU", "Which card a device of the trace is", add_choice),
+                 {"--save-report", "FILE", "Write a copy of the report with the activity in it",
+                  store(settings.saved_report)}},
+                settings.output.options());
+}
+
+}  // namespace
+
+CommandSpec activity_command() {
+  const auto settings = std::make_shared<ActivitySettings>();
+  return {
+      .name = "activity",
+      .group = kResultsGroup,
+      .summary = "When the GPU was really busy, from kernel and copy records",
+      .examples =
+          "  wattlap activity trace.json.gz\n  wattlap activity rocprof-output/ --report gpu_power.json",
+      .operands = {"TRACE", "rocprofv3's CSV files or their folder, or the PyTorch profiler's JSON"},
+      .options = activity_options(*settings),
+      .run = [settings](const std::vector<std::string>& operands) { return activity(*settings, operands); }};
+}
+
+}  // namespace wattlap::cli
