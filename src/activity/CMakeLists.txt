@@ -6,6 +6,8 @@ wattlap_folder(activity
   USES wattlap_analysis wattlap_launch
   PRIVATELY ZLIB::ZLIB nlohmann_json::nlohmann_json)
 target_include_directories(wattlap_activity SYSTEM PRIVATE ${WATTLAP_RAPIDJSON_INCLUDE})
+# Nearly all the time of reading a long trace goes into this file.
+set_source_files_properties(kineto_reader.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 add_library(wattlap-cupti MODULE inject/cupti_loader.c inject/inject.c inject/record_writer.c)
 target_include_directories(wattlap-cupti PRIVATE ${PROJECT_SOURCE_DIR}/src)

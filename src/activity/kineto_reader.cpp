@@ -27,8 +27,8 @@ std::optional<WorkKind> kind_of_category(std::string_view category) {
 /// Picks the few members that matter out of the parser's calls. Numbers come as text.
 class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, KinetoHandler> {
  public:
-  KinetoHandler(Trace& trace, ReadingBudget& budget, GzipStream& stream)
-      : trace_(trace), budget_(budget), stream_(stream) {}
+  KinetoHandler(Trace& trace, ReadingBudget& budget, GzipFile& file)
+      : trace_(trace), budget_(budget), file_(file) {}
 
   bool saw_events = false;
   std::optional<std::string> base_time;
@@ -51,7 +51,7 @@ class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Kin
 
   bool Key(const char* text, unsigned length, bool /*copy*/) {
     const std::string_view key(text, length);
-    stream_.note_value();
+    file_.note_value();
     member_ = Member::other;
     if (depth_ == 1) {
       enter_section(key);
@@ -67,7 +67,7 @@ class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Kin
   }
 
   bool String(const char* text, unsigned length, bool /*copy*/) {
-    stream_.note_value();
+    file_.note_value();
     if (member_ != Member::other) keep({text, length});
     return true;
   }
@@ -163,7 +163,7 @@ class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Kin
 
   Trace& trace_;
   ReadingBudget& budget_;
-  GzipStream& stream_;
+  GzipFile& file_;
   int depth_ = 0;
   Section section_ = Section::other;
   Member member_ = Member::other;
@@ -194,64 +194,67 @@ void place_devices(const KinetoHandler& handler, Trace& trace) {
   }
 }
 
-/// Moves the decimal point `shift` places to the right, and rounds to the nearest whole number.
-std::optional<std::int64_t> shifted_digits(std::string_view whole, std::string_view decimals, int shift) {
-  const auto digit_at = [&](std::size_t at) {
-    if (at < whole.size()) return whole[at] - '0';
-    return at - whole.size() < decimals.size() ? decimals[at - whole.size()] - '0' : 0;
-  };
-  const auto kept = std::ssize(whole) + shift;
-  if (kept < 0) return 0;
-  std::int64_t value = 0;
-  for (std::size_t at = 0; at < static_cast<std::size_t>(kept); ++at) {
+/// What follows a number's digits: nothing, or such as "e+15".
+std::optional<std::int8_t> exponent_of(std::string_view rest) {
+  if (rest.empty()) return 0;
+  if (rest.front() != 'e' && rest.front() != 'E') return std::nullopt;
+  return parse_integer<std::int8_t>(rest.substr(rest.find('+') == 1 ? 2 : 1));
+}
+
+/// To the nearest whole number.
+std::optional<std::int64_t> times_power_of_ten(std::int64_t value, int power) {
+  for (; power > 0; --power) {
     if (value >= kLatestTraceNs / 10) return std::nullopt;
-    value = 10 * value + digit_at(at);
+    value *= 10;
   }
-  return value + (digit_at(static_cast<std::size_t>(kept)) >= 5 ? 1 : 0);
+  for (; power < 0; ++power) value = (power == -1 ? value + 5 : value) / 10;
+  return value;
 }
 
 }  // namespace
 
 std::optional<std::int64_t> microseconds_as_ns(std::string_view text) {
-  const auto take_digits = [&] {
-    const auto count = static_cast<std::size_t>(
-        std::find_if(text.begin(), text.end(), [](char c) { return c < '0' || c > '9'; }) - text.begin());
-    return std::exchange(text, text.substr(count)).substr(0, count);
-  };
-  const auto take = [&](char sign) {
-    const bool there = text.starts_with(sign);
-    if (there) text.remove_prefix(1);
-    return there;
-  };
-  const std::string_view whole = take_digits();
-  const std::string_view decimals = take('.') ? take_digits() : "";
-  std::optional<std::int8_t> exponent = 0;
-  if (take('e') || take('E')) {
-    take('+');
-    exponent = parse_integer<std::int8_t>(std::exchange(text, ""));
+  const char* at = text.begin();
+  std::int64_t digits = 0;
+  int shift = 3;  // How many places the point has yet to move to the right.
+  // Digits past the nineteenth are below a nanosecond, or else out of range.
+  constexpr std::int64_t kFull = kLatestTraceNs / 10;
+  const auto is_digit = [&] { return at != text.end() && *at >= '0' && *at <= '9'; };
+  if (!is_digit()) return std::nullopt;
+  for (; is_digit(); ++at) {
+    if (digits >= kFull) return std::nullopt;
+    digits = 10 * digits + (*at - '0');
   }
-  if (whole.empty() || !exponent || !text.empty()) return std::nullopt;
-  return shifted_digits(whole, decimals, 3 + *exponent);
+  if (at != text.end() && *at == '.') {
+    for (++at; is_digit(); ++at) {
+      if (digits >= kFull) continue;
+      digits = 10 * digits + (*at - '0');
+      --shift;
+    }
+  }
+  const auto exponent = exponent_of({at, text.end()});
+  return exponent ? times_power_of_ten(digits, shift + *exponent) : std::nullopt;
 }
 
 Result<Trace> read_kineto_json(const std::string& path, ReadingBudget& budget) {
-  GzipStream stream(path);
-  if (!stream.is_open()) return fail("{}", errno_text());
+  GzipFile file(path);
+  if (!file.is_open()) return fail("{}", errno_text());
+  GzipStream stream(file);
   for (const char byte : kByteOrderMark) {
     if (stream.Peek() == byte) stream.Take();
   }
   Trace trace{.path = path, .method = "kineto", .clock = TraceClock::realtime};
-  KinetoHandler handler(trace, budget, stream);
+  KinetoHandler handler(trace, budget, file);
   // The profiler has been known to print an infinite occupancy.
   constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
   const rapidjson::ParseResult parsed = rapidjson::Reader().Parse<kFlags>(stream, handler);
   if (handler.error) return fail("{}", *handler.error);
-  if (!stream.damage().empty()) return fail("{}", stream.damage());
+  if (!file.damage().empty()) return fail("{}", file.damage());
   if (!handler.saw_events) return fail("it is not a PyTorch profiler trace: it has no traceEvents");
   if (parsed.IsError() && !stream.at_end())
     return fail("it is not valid JSON at byte {}: {}", parsed.Offset(),
                 rapidjson::GetParseError_En(parsed.Code()));
-  if (parsed.IsError() || stream.packing_is_cut_short()) trace.cut_short = path + " is cut short";
+  if (parsed.IsError() || file.packing_is_cut_short()) trace.cut_short = path + " is cut short";
   // A number that the file ends in may have lost digits.
   if (parsed.IsError() && handler.base_time && handler.base_time->size() < 19) handler.base_time.reset();
   if (const auto added = add_base_time(handler, trace); !added) return failure_of(added);
