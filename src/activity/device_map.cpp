@@ -41,14 +41,16 @@ std::optional<CardMatch> match_by_identity(const TraceDevice& device, const Repo
 /// For a device that the trace gives only a number.
 std::optional<CardMatch> match_by_guess(const TraceDevice& device, bool is_alone, const Report& report) {
   const std::vector<int> serving = report.serving_gpus.value_or(std::vector<int>());
+  const bool one_served = is_alone && serving.size() == 1 && report.unread_gpus.empty();
   if (is_alone && report.per_gpu.size() == 1) return CardMatch{report.per_gpu.begin()->first, "only_card"};
-  if (is_alone && serving.size() == 1 && report.unread_gpus.empty() &&
-      report.per_gpu.contains(serving.front()))
-    return CardMatch{serving.front(), "only_card"};
-  if (!device.place || device.place->second != report.per_gpu.size()) return std::nullopt;
+  if (!device.place || device.place->second != report.per_gpu.size()) {
+    if (one_served && report.per_gpu.contains(serving.front()))
+      return CardMatch{serving.front(), "only_card"};
+    return std::nullopt;
+  }
   const int gpu = std::next(report.per_gpu.begin(), static_cast<std::ptrdiff_t>(device.place->first))->first;
   if (std::count(serving.begin(), serving.end(), gpu) == 0) return std::nullopt;
-  return CardMatch{gpu, "order"};
+  return CardMatch{gpu, one_served ? "only_card" : "order"};
 }
 
 Result<void> check_choices(const std::deque<TraceDevice>& devices, const Report& report,
@@ -78,6 +80,8 @@ std::deque<TraceDevice> gather_devices(std::deque<TraceInput>& inputs) {
     }
     if (!same->address) same->address = device.address;
     move_records(device.records, same->records);
+    move_records(device.profiled, same->profiled);
+    same->folders.merge(device.folders);
   };
   for (TraceInput& input : inputs) {
     for (Trace& trace : input.traces) std::for_each(trace.devices.begin(), trace.devices.end(), add);

@@ -38,9 +38,12 @@ ActivityFindings describe_traces(const std::deque<TraceInput>& inputs) {
   std::set<std::string> reasons;
   std::int64_t dropped = 0;
   std::int64_t untimed = 0;
+  bool has_copies_alone = false;
+  bool has_kernels = false;
   for (const TraceInput& input : inputs) {
     for (const Trace& trace : input.traces) {
-      methods.insert(trace.method);
+      if (!trace.method.empty()) methods.insert(trace.method);
+      (trace.lacks_kernels ? has_copies_alone : has_kernels) |= !trace.method.empty();
       dropped += trace.dropped;
       untimed += trace.untimed;
       if (trace.cut_short) reasons.insert(*trace.cut_short);
@@ -55,6 +58,8 @@ ActivityFindings describe_traces(const std::deque<TraceInput>& inputs) {
     given.resize(kMostReasonsGiven);
     given.push_back(fmt::format("likewise {} more", reasons.size() - kMostReasonsGiven));
   }
+  if (has_copies_alone && !has_kernels)
+    given.emplace_back("there is no kernel trace beside that of the copies");
   if (dropped > 0)
     given.push_back(counted(static_cast<std::size_t>(dropped), "record") + " had to be dropped");
   if (untimed > 0)
@@ -66,7 +71,9 @@ ActivityFindings describe_traces(const std::deque<TraceInput>& inputs) {
 std::set<TraceClock> clocks_of(const std::deque<TraceInput>& inputs) {
   std::set<TraceClock> clocks;
   for (const TraceInput& input : inputs) {
-    for (const Trace& trace : input.traces) clocks.insert(trace.clock);
+    for (const Trace& trace : input.traces) {
+      if (!trace.method.empty()) clocks.insert(trace.clock);
+    }
   }
   return clocks;
 }
@@ -94,17 +101,40 @@ std::optional<DeviceActivityReport> totals_of(const BusyTime& busy, const std::v
   return device;
 }
 
+void warn_of_joins(const std::deque<TraceDevice>& devices, std::vector<Warning>& warnings) {
+  for (const TraceDevice& device : devices) {
+    if (device.folders.size() < 2 || device.uuid) continue;
+    warnings.push_back(make_warning(
+        "activity_origin_assumed", {},
+        fmt::format("device {} of {} folders is taken to be one device; read each host's traces on their own",
+                    device.key, device.folders.size())));
+  }
+}
+
+/// Like nodes have their cards at the same addresses.
+void warn_of_host(const std::string& origin, int gpu, const Report& report, std::vector<Warning>& warnings) {
+  if (origin.empty() || !report.host || split(origin, '.').front() == split(*report.host, '.').front())
+    return;
+  warnings.push_back(make_warning(
+      "activity_origin_assumed", gpu,
+      fmt::format(
+          "its trace lies in '{}', a folder that rocprofv3 names after the host, but the round ran on {}",
+          valid_utf8(origin), *report.host)));
+}
+
 /// The devices that are one card, or one device that is none of the round's.
 struct RoundDevice {
   std::optional<CardMatch> card;
   std::vector<std::string> keys;
   WorkRecords records;
+  WorkRecords profiled;
 };
 
 Result<std::map<std::string, RoundDevice>> devices_by_card(std::deque<TraceInput>& inputs,
-                                                           const Report& report,
-                                                           const DeviceChoices& choices) {
+                                                           const Report& report, const DeviceChoices& choices,
+                                                           std::vector<Warning>& warnings) {
   std::deque<TraceDevice> devices = gather_devices(inputs);
+  warn_of_joins(devices, warnings);
   const auto matches = match_cards(devices, report, choices);
   if (!matches) return failure_of(matches);
   std::map<std::string, RoundDevice> by_card;
@@ -114,12 +144,31 @@ Result<std::map<std::string, RoundDevice>> devices_by_card(std::deque<TraceInput
     device.card = card;
     device.keys.push_back(devices[index].key);
     move_records(devices[index].records, device.records);
+    move_records(devices[index].profiled, device.profiled);
+    if (card && card->by == "address") warn_of_host(devices[index].origin, card->gpu, report, warnings);
   }
   return by_card;
 }
 
+/// Time in which the profiler was off would otherwise pass for idle time.
+void check_profiled_time(WorkRecords profiled, const RoundClock& round, ActivityFindings& found) {
+  constexpr double kLeastProfiledShare = 0.999;
+  if (profiled.empty() || found.activity.lower_bound) return;
+  const BusyTime covered(std::move(profiled), round.windows());
+  std::int64_t covered_ns = 0;
+  std::int64_t measured_ns = 0;
+  for (std::size_t index = 0; index < round.windows().size(); ++index) {
+    covered_ns += covered.in_window(index).value_or(WindowWork{}).busy_ns;
+    measured_ns += round.windows()[index].length_ns();
+  }
+  if (const Figure share = busy_share(covered_ns, measured_ns); share && *share < kLeastProfiledShare)
+    found.make_lower_bound(
+        fmt::format("the profiler ran for only {} of the measured time", wording::percent(share)));
+}
+
 void add_round_device(const std::string& key, RoundDevice& source, const RoundClock& round,
                       ActivityFindings& found) {
+  check_profiled_time(std::move(source.profiled), round, found);
   const BusyTime busy(std::move(source.records), round.windows());
   for (const BusyBox& box : busy.boxes(round.whole(), round.whole().length_ns() / kBoxesInTimeline + 1)) {
     found.timeline[key].push_back({round.seconds_into_round(box.span.start_ns),
@@ -140,7 +189,7 @@ void add_round_device(const std::string& key, RoundDevice& source, const RoundCl
   }
 }
 
-void warn_of_device(const std::string& key, const DeviceActivityReport& device,
+void warn_of_device(const std::string& key, const DeviceActivityReport& device, const Report& report,
                     std::vector<Warning>& warnings) {
   if (!device.gpu) {
     warnings.push_back(make_warning("activity_unmatched", {},
@@ -157,12 +206,13 @@ void warn_of_device(const std::string& key, const DeviceActivityReport& device,
       std::max_element(device.windows.begin(), device.windows.end(),
                        [](const auto& a, const auto& b) { return a.overrun_sec < b.overrun_sec; });
   if (!(worst->overrun_sec > kSmallestOverrunSec)) return;
-  warnings.push_back(make_warning(
-      "activity_overrun", device.gpu,
-      fmt::format(
-          "{}work ran {} past the end of window {}, so the benchmark may have marked before it synchronised",
-          device.gpu ? "" : key + ": ", wording::brief_time(worst->overrun_sec),
-          worst - device.windows.begin() + 1)));
+  warnings.push_back(
+      make_warning("activity_overrun", device.gpu,
+                   fmt::format("{}work ran {} past the end of window {}, so {}", device.gpu ? "" : key + ": ",
+                               wording::brief_time(worst->overrun_sec), worst - device.windows.begin() + 1,
+                               report.window_source == "markers"
+                                   ? "a marker, or the duration that it was trimmed to, ends it early"
+                                   : "the benchmark may have marked before it synchronised")));
 }
 
 /// A report lists only its first windows, and a total over those would pass for the whole.
@@ -222,7 +272,9 @@ Result<ActivityFindings> activity_of(std::deque<TraceInput> inputs) {
   ActivityFindings found = describe_traces(inputs);
   found.activity.clock = name_of(*clocks.begin());
   const std::vector<NsSpan> all_time{{0, kLatestTraceNs + 1}};
-  for (TraceDevice& source : gather_devices(inputs)) {
+  std::deque<TraceDevice> devices = gather_devices(inputs);
+  warn_of_joins(devices, found.warnings);
+  for (TraceDevice& source : devices) {
     auto& device = found.activity.devices[source.key] =
         totals_of(BusyTime(std::move(source.records), all_time), all_time);
     device->windows.clear();
@@ -238,17 +290,25 @@ Result<ActivityFindings> activity_in_round(std::deque<TraceInput> inputs, const 
   const auto round =
       RoundClock::of(report, own == TraceClock::realtime_less_base ? TraceClock::realtime : own);
   if (!round) return fail("{}: {}", report_path, round.error().message);
+  std::vector<std::string> stale;
   for (TraceInput& input : inputs) {
-    if (const auto adopted = round->adopt(input); !adopted) return failure_of(adopted);
+    if (const auto adopted = round->adopt(input, stale); !adopted) return failure_of(adopted);
   }
   ActivityFindings found = describe_traces(inputs);
+  if (!stale.empty()) {
+    found.warnings.push_back(
+        make_warning("activity_stale", {},
+                     fmt::format("left out, since they lie outside the round: {}, such as {}",
+                                 counted(stale.size(), "trace"), stale.front())));
+  }
   found.activity.clock = name_of(round->clock());
-  auto devices = devices_by_card(inputs, report, choices);
+  auto devices = devices_by_card(inputs, report, choices, found.warnings);
   if (!devices) return failure_of(devices);
   for (const auto& [gpu, card] : report.per_gpu) found.activity.devices[std::to_string(gpu)] = std::nullopt;
   for (auto& [key, source] : *devices) {
     add_round_device(key, source, *round, found);
-    if (const auto& device = found.activity.devices[key]) warn_of_device(key, *device, found.warnings);
+    if (const auto& device = found.activity.devices[key])
+      warn_of_device(key, *device, report, found.warnings);
   }
   if (report.windows_total > std::ssize(report.windows)) withhold_totals(report, found);
   add_share_of_serving(report, found);

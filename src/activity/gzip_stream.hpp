@@ -64,8 +64,6 @@ class GzipStream {
 
   explicit GzipStream(GzipFile& file) : file_(&file) { enter(file.next_piece()); }
 
-  bool at_end() const { return next_ == end_; }
-
   // NOLINTBEGIN(readability-identifier-naming, readability-convert-member-functions-to-static): RapidJSON's.
   char Peek() const { return *next_; }
   [[gnu::always_inline]] char Take() {

@@ -34,6 +34,7 @@ class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Kin
   std::optional<std::string> base_time;
   std::optional<int> rank;
   std::size_t devices_listed = 0;
+  std::optional<WorkRecord> profiled;
   std::optional<std::string> error;
 
   // NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these names.
@@ -80,6 +81,7 @@ class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Kin
   /// Most events are the host's, so their numbers are parsed only once the category is known.
   struct Event {
     bool has_length = false;
+    bool is_whole_trace = false;
     std::optional<WorkKind> kind;
     std::string start;
     std::string length;
@@ -87,7 +89,7 @@ class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Kin
     std::string device;
 
     void clear() {
-      has_length = false;
+      has_length = is_whole_trace = false;
       kind.reset();
       for (std::string* text : {&start, &length, &process, &device}) text->clear();
     }
@@ -123,6 +125,7 @@ class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Kin
         break;
       case Member::category:
         event_.kind = kind_of_category(text);
+        event_.is_whole_trace = text == "Trace";
         break;
       case Member::start:
         event_.start = text;
@@ -148,10 +151,15 @@ class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Kin
   }
 
   bool end_event() {
-    if (!event_.has_length || !event_.kind) return true;
+    if (!event_.has_length || (!event_.kind && !event_.is_whole_trace)) return true;
     const std::string& device = event_.device.empty() ? event_.process : event_.device;
     const auto start = microseconds_as_ns(event_.start);
     const auto length = microseconds_as_ns(event_.length);
+    if (event_.is_whole_trace) {
+      if (start && length && *start + *length <= kLatestTraceNs)
+        profiled = {*start, *start + *length, WorkKind::kernel};
+      return true;
+    }
     if (!start || !length || device.empty() || device.size() > 32) {
       ++trace_.untimed;
       return true;
@@ -188,6 +196,7 @@ Result<void> add_base_time(const KinetoHandler& handler, Trace& trace) {
 
 void place_devices(const KinetoHandler& handler, Trace& trace) {
   for (TraceDevice& device : trace.devices) {
+    if (handler.profiled) device.profiled = {*handler.profiled};
     if (handler.rank) device.origin = fmt::format("rank {}", *handler.rank);
     const auto number = parse_integer<std::size_t>(device.key);
     if (number && *number < handler.devices_listed) device.place = {*number, handler.devices_listed};
@@ -251,14 +260,15 @@ Result<Trace> read_kineto_json(const std::string& path, ReadingBudget& budget) {
   if (handler.error) return fail("{}", *handler.error);
   if (!file.damage().empty()) return fail("{}", file.damage());
   if (!handler.saw_events) return fail("it is not a PyTorch profiler trace: it has no traceEvents");
-  if (parsed.IsError() && !stream.at_end())
+  // A crash can leave a file's tail as NULs.
+  if (parsed.IsError() && stream.Peek() != '\0')
     return fail("it is not valid JSON at byte {}: {}", parsed.Offset(),
                 rapidjson::GetParseError_En(parsed.Code()));
   if (parsed.IsError() || file.packing_is_cut_short()) trace.cut_short = path + " is cut short";
   // A number that the file ends in may have lost digits.
   if (parsed.IsError() && handler.base_time && handler.base_time->size() < 19) handler.base_time.reset();
-  if (const auto added = add_base_time(handler, trace); !added) return failure_of(added);
   place_devices(handler, trace);
+  if (const auto added = add_base_time(handler, trace); !added) return failure_of(added);
   return trace;
 }
 

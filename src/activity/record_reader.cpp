@@ -47,7 +47,8 @@ void describe_process(const RecordHeader& header, Trace& trace) {
   }
 }
 
-Result<void> read_entries(const Descriptor& file, Trace& trace, ReadingBudget& budget) {
+Result<void> read_entries(const Descriptor& file, std::uint64_t expected, Trace& trace,
+                          ReadingBudget& budget) {
   std::array<std::string, kRecordDevices> keys;
   for (std::size_t device = 0; device < keys.size(); ++device) keys[device] = std::to_string(device);
   std::vector<RecordEntry> entries(kEntriesAtOnce);
@@ -55,8 +56,9 @@ Result<void> read_entries(const Descriptor& file, Trace& trace, ReadingBudget& b
     const ssize_t bytes = pread(file.get(), entries.data(), entries.size() * sizeof(RecordEntry), offset);
     if (bytes < 0) return fail("{}", errno_text());
     const std::size_t count = static_cast<std::size_t>(bytes) / sizeof(RecordEntry);
-    if (count == 0 && bytes > 0 && !trace.cut_short) trace.cut_short = trace.path + " is cut short";
+    if (count == 0 && expected > 0) trace.cut_short = trace.path + " is cut short";
     if (count == 0) return {};
+    expected -= std::min<std::uint64_t>(expected, count);
     offset += static_cast<off_t>(count * sizeof(RecordEntry));
     for (std::size_t index = 0; index < count; ++index) {
       const auto [start, packed] = entries[index];
@@ -77,15 +79,13 @@ Result<Trace> read_record_file(const std::string& path, ReadingBudget& budget) {
   if (!file) return fail("{}", errno_text());
   Trace trace{.path = path, .method = "cupti", .clock = TraceClock::monotonic};
   RecordHeader header{};
-  if (pread(file.get(), &header, sizeof header, 0) != sizeof header) {
-    trace.declined = "a process could not write its trace";
-    return trace;
-  }
+  const bool has_header = pread(file.get(), &header, sizeof header, 0) == sizeof header;
   if (std::memcmp(header.magic, WATTLAP_RECORD_MAGIC, sizeof header.magic) != 0)
     return fail("it is not a trace that wattlap wrote");
+  if (!has_header) return fail("it is cut short inside its header");
   if (header.version != kRecordVersion) return fail("it is from a later wattlap; upgrade this one");
   describe_process(header, trace);
-  if (const auto read = read_entries(file, trace, budget); !read) return failure_of(read);
+  if (const auto read = read_entries(file, header.entries, trace, budget); !read) return failure_of(read);
   for (TraceDevice& device : trace.devices) {
     device.uuid = uuid_text(header.uuids[*parse_integer<std::size_t>(device.key)]);
     device.origin = fmt::format("process {}", header.pid);

@@ -31,6 +31,7 @@ class WorkTable {
   }
 
   Result<void> read_into(Trace& trace, ReadingBudget& budget) {
+    trace.lacks_kernels = !agent_;
     for (;;) {
       const auto more = table_.next_row();
       if (more && !*more) return {};

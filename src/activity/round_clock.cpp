@@ -88,20 +88,25 @@ Result<void> RoundClock::adopt(Trace& trace) const {
   return trace.shift(lost_base_ns - reading_of(clocks, trace.clock) + whole_.start_ns);
 }
 
-Result<void> RoundClock::adopt(TraceInput& input) const {
+Result<void> RoundClock::adopt(TraceInput& input, std::vector<std::string>& stale) const {
   NsSpan extent{kLatestTraceNs, -kLatestTraceNs};
-  bool overlaps = false;
+  bool any_overlaps = false;
   for (Trace& trace : input.traces) {
     if (const auto adopted = adopt(trace); !adopted)
       return fail("{}: {}", trace.path, adopted.error().message);
+    bool overlaps = false;
     for (const TraceDevice& device : trace.devices) {
       for (const WorkRecord& record : device.records) {
         extent = {std::min(extent.start_ns, record.start_ns()), std::max(extent.end_ns, record.end_ns())};
         overlaps = overlaps || (record.start_ns() <= whole_.end_ns && record.end_ns() >= whole_.start_ns);
       }
     }
+    any_overlaps = any_overlaps || overlaps;
+    if (overlaps || trace.devices.empty()) continue;
+    stale.push_back(trace.path);
+    trace = {};
   }
-  if (overlaps || extent.start_ns > extent.end_ns) return {};
+  if (any_overlaps || extent.start_ns > extent.end_ns) return {};
   const auto apart = [](std::int64_t from_ns, std::int64_t to_ns) {
     return wording::seconds((static_cast<double>(to_ns) - static_cast<double>(from_ns)) / 1e9);
   };

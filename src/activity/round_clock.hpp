@@ -12,8 +12,9 @@ class RoundClock {
   /// Fails for a report that does not say when, on this clock, its windows were.
   static Result<RoundClock> of(const Report& report, TraceClock clock);
 
-  /// Puts an input's records on this clock. Fails if they are not from the round.
-  Result<void> adopt(TraceInput& input) const;
+  /// Puts an input's records on this clock. Fails if they are not from the round. Where only some files of
+  /// a folder are, the others are removed, and named in `stale`.
+  Result<void> adopt(TraceInput& input, std::vector<std::string>& stale) const;
 
   TraceClock clock() const { return clock_; }
   NsSpan whole() const { return whole_; }

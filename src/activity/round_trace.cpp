@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/output_file.hpp"
+#include "base/text.hpp"
 #include "launch/job_step.hpp"
 #include "launch/provenance.hpp"
 
@@ -35,7 +37,10 @@ Result<void> RoundTrace::prepare(RunOptions& options) {
   }
   // The vendor is not known yet, but trying rocprofv3 out takes too long to be done once counters are read.
   cupti_ = cupti_tracer(folder_);
-  if (options.source.source != "nvml") rocprof_ = rocprof_tracer(folder_, options.command.front());
+  rocprof_ = fail("the node has no AMD device");
+  const bool is_nvidia_node = identity_of("/dev/nvidiactl") && !identity_of("/dev/kfd");
+  if (options.source.source != "nvml" && (!is_nvidia_node || options.source.source != "auto"))
+    rocprof_ = rocprof_tracer(folder_, options.command.front());
   return {};
 }
 
@@ -47,31 +52,28 @@ Outfit RoundTrace::equip(const Inventory& inventory) {
 
 Result<ActivityFindings> RoundTrace::read(const Report& report, const std::string& report_path) const {
   if (!tracer_) return failure_of(tracer_);
-  const auto paths = traces_under(folder_);
-  if (!paths) return failure_of(paths);
-  if (paths->empty()) return fail("{}", tracer_->why_silent);
-
-  ReadingBudget budget([&] { return signals_.stop_is_pending(); });
-  std::deque<TraceInput> inputs(1, {"the trace", {}});
-  std::deque<Trace>& traces = inputs.front().traces;
-  for (const std::string& path : *paths) {
-    auto trace = read_trace(path, budget);
-    if (!trace && signals_.stop_is_pending()) return fail("reading the trace was interrupted");
-    traces.push_back(trace ? std::move(*trace)
-                           : Trace{.method = tracer_->method, .declined = trace.error().message});
+  std::vector<std::string> losses;
+  if (tracer_->method == "rocprofv3" && (report.aborted || report.exit_code > 128))
+    losses.emplace_back("a signal ended the command, and rocprofv3 may not have written every trace");
+  if (has_other_tasks_) losses.emplace_back("only the first of this node's tasks was traced");
+  if (!losses.empty()) {
+    // In the folder, so that it also holds when kept traces are read again.
+    const auto noted =
+        OutputFile::prepare(fmt::format("{}/{}", folder_, kIncompleteNote))
+            .and_then([&](const OutputFile& note) { return note.write(join(losses, "; "), false); });
+    if (!noted) return failure_of(noted);
   }
-  if (std::all_of(traces.begin(), traces.end(), [](const Trace& trace) { return trace.declined; }))
-    return fail("{}", *traces.front().declined);
-
-  auto found = activity_in_round(std::move(inputs), report, report_path, {});
-  if (!found) return found;
-  if (rocprof_left_records(folder_)) {
-    found->make_lower_bound("a process died before rocprofv3 wrote its trace, or is still running");
-  } else if (tracer_->method == "rocprofv3" && (report.aborted || report.exit_code > 128)) {
-    found->make_lower_bound("a signal ended the command, and rocprofv3 may not have written every trace");
-  }
-  if (has_other_tasks_) found->make_lower_bound("only the first of this node's tasks was traced");
-  return found;
+  auto inputs = read_traces({folder_}, ReadingBudget([&] { return signals_.stop_is_pending(); }));
+  if (!inputs && inputs.error().cause == std::errc::no_such_file_or_directory)
+    return fail("{}", tracer_->why_silent);
+  if (!inputs) return failure_of(inputs);
+  const std::deque<Trace>& traces = inputs->front().traces;
+  const auto declined =
+      std::find_if(traces.begin(), traces.end(), [](const Trace& trace) { return trace.declined; });
+  if (std::all_of(traces.begin(), traces.end(),
+                  [](const Trace& trace) { return trace.declined || trace.method.empty(); }))
+    return fail("{}", *declined->declined);
+  return activity_in_round(std::move(*inputs), report, report_path, {});
 }
 
 void RoundTrace::complete(Report& report, const std::optional<std::string>& report_path) {

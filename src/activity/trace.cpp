@@ -29,11 +29,14 @@ Result<void> Trace::shift(std::int64_t by_ns) {
     return by_ns > 0 ? record.end_ns() > kLatestTraceNs - by_ns : record.start_ns() < -kLatestTraceNs - by_ns;
   };
   for (const TraceDevice& device : devices) {
-    if (std::any_of(device.records.begin(), device.records.end(), leaves_range))
-      return fail("its times are out of range");
+    for (const WorkRecords* records : {&device.records, &device.profiled}) {
+      if (std::any_of(records->begin(), records->end(), leaves_range))
+        return fail("its times are out of range");
+    }
   }
   for (TraceDevice& device : devices) {
     for (WorkRecord& record : device.records) record.shift(by_ns);
+    for (WorkRecord& record : device.profiled) record.shift(by_ns);
   }
   return {};
 }

@@ -5,10 +5,11 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "base/result.hpp"
+#include "base/file.hpp"
 #include "device/card.hpp"
 
 namespace wattlap {
@@ -53,6 +54,8 @@ struct TraceDevice {
   /// Its place among the devices that the process saw, and how many those were.
   std::optional<std::pair<std::size_t, std::size_t>> place;
   WorkRecords records;
+  WorkRecords profiled;            ///< When the profiler ran, if it says so. Outside that, nothing is known.
+  std::set<FileIdentity> folders;  ///< Of the files that it came from.
 };
 
 enum class TraceClock {
@@ -67,7 +70,8 @@ std::string_view name_of(TraceClock clock);
 /// One file's worth.
 struct Trace {
   std::string path;
-  std::string method;  ///< "rocprofv3", "kineto" or "cupti".
+  std::string method;  ///< "rocprofv3", "kineto" or "cupti"; empty for a file that only tells of a loss.
+  bool lacks_kernels = false;
   TraceClock clock = TraceClock::monotonic;
   std::optional<std::string> boot_id;
   std::deque<TraceDevice> devices;

@@ -22,8 +22,7 @@ Result<Trace> read_by_kind(const std::string& path, ReadingBudget& budget) {
   const ssize_t count = read(file.get(), bytes.data(), bytes.size());
   if (count < 0) return fail("{}", errno_text());
   std::string_view start(bytes.data(), static_cast<std::size_t>(count));
-  if (start.starts_with(WATTLAP_RECORD_MAGIC) || path.ends_with(WATTLAP_RECORD_SUFFIX))
-    return read_record_file(path, budget);
+  if (start.starts_with(WATTLAP_RECORD_MAGIC)) return read_record_file(path, budget);
   if (start.empty()) return fail("it is empty");
   if (start.starts_with("SQLite format"))
     return fail("it is a database; run rocprofv3 with --output-format csv, or 'rocpd convert -f csv'");
@@ -36,41 +35,68 @@ Result<Trace> read_by_kind(const std::string& path, ReadingBudget& budget) {
   return is_json ? read_kineto_json(path, budget) : read_rocprof_csv(path, budget);
 }
 
-}  // namespace
-
-Result<std::vector<std::string>> traces_under(const std::string& folder) {
-  return find_files(folder, "", "").map([](std::vector<std::string> paths) {
-    std::erase_if(paths, [](std::string_view path) {
-      for (const std::string_view ending : {"kernel_trace.csv", "memory_copy_trace.csv", "trace.json",
-                                            "trace.json.gz", WATTLAP_RECORD_SUFFIX}) {
-        // macOS leaves a "._NAME" beside each file that it has packed.
-        if (path.ends_with(ending)) return path.substr(path.rfind('/') + 1).starts_with("._");
-      }
-      return true;
-    });
-    return paths;
-  });
+bool is_named_as_trace(std::string_view path) {
+  for (const std::string_view ending :
+       {"kernel_trace.csv", "memory_copy_trace.csv", "trace.json", "trace.json.gz", WATTLAP_RECORD_SUFFIX}) {
+    // macOS leaves a "._NAME" beside each file that it has packed.
+    if (path.ends_with(ending)) return !path.substr(path.rfind('/') + 1).starts_with("._");
+  }
+  return false;
 }
+
+/// What a file that is no trace tells of those beside it.
+std::optional<std::string> loss_shown_by(const std::string& path) {
+  if (path.ends_with(kIncompleteNote))
+    return shortened(valid_utf8(trim(read_file(path).value_or(path))), 300);
+  if (path.find("/.rocprofv3/") == std::string::npos) return std::nullopt;
+  return "a process died before rocprofv3 wrote its trace, or is still running";
+}
+
+/// A process that died as it began to write leaves less than a line.
+bool is_stub(const std::string& path) {
+  const auto text = read_file(path, 4096);
+  return text && text->find('\n') == std::string::npos;
+}
+
+Result<void> read_folder(TraceInput& input, std::set<FileIdentity>& seen, ReadingBudget& budget) {
+  const auto paths = find_files(input.name, "", "");
+  if (!paths) return failure_of(paths);
+  bool holds_trace = false;
+  for (const std::string& path : *paths) {
+    if (const auto loss = loss_shown_by(path)) input.traces.push_back({.cut_short = loss});
+    const bool is_unpacked_too = path.ends_with(".gz") && is_regular_file(path.substr(0, path.size() - 3));
+    if (!is_named_as_trace(path) || is_unpacked_too) continue;
+    const bool is_new = seen.insert(identity_of(path).value_or(FileIdentity())).second;
+    auto trace = is_new ? read_trace(path, budget) : Trace{};
+    if (!trace && !is_stub(path)) return failure_of(trace);
+    holds_trace = holds_trace || trace;
+    input.traces.push_back(trace ? std::move(*trace)
+                                 : Trace{.cut_short = path + " is cut short, before its first record"});
+  }
+  if (holds_trace) return {};
+  return fail(std::errc::no_such_file_or_directory,
+              "{}: it holds no *kernel_trace.csv, *memory_copy_trace.csv or *trace.json[.gz]", input.name);
+}
+
+}  // namespace
 
 Result<Trace> read_trace(const std::string& path, ReadingBudget& budget) {
   auto trace = read_by_kind(path, budget);
   if (!trace) return fail("{}: {}", path, trace.error().message);
+  for (TraceDevice& device : trace->devices)
+    device.folders = {identity_of(path_beside(path, ".")).value_or(FileIdentity())};
   return trace;
 }
 
-Result<std::deque<TraceInput>> read_traces(const std::vector<std::string>& operands) {
+Result<std::deque<TraceInput>> read_traces(const std::vector<std::string>& operands, ReadingBudget budget) {
   std::deque<TraceInput> inputs;
   std::set<FileIdentity> seen;
-  ReadingBudget budget;
   for (const std::string& operand : operands) {
-    const auto paths = is_folder(operand) ? traces_under(operand) : std::vector{operand};
-    if (!paths) return failure_of(paths);
-    if (paths->empty())
-      return fail("{}: it holds no *kernel_trace.csv, *memory_copy_trace.csv or *trace.json[.gz]", operand);
     TraceInput& input = inputs.emplace_back(TraceInput{operand, {}});
-    for (const std::string& path : *paths) {
-      if (const auto identity = identity_of(path); identity && !seen.insert(*identity).second) continue;
-      auto trace = read_trace(path, budget);
+    if (is_folder(operand)) {
+      if (const auto read = read_folder(input, seen, budget); !read) return failure_of(read);
+    } else if (const auto identity = identity_of(operand); !identity || seen.insert(*identity).second) {
+      auto trace = read_trace(operand, budget);
       if (!trace) return failure_of(trace);
       input.traces.push_back(std::move(*trace));
     }

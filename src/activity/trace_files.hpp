@@ -4,8 +4,8 @@
 
 namespace wattlap {
 
-/// The traces in a folder, at any depth, by their names.
-Result<std::vector<std::string>> traces_under(const std::string& folder);
+/// A file of this name among traces holds the reason why they are not whole.
+constexpr std::string_view kIncompleteNote = "wattlap-trace-incomplete.txt";
 
 /// Tells a file's kind by its first bytes. The error names the file.
 Result<Trace> read_trace(const std::string& path, ReadingBudget& budget);
@@ -16,7 +16,9 @@ struct TraceInput {
   std::deque<Trace> traces;
 };
 
-/// A file that is named twice, or is also in a named folder, is read once.
-Result<std::deque<TraceInput>> read_traces(const std::vector<std::string>& operands);
+/// Folders are searched at any depth. A file that is named twice, or is also in a named folder, is read
+/// once. The cause is no_such_file_or_directory for a folder with no trace.
+Result<std::deque<TraceInput>> read_traces(const std::vector<std::string>& operands,
+                                           ReadingBudget budget = ReadingBudget());
 
 }  // namespace wattlap

@@ -86,8 +86,4 @@ Result<Tracer> rocprof_tracer(const std::string& folder, const std::string& prog
           "rocprofv3 wrote no trace; it writes one only as a process that used the GPU ends normally"};
 }
 
-bool rocprof_left_records(const std::string& folder) {
-  return !list_folder(folder + "/.rocprofv3").empty();
-}
-
 }  // namespace wattlap

@@ -17,7 +17,4 @@ struct Tracer {
 Result<Tracer> cupti_tracer(const std::string& folder);
 Result<Tracer> rocprof_tracer(const std::string& folder, const std::string& program);
 
-/// Whether a process under rocprofv3 left records that it never wrote out.
-bool rocprof_left_records(const std::string& folder);
-
 }  // namespace wattlap

@@ -58,9 +58,6 @@ Result<int> activity(const ActivitySettings& settings, const std::vector<std::st
       !saved)
     return failure_of(saved);
 
-  const auto warn = [&] {
-    for (const std::string& line : warning_lines(found->warnings)) log::warning(line);
-  };
   const Forms forms{.document =
                         [&](bool /*with_pictures*/) {
                           Document document = activity_document(found->activity,
@@ -70,14 +67,10 @@ Result<int> activity(const ActivitySettings& settings, const std::vector<std::st
                         },
                     .json =
                         [&] {
-                          warn();
+                          for (const std::string& line : warning_lines(found->warnings)) log::warning(line);
                           return activity_json(found->activity, found->warnings);
                         },
-                    .data_table =
-                        [&] {
-                          warn();
-                          return activity_data_table(found->activity);
-                        }};
+                    .data_table = [&] { return activity_data_table(found->activity); }};
   return settings.output.write(forms, inputs).map([] { return int{kDone}; });
 }
 

@@ -127,12 +127,13 @@ Table activity_data_table(const ActivityReport& activity) {
       {"last_end_ns", &Device::last_end_ns}, {"busy_ns", &Device::busy_ns}};
   Table table{.columns = {{"device"}}};
   for (const auto& [title, field] : counts) table.columns.push_back({title});
-  table.columns.insert(table.columns.end(), {{"busy_fraction"}, {"energy_j"}});
+  table.columns.insert(table.columns.end(), {{"busy_fraction"}, {"energy_j"}, {"lower_bound"}});
   for (const DeviceEntry* entry : in_natural_order(activity)) {
     const Device device = entry->second.value_or(Device{});
     std::vector<Cell>& row = table.rows.emplace_back(1, entry->first);
     for (const auto& [title, field] : counts) row.emplace_back(whole_or(device.*field, ""));
-    row.insert(row.end(), {Cell::number(device.busy_fraction), Cell::number(device.energy_j)});
+    row.insert(row.end(), {Cell::number(device.busy_fraction), Cell::number(device.energy_j),
+                           activity.lower_bound ? "true" : "false"});
   }
   return table;
 }
@@ -159,10 +160,11 @@ std::vector<std::string> activity_lines(const ActivityReport& activity) {
       tail_sec = std::max(tail_sec, window.tail_sec);
     }
   }
-  return {
-      fmt::format("Busy for {}{} of the measured phase ({}); the longest lead-in was {}, the longest tail {}",
-                  activity.lower_bound ? "at least " : "", wording::percent(activity.busy_fraction),
-                  activity.method, wording::brief_time(lead_in_sec), wording::brief_time(tail_sec))};
+  return {fmt::format(
+      "Busy for {}{} of the measured phase ({}); the longest lead-in was {}, the longest tail {}{}",
+      activity.lower_bound ? "at least " : "", wording::percent(activity.busy_fraction), activity.method,
+      wording::brief_time(lead_in_sec), wording::brief_time(tail_sec),
+      activity.lower_bound ? ", or less" : "")};
 }
 
 std::string busy_picture(const Report& report, const BusyTimeline& timeline, const TimeFrame& frame) {

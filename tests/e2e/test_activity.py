@@ -252,3 +252,44 @@ def test_show_draws_a_box_only_where_there_was_work():
     picture = page[page.index("When the cards were busy") :].split("</figure>")[0]
     boxes = re.findall(r'<rect class="s(\d)"[^>]* x="([\d.]+)%"[^>]* width="([\d.]+)%"', picture)
     assert (boxes, ">card 1<" in picture) == ([("0", "15.00", "5.000"), ("0", "50.00", "5.000")], True)
+
+
+def test_time_in_which_the_profiler_was_off_is_not_idle_time():
+    for span, partial in (((3, 4.5), True), ((1, 13), False)):
+        events = [*real_events((3, 4)), ("Trace", 0, at("realtime", span[0]), at("realtime", span[1]))]
+        result = as_json("activity", write("t.json", kineto(*events)), "--report", save(round_report()))
+        assert result["lower_bound"] == partial
+        assert not partial or "only 25.0% of the measured" in message(result, "activity_incomplete")
+
+
+def test_work_is_not_given_to_the_serving_card_when_the_trace_places_it_elsewhere():
+    trace = write("t.json", kineto(*real_events((3, 4), device=1)))
+    assert figures(trace, "--report", save(round_report(serving_gpus=[0])))["0"] is None
+
+
+def test_doubts_of_where_a_trace_came_from_are_said():
+    rows = kernel_csv((1, at("boottime", 3), at("boottime", 4)))
+    write("out/node2/7_agent_info.csv", AGENT_HEADER + f"1,1,GPU,{0x1B00},0\n")
+    write("out/node2/7_kernel_trace.csv", rows)
+    result = as_json("activity", "out", "--report", save(round_report()))
+    assert "the round ran on node1" in message(result, "activity_origin_assumed")
+    joined = as_json("activity", write("a/out_kernel_trace.csv", rows), write("b/out_kernel_trace.csv", rows))
+    assert "2 folders" in message(joined, "activity_origin_assumed")
+
+
+def test_copies_alone_are_a_lower_bound():
+    result = as_json("activity", write("c.csv", COPY_HEADER + "MEMORY_COPY,HOST_TO_DEVICE,0,1,5,9\n"))
+    assert "no kernel trace" in message(result, "activity_incomplete")
+
+
+def test_a_folder_is_read_past_its_stale_cut_and_doubled_files():
+    text = kineto(*real_events((3, 4)))
+    write("all/a.trace.json", text)
+    write("all/a.trace.json.gz", gzip.compress(text.encode()))
+    write("all/old.trace.json", kineto(*real_events((-300, -299), device=1)))
+    write("all/empty.trace.json", "")
+    write("all/crashed.trace.json", kineto(*real_events((4, 5)), base=0)[:-2] + "\0" * 50)
+    result = as_json("activity", "all", "--report", save(round_report()))
+    assert (result["devices"]["0"]["kernels"], list(result["devices"])) == (2, ["0", "1"])
+    assert "old.trace.json" in message(result, "activity_stale")
+    assert "empty.trace.json is cut short" in message(result, "activity_incomplete")

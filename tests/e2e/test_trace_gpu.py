@@ -16,7 +16,7 @@ ROCPROF = f"""#!{sys.executable}
 import os, pathlib, sys, time
 words = sys.argv[1:]
 assert words[:4] == ["--kernel-trace", "--memory-copy-trace", "--output-format", "csv"]
-folder = pathlib.Path(words[words.index("-d") + 1]) / "host"
+folder = pathlib.Path(words[words.index("-d") + 1]) / os.uname().nodename
 folder.mkdir(parents=True)
 now = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
 (folder / "7_agent_info.csv").write_text({AGENT_HEADER!r} + '0,0,"CPU",0,0\\n1,1,"GPU",256,0\\n')
@@ -250,6 +250,19 @@ def test_records_that_rocprofv3_never_wrote_out_make_a_lower_bound(rocprof):
         'cd "$ROCPROF_TMPDIR" && mkdir .rocprofv3 && : > .rocprofv3/1-2.dat',
     )
     assert "died before rocprofv3" in message(read_report(), "activity_incomplete")
+
+
+def test_a_lower_bound_still_holds_when_kept_traces_are_read_again(rocprof):
+    wattlap("run", "--trace-dir", "kept", "--", "sh", "-c", "kill -9 $$")
+    assert "a signal ended the command" in message(as_json("activity", "kept"), "activity_incomplete")
+
+
+def test_kept_records_that_were_cut_between_two_are_a_lower_bound(traced):
+    traced("start(*UUIDS); work(9)", "--trace-dir", "kept")
+    (path,) = Path("kept").glob("*/*")
+    os.truncate(path, path.stat().st_size - 32)
+    result = as_json("activity", path)
+    assert (result["devices"]["0"]["kernels"], result["lower_bound"]) == (7, True)
 
 
 def test_a_broken_or_missing_rocprofv3_never_fails_the_command(rocprof):

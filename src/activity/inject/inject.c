@@ -17,7 +17,7 @@ enum {
   kBufferBytes = 1 << 20,
   kNanosPerSecond = 1000000000,
   kFlushEveryNs = 250000000,
-  kFlushPatienceSec = 2
+  kFlushPatienceSec = 5
 };
 
 static struct CuptiApi cupti;
@@ -134,23 +134,18 @@ static void* flush_from_time_to_time(void* unused) {
 }
 
 /// The thread takes none of the process's signals.
-static void start_flushing(void) {
+static bool start_thread(pthread_t* thread, void* (*job)(void*)) {
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_t thread;
-  if (pthread_create(&thread, NULL, flush_from_time_to_time, NULL) == 0) pthread_detach(thread);
+  const bool started = pthread_create(thread, NULL, job, NULL) == 0;
   pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return started;
 }
 
-static void flush_at_exit(void) {
-  if (getpid() != traced_pid) return;
-  struct timespec deadline;
-  clock_gettime(CLOCK_REALTIME, &deadline);
-  deadline.tv_sec += kFlushPatienceSec;
-  // A flush that hangs must not keep the process from ending.
-  if (pthread_mutex_timedlock(&flush_lock, &deadline) != 0) return;
+static void* flush_for_the_last_time(void* unused) {
+  pthread_mutex_lock(&flush_lock);
   exiting = true;
   const bool flushed = cupti.flush_all(kCuptiFlushForced) == kCuptiSuccess;
   pthread_mutex_unlock(&flush_lock);
@@ -160,6 +155,17 @@ static void flush_at_exit(void) {
   const bool whole = flushed && buffers_lent == 0;
   close_record_file(kRecordFinished,
                     whole ? NULL : "CUPTI kept some records; another profiler may have taken over");
+  return unused;
+}
+
+/// On another thread, since a flush or a disk that hangs must not keep the process from ending.
+static void flush_at_exit(void) {
+  pthread_t thread;
+  if (getpid() != traced_pid || !start_thread(&thread, flush_for_the_last_time)) return;
+  struct timespec deadline;
+  clock_gettime(CLOCK_REALTIME, &deadline);
+  deadline.tv_sec += kFlushPatienceSec;
+  pthread_timedjoin_np(thread, NULL, &deadline);
 }
 
 static void ignore_callback(void* user, int domain, uint32_t id, const void* data) {
@@ -220,7 +226,8 @@ static void start_tracing(void) {
     return;
   }
   atexit(flush_at_exit);
-  start_flushing();
+  pthread_t flusher;
+  if (start_thread(&flusher, flush_from_time_to_time)) pthread_detach(flusher);
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming): the driver calls this name.

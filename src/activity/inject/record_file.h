@@ -19,6 +19,7 @@ struct RecordHeader {
   uint32_t version;
   uint32_t state;
   uint64_t pid;
+  uint64_t entries;
   uint64_t dropped;
   uint64_t untimed;
   char boot_id[40];

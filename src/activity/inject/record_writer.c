@@ -73,6 +73,7 @@ static const char* write_entries(int file, const struct RecordEntry* entries, si
     return ftruncate(file, (off_t)file_size) == 0 ? "its trace could not be written" : "its trace is damaged";
   }
   file_size += bytes;
+  header.entries += bytes / sizeof *entries;
   return NULL;
 }
 
