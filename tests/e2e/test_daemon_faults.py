@@ -286,7 +286,8 @@ def test_a_lost_card_is_down_and_its_series_are_absent(source):
     daemon.node.set("--fault", "lost:1")
 
     def names_left():
-        return {name for name, _, _ in daemon.metrics().matching(gpu=1)}
+        # Its health comes and goes as the loss is judged.
+        return {name for name, _, _ in daemon.metrics().matching(gpu=1)} - {"gpu_health_status"}
 
     wait_until(lambda: names_left() == {"gpu_info", "gpu_up"})
     metrics = daemon.wait_for_metric("gpu_power_watts", gpu=0)
