@@ -21,6 +21,7 @@ add_executable(unit_tests
   base/text_test.cpp
   control/governor_rule_test.cpp
   control/sweep_plan_test.cpp
+  cpu/sensor_test.cpp
   device/amdsmi_output_test.cpp
   device/amdsmi_real_data_test.cpp
   device/metrics_table_test.cpp
@@ -32,7 +33,7 @@ add_executable(unit_tests
   round/sequencer_test.cpp
   round/throttle_test.cpp)
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(unit_tests PRIVATE wattlap_activity wattlap_control GTest::gmock GTest::gtest_main rapidcheck
+target_link_libraries(unit_tests PRIVATE wattlap_activity wattlap_control wattlap_cpu GTest::gmock GTest::gtest_main rapidcheck
                                          nlohmann_json::nlohmann_json)
 # Optimising test code only slows the build.
 target_compile_options(unit_tests PRIVATE -O0)

@@ -152,6 +152,7 @@ Digest digest_of(const Report& report, std::string path) {
   for (const auto& [kind, value] : report.per_second) add(metric::kRate + kind, value);
   for (const auto& [kind, value] : report.joules_per) add(metric::kJoulesPer + kind, value);
   for (const auto& [name, value] : report.latency_ms) add(metric::kLatency + name, value);
+  if (report.cpu) add(metric::kCpuEnergy, report.cpu->energy_j);
   if (report.activity) add(metric::kBusy, report.activity->busy_fraction);
   digest.busy_is_lower_bound = digest.metric(metric::kBusy) && report.activity->lower_bound;
   add_cards(report, digest);

@@ -22,6 +22,7 @@ constexpr const char* kTotalPower = "total_power_w";
 constexpr const char* kEnergy = "energy_j";
 constexpr const char* kTime = "measured_sec";
 constexpr const char* kBusy = "activity.busy_fraction";
+constexpr const char* kCpuEnergy = "cpu.energy_j";  ///< Measured, never the estimate.
 // These are followed by a kind of work, or by a latency's name.
 constexpr const char* kWork = "work.";
 constexpr const char* kRate = "per_second.";

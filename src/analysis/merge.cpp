@@ -177,7 +177,20 @@ bool every_node_is_read(const Inputs& inputs, std::optional<std::size_t> expecte
   return whole;
 }
 
+/// Estimates stay in the nodes' own reports.
+void add_cpu_totals(const Inputs& inputs, Report& merged) {
+  if (std::none_of(inputs.begin(), inputs.end(), [](const NodeInput& input) { return input.report.cpu; }))
+    return;
+  CpuReport& cpu = merged.cpu.emplace();
+  for (const auto field :
+       {&CpuReport::package_j, &CpuReport::dram_j, &CpuReport::energy_j, &CpuReport::avg_power_w})
+    cpu.*field = summed(inputs, [&](const Report& node) { return node.cpu ? (*node.cpu).*field : Figure(); });
+  if (!cpu.energy_j)
+    add_warning(merged, "cpu_energy_unread", {}, "the CPUs' energy is null, because a node has none");
+}
+
 void add_totals(const Inputs& inputs, Report& merged) {
+  add_cpu_totals(inputs, merged);
   merged.total_power_w = summed(inputs, &Report::total_power_w);
   merged.max_power_w = greatest(inputs, &Report::max_power_w);
   merged.energy_j = summed(inputs, &Report::energy_j);

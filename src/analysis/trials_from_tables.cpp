@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "analysis/table_numbers.hpp"
-#include "base/csv_reader.hpp"
+#include "analysis/table_rows.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
 
@@ -17,7 +17,6 @@ constexpr double kLargestTableFigure = 1e18;
 /// No card runs below 10 W or 10 MHz, so 1.400 is a thousands mark, or kilowatts or gigahertz.
 constexpr double kLowestRealSetting = 10;
 constexpr std::array<const char*, 3> kWorkloadColumns{"gpu", "num_gpus", "workload"};
-constexpr std::array<const char*, 5> kTotalTitles{"total", "grand_total", "sum", "average", "mean"};
 
 /// The values seen in each column, as they were written.
 using ValuesSeen = std::map<std::string, std::set<std::string>>;
@@ -114,30 +113,6 @@ class SweepTable {
     return wanted;
   }
 
-  /// Tables that were joined end to end repeat their header.
-  Result<bool> row_is_header() const {
-    const std::vector<std::string>& header = reader_.header();
-    bool same = true;
-    bool has_title = false;
-    for (std::size_t index = 0; index < header.size(); ++index) {
-      const std::string key = column_key(reader_.cell(index));
-      same = same && key == header[index];
-      has_title = has_title || key == "energy_j";
-    }
-    if (has_title && !same)
-      return fail("line {} starts another table, with other columns", reader_.line_number());
-    return same;
-  }
-
-  /// A comment, or a line of text under the table.
-  bool row_is_remark() const {
-    const std::string_view first = reader_.cell(0);
-    for (std::size_t index = 1; index < reader_.header().size(); ++index) {
-      if (!reader_.cell(index).empty()) return first.starts_with("# ");
-    }
-    return first.starts_with('#');
-  }
-
   /// "W, s, J" under the header. Other units go on to be refused as no numbers.
   bool row_is_units() const {
     return trials_.empty() && std::all_of(figures_.begin(), figures_.end(), [&](const FigureColumn& column) {
@@ -146,35 +121,18 @@ class SweepTable {
            });
   }
 
-  /// A sum of the settings would pass for the highest of them. "sum" may also be a workload's name.
-  bool row_is_total() const {
-    const std::string first = column_key(reader_.cell(0));
-    return !trials_.empty() && first != first_title_ &&
-           std::count(kTotalTitles.begin(), kTotalTitles.end(), first) > 0;
-  }
-
-  /// An unquoted 10,000 pushes the later cells along, and the reader lets that pass if the last was empty.
-  Result<void> check_width() {
-    const std::size_t width = std::max(reader_.cell_count(), reader_.header().size());
-    lines_by_width_.try_emplace(width, reader_.line_number());
-    if (reader_.separator() != ',' || lines_by_width_.size() == 1) return {};
-    return fail("line {} has more cells than line {}; is a comma in a number unquoted?",
-                lines_by_width_.rbegin()->second, lines_by_width_.begin()->second);
-  }
-
   Result<void> add_row() {
-    const auto is_header = row_is_header();
+    const auto is_header = rows_.is_header("energy_j");
     if (!is_header) return failure_of(is_header);
-    if (*is_header || row_is_remark() || row_is_units() || !row_is_wanted()) return {};
-    if (auto checked = check_width(); !checked) return checked;
+    if (*is_header || rows_.is_remark() || row_is_units() || !row_is_wanted()) return {};
+    if (auto checked = rows_.check_width(); !checked) return checked;
     if (trials_.size() == kMostTableRows) return fail("it has more than {} rows", kMostTableRows);
     const std::size_t line = reader_.line_number();
-    const bool is_total = row_is_total();
-    if (trials_.empty()) first_title_ = column_key(reader_.cell(0));
     Trial& trial = trials_.emplace_back(Trial{.origin = fmt::format("{} line {}", path_, line)});
     if (const auto label = reader_.column("label")) trial.label = reader_.cell(*label);
     if (reader_.row_is_torn()) trial.defect = Defect{"unread", "it is cut short"};
-    if (is_total) trial.defect = Defect{"total", "it sums up other rows"};
+    // A sum of the settings would pass for the highest of them.
+    if (rows_.is_total()) trial.defect = Defect{"total", "it sums up other rows"};
     bool has_setting = false;
     for (const FigureColumn& column : figures_) {
       const std::string_view text = trial.defect ? "" : reader_.cell(column.index);
@@ -213,8 +171,7 @@ class SweepTable {
   const TableOptions& table_;
   ValuesSeen& workloads_;
   ValuesSeen offered_;
-  std::string first_title_;  ///< The first cell of the first row kept.
-  std::map<std::size_t, std::size_t> lines_by_width_;
+  TableRows rows_{reader_};
   std::vector<FigureColumn> figures_;
   std::vector<Trial> trials_;
   std::vector<NumberCell> cells_;  ///< One for each of `figures_` in each of `trials_`.

@@ -25,6 +25,10 @@ ClockReadings read_clocks() {
           .boottime_ns = nanoseconds_on(CLOCK_BOOTTIME)};
 }
 
+double unix_time_sec() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
 int poll_timeout_ms(Instant deadline) {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
   return static_cast<int>(std::clamp<std::int64_t>(left, 0, std::numeric_limits<int>::max()));

@@ -29,6 +29,8 @@ struct ClockReadings {
 
 ClockReadings read_clocks();
 
+double unix_time_sec();
+
 /// The timeout to hand to poll() so that it returns no earlier than `deadline`.
 int poll_timeout_ms(Instant deadline);
 

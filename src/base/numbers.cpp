@@ -46,6 +46,10 @@ Result<Duration> parse_duration(std::string_view text) {
   return fail("'{}' is not a duration; write 2, 2s, 250ms, 5m or 1h", text);
 }
 
+Result<Duration> parse_wait(std::string_view text) {
+  return text == "0" || text == "0s" || text == "0ms" ? Duration::zero() : parse_duration(text);
+}
+
 Result<double> parse_fraction(std::string_view text) {
   const auto percent = number_in(text, "%");
   // Rounding makes "5.7%" the very same double as "0.057".

@@ -30,6 +30,9 @@ Result<double> parse_quantity(std::string_view text, std::string_view unit);
 /// "2", "2s", "250ms", "5m" or "1h", from 1 ms to a year.
 Result<Duration> parse_duration(std::string_view text);
 
+/// A duration, or none at all: "0".
+Result<Duration> parse_wait(std::string_view text);
+
 /// "0.05" or "5%", from 0 to 1.
 Result<double> parse_fraction(std::string_view text);
 

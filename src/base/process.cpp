@@ -37,6 +37,15 @@ std::vector<char*> environment_with(const std::vector<std::string>& added) {
   return entries;
 }
 
+const rlimit& first_descriptor_limit() {
+  static const rlimit first = [] {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return limit;
+  }();
+  return first;
+}
+
 void close_others_on_exec() {
   constexpr unsigned kCloseOnExec = 1U << 2U;  // CLOSE_RANGE_CLOEXEC, which older headers lack.
   if (syscall(SYS_close_range, 3U, ~0U, kCloseOnExec) == 0) return;
@@ -66,11 +75,13 @@ tl::expected<pid_t, int> spawn(const std::vector<std::string>& arguments,
   // A successful exec closes this pipe; a failed one sends its errno through it.
   auto failure = make_pipe();
   if (!failure) return tl::unexpected<int>(EMFILE);
+  const rlimit& descriptor_limit = first_descriptor_limit();
   const pid_t pid = fork();
   if (pid < 0) return tl::unexpected<int>(errno);
   int code = 0;
   if (pid == 0) {
     in_child();
+    setrlimit(RLIMIT_NOFILE, &descriptor_limit);
     execvpe(argv[0], argv.data(), envp.data());
     code = errno;
     leave_child(write(failure->write_end.get(), &code, sizeof code) > 0 ? 127 : 126);
@@ -79,6 +90,13 @@ tl::expected<pid_t, int> spawn(const std::vector<std::string>& arguments,
   if (TEMP_FAILURE_RETRY(read(failure->read_end.get(), &code, sizeof code)) <= 0) return pid;
   waitpid(pid, nullptr, 0);
   return tl::unexpected<int>(code);
+}
+
+void allow_many_descriptors() {
+  constexpr rlim_t kEnough = 65536;
+  rlimit limit = first_descriptor_limit();
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, kEnough));
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 void leave_child(int status) {

@@ -40,6 +40,9 @@ tl::expected<pid_t, int> spawn(const std::vector<std::string>& arguments,
 /// -1 stands for /dev/null.
 void isolate_helper(int input, int output, int errors);
 
+/// Raises our limit on open files as far as is allowed. What we start keeps the limit that we began with.
+void allow_many_descriptors();
+
 /// Readable once the process has ended. No descriptor on kernels before 5.3.
 Descriptor watch_process(pid_t pid);
 

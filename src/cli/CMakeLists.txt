@@ -1,8 +1,8 @@
-add_executable(wattlap activity.cpp card_options.cpp check.cpp compare.cpp config_file.cpp control_options.cpp
-                       daemon.cpp daemon_client.cpp diag.cpp doctor.cpp group.cpp health.cpp health_options.cpp job.cpp
-                       main.cpp mark.cpp mark_options.cpp merge.cpp parser.cpp part_options.cpp policy.cpp recommend.cpp
-                       recommend_options.cpp restore.cpp result_output.cpp round_options.cpp run.cpp show.cpp sweep.cpp
-                       target.cpp watch.cpp watch_printer.cpp)
+add_executable(wattlap activity.cpp card_options.cpp check.cpp compare.cpp config_file.cpp control_options.cpp cpu.cpp
+                       cpu_watch.cpp daemon.cpp daemon_client.cpp diag.cpp doctor.cpp group.cpp health.cpp
+                       health_options.cpp job.cpp main.cpp mark.cpp mark_options.cpp merge.cpp parser.cpp
+                       part_options.cpp policy.cpp recommend.cpp recommend_options.cpp restore.cpp result_output.cpp
+                       round_options.cpp run.cpp screen.cpp show.cpp sweep.cpp target.cpp watch.cpp watch_printer.cpp)
 add_dependencies(wattlap wattlap-guardian wattlap-load)
 target_link_libraries(wattlap PRIVATE wattlap_control wattlap_daemon wattlap_diag wattlap_render
                                       CLI11::CLI11 toml11::toml11)

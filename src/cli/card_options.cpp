@@ -46,13 +46,17 @@ Option state_dir_option(std::string& folder) {
           "WATTLAP_STATE_DIR"};
 }
 
+Option sysfs_root_option(std::string& folder) {
+  return {"--sysfs-root", "DIR", "Where sysfs is mounted. Default: /sys", store(folder),
+          "WATTLAP_SYSFS_ROOT"};
+}
+
 std::vector<Option> source_options(SourceOptions& source) {
   return {
       {"--source", "NAME", "amd-smi, nvml or sysfs. Default: auto, the first that shows a card",
        store(source.source, parse_source), "WATTLAP_SOURCE"},
       {"--amd-smi", "PATH", "The amd-smi to run", store(source.amd_smi), "WATTLAP_AMD_SMI"},
-      {"--sysfs-root", "DIR", "Where sysfs is mounted. Default: /sys", store(source.sysfs_root),
-       "WATTLAP_SYSFS_ROOT"},
+      sysfs_root_option(source.sysfs_root),
       {"--nvml-library", "PATH", "Default: libnvidia-ml.so.1", store(source.nvml_library),
        "WATTLAP_NVML_LIBRARY"},
       {"--query-timeout", "DURATION", "The longest that one read may take. Default: 10s",

@@ -29,6 +29,8 @@ std::vector<Option> choice_options(std::optional<CardList>& gpus, const DaemonSo
 /// Those of them that say how the cards are reached.
 std::vector<Option> source_options(SourceOptions& source);
 
+Option sysfs_root_option(std::string& folder);
+
 Option state_dir_option(std::string& folder);
 
 }  // namespace wattlap::cli

@@ -24,9 +24,11 @@ CommandSpec doctor_command();
 CommandSpec watch_command();
 CommandSpec health_command();
 CommandSpec diag_command();
+CommandSpec cpu_watch_command();
 CommandSpec daemon_command();
 
 // Each of these gives a family's head, and then its members.
+std::vector<CommandSpec> cpu_commands();
 std::vector<CommandSpec> job_commands();
 std::vector<CommandSpec> group_commands();
 std::vector<CommandSpec> target_commands();

@@ -33,6 +33,9 @@ std::string default_state_dir() {
 Result<int> serve(DaemonSettings& settings, const std::vector<std::string>& operands) {
   if (!operands.empty()) return fail("'{}' has no place here; see 'wattlap daemon --help'", operands.front());
   DaemonOptions& options = settings.options;
+  if (options.cpu_power.folder && !options.cpu_power.model_path &&
+      options.cpu_power.folder != variable("WATTLAP_SMI_DIR"))
+    return fail("--smi-dir needs --cpu-model; 'wattlap cpu calibrate' makes one");
   options.socket = settings.socket->value_or(default_daemon_socket());
   options.state_dir = settings.state_dir.value_or(default_state_dir());
   // Sweeps look for the locks where they would keep their own.
@@ -63,6 +66,15 @@ std::vector<Option> daemon_options(DaemonSettings& settings) {
         store(options.admin_group, find_user_group)},
        {"--socket-group", "NAME", "Only its members may connect. Default: everyone",
         store(options.socket_group, find_user_group)},
+       {"--cpu-model", "FILE", "Publish each core's estimated power as a file",
+        store(options.cpu_power.model_path)},
+       {"--cpu-interval", "DURATION", "Time between those, from 10ms to 3.4s. Default: 1s",
+        store(options.cpu_power.interval, parse_sensor_interval)},
+       {"--smi-dir", "DIR", "Where they go. Default: /run/wattlap/smi", store(options.cpu_power.folder),
+        "WATTLAP_SMI_DIR"},
+       {"--smi-group", "NAME", "Who may read them. Default: the daemon's group",
+        store(options.cpu_power.group, find_user_group)},
+       switch_option("--smi-public", "Let every user read them", options.cpu_power.readable_by_all),
        switch_option("-q,--quiet", "Log only warnings", settings.quiet),
        {"--gpus", "LIST", "The cards to watch. Default: all", store(options.gpus, CardList::parse)}},
       source_options(options.source));

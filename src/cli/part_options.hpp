@@ -11,6 +11,8 @@ struct PartFlags {
   HealthFlags health;
   bool trace_gpu = false;
   std::optional<std::string> trace_dir;
+  std::optional<std::string> cpu_model;
+  Duration cpu_interval = std::chrono::milliseconds(100);
 
   std::vector<Option> options();
 };

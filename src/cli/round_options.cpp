@@ -29,9 +29,6 @@ std::vector<Option> marker_options(MarkerOptions& markers) {
     markers.logs.push_back(glob);
     return {};
   };
-  const auto delay = [](const std::string& text) {
-    return text == "0" ? Duration::zero() : parse_duration(text);
-  };
   return {
       {"--preset", "NAME", "Markers and counts for vllm, sglang or aiperf; or a TOML file of your own",
        [](const std::string&) { return Result<void>(); }},
@@ -45,7 +42,7 @@ std::vector<Option> marker_options(MarkerOptions& markers) {
       {"--duration-from", "REGEX", "Trim the window to the seconds that its group catches",
        add(Kind::duration)},
       {"--start-delay", "DURATION", "By how much the marker for measured comes early",
-       store(markers.start_delay, delay)}};
+       store(markers.start_delay, parse_wait)}};
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "cli/part_options.hpp"
 #include "cli/round_options.hpp"
 #include "launch/round_runner.hpp"
+#include "render/cpu_view.hpp"
 #include "render/round_view.hpp"
 #include "report/warnings.hpp"
 
@@ -31,9 +32,11 @@ void print_outcome(const RoundOutcome& outcome) {
   }
   const Report& report = outcome.report;
   const bool has_figures = report.samples > 0 && !report.per_gpu.empty();
-  if (has_figures && !log::quiet()) {
-    std::string text = to_text(cards_table(report));
-    for (const std::string& line : totals_lines(report)) text += printable(line) + '\n';
+  if (!log::quiet()) {
+    std::string text = has_figures ? to_text(cards_table(report)) : "";
+    for (const std::string& line :
+         has_figures ? totals_lines(report) : cpu_lines(report.cpu.value_or(CpuReport{})))
+      text += printable(line) + '\n';
     const auto ignored = write_all(STDERR_FILENO, text);
   }
   for (const std::string& line : warning_lines(report.warnings)) log::warning(line);

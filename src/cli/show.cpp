@@ -36,6 +36,11 @@ void add_pictures(const Report& report, const std::string& path, Document& docum
     if (!busy) warn("the busy intervals are not drawn: " + busy.error().message);
     if (busy) timelines.busy = std::move(*busy);
   }
+  if (report.cpu && report.cpu->estimate && report.cpu->estimate->timeline_file) {
+    auto profile = read_cpu_profile(path_beside(path, *report.cpu->estimate->timeline_file));
+    if (!profile) warn("the CPU's profile is not drawn: " + profile.error().message);
+    if (profile) timelines.cpu = std::move(*profile);
+  }
   document.pictures = round_pictures(report, timelines);
 }
 

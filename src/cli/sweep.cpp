@@ -152,16 +152,14 @@ std::vector<Option> sweep_options(SweepSettings& settings) {
   const auto list_of = [](const char* unit) {
     return [unit](const std::string& text) { return parse_setting_list(text, unit); };
   };
-  const auto settle = [](const std::string& text) {
-    return text == "0" || text == "0s" ? Duration::zero() : parse_duration(text);
-  };
   const std::vector<Option> own{
       {"--power-cap", "LIST", "The caps to try: 700,1000 or 700:1400:100",
        store(settings.caps_w, list_of("W"))},
       {"--sclk-limit", "LIST", "Or the clock limits to try", store(settings.clocks_mhz, list_of("MHz"))},
       {"--output-dir", "DIR", "For a report from each round, and the page", store(sweep.folder)},
       {"--repeat", "N", "Rounds at each setting, interleaved. Default: 1", store(sweep.repeats, parse_count)},
-      {"--settle", "DURATION", "Wait this long after each change. Default: 0", store(sweep.settle, settle)},
+      {"--settle", "DURATION", "Wait this long after each change. Default: 0",
+       store(sweep.settle, parse_wait)},
       switch_option("--resume", "Run only the rounds that have no good report yet", sweep.resume),
       switch_option("--dry-run", "Check the settings and print the plan", settings.dry_run)};
   return joined(joined(joined(own, recommend_options(settings.limits)),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/screen.hpp"
 #include "render/watch_view.hpp"
 
 namespace wattlap::cli {
@@ -13,15 +14,12 @@ class WatchPrinter {
   std::string text_for(const LiveReading& reading);
 
  private:
-  std::string table_for(const LiveReading& reading);
-
   std::string format_;
   Duration interval_;
-  bool in_place_ = false;
   bool first_ = true;
   std::optional<std::string> last_error_;
-  WatchScreen screen_;
-  std::size_t lines_drawn_ = 0;
+  WatchScreen table_;
+  Screen screen_;
 };
 
 }  // namespace wattlap::cli

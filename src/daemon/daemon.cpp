@@ -1,6 +1,5 @@
 #include "daemon/daemon.hpp"
 
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -32,11 +31,14 @@ class Daemon {
   explicit Daemon(const DaemonOptions& options) : options_(options) {}
 
   Result<void> start() {
-    return claim_state().and_then([&] { return listen(); }).and_then([&] {
-      StartupOutcome found = start_source(options_.source, needs(), signals_);
-      return found.interrupted_by ? Result<void>()
-                                  : take_cards({std::move(found.source), std::move(found.startup)});
-    });
+    return claim_state()
+        .and_then([&] { return listen(); })
+        .and_then([&] { return publish_cpu_power(); })
+        .and_then([&] {
+          StartupOutcome found = start_source(options_.source, needs(), signals_);
+          return found.interrupted_by ? Result<void>()
+                                      : take_cards({std::move(found.source), std::move(found.startup)});
+        });
   }
 
   Result<void> serve() {
@@ -105,12 +107,19 @@ class Daemon {
     });
   }
 
-  /// A source that hangs may come back, and meanwhile the daemon answers. One that shows no card will not.
+  Result<void> publish_cpu_power() {
+    if (!options_.cpu_power.model_path) return {};
+    return PowerFiles::start(options_.cpu_power, options_.source.sysfs_root)
+        .map([&](std::unique_ptr<PowerFiles> files) { power_files_ = std::move(files); });
+  }
+
+  /// A source that hangs may come back, and meanwhile the daemon answers. One that shows no card will not,
+  /// and then only the CPU's power is a reason to stay.
   Result<void> take_cards(OpenSource found) {
     Startup& startup = found.startup;
     if (!startup.inventory.listed) {
       const std::string why = startup.failure.value_or("the source lists none");
-      if (!startup.timed_out && !search_)
+      if (!startup.timed_out && !search_ && !power_files_)
         return fail(kNoAnswer, "no card answers: {}; see 'wattlap doctor'", why);
       if (std::exchange(why_no_cards_, why) != why)
         log::warning("no card answers yet, so the search goes on: " + why);
@@ -174,6 +183,7 @@ class Daemon {
   Mailbox mailbox_;
   std::shared_ptr<const StateFolder> state_;
   Descriptor state_lock_;
+  std::unique_ptr<PowerFiles> power_files_;
   std::unique_ptr<Node> node_;
   std::optional<Ticker> search_;
   std::optional<Server> clients_;
@@ -188,10 +198,7 @@ class Daemon {
 Result<void> run_daemon(const DaemonOptions& options) {
   // Its state must be no more open than StateFolder will believe, and no less than clients need.
   umask(022);
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 4096));
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
+  allow_many_descriptors();
   Daemon daemon(options);
   return daemon.start().and_then([&] { return daemon.serve(); });
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "daemon/protocol.hpp"
+#include "daemon/selector.hpp"
 #include "daemon/state_file.hpp"
 #include "guardian/json.hpp"
 
@@ -13,10 +14,6 @@ namespace {
 constexpr const char* kGroupsFile = "groups.json";
 constexpr const char* kEveryCard = "all";
 constexpr std::size_t kMostGroups = 1000;
-
-std::string lasting_name(const Card& card) {
-  return card.carrier().address ? card.carrier().address->text() : std::to_string(card.number());
-}
 
 /// With every partition, so that a group means whole cards.
 std::vector<std::string> lasting_names(const std::vector<Card>& cards) {

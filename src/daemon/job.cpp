@@ -1,5 +1,6 @@
 #include "daemon/job.hpp"
 
+#include "cpu/cpu_figures.hpp"
 #include "launch/provenance.hpp"
 #include "report/warnings.hpp"
 
@@ -86,7 +87,13 @@ Ticket Job::end(std::optional<int> exit_code) {
 }
 
 void Job::on_boundary(const Boundary& boundary) {
+  cpu_.add(boundary);
   if (boundary.phase) unlogged_ += log_line(boundary);
+}
+
+void Job::add_cpu_reading(const CpuReading& reading, bool has_dram) {
+  cpu_.add(reading);
+  cpu_has_dram_ = has_dram;
 }
 
 void Job::add_sample(const Result<void>& outcome, const Sample& sample) {
@@ -123,6 +130,7 @@ Report Job::report() const {
   report.exit_code = exit_code_;
   summarise(recorder.tally(), context, report);
   status_.add_to(report);
+  if (cpu_has_dram_ && !resumed_) add_measured_cpu(cpu_.tally(), *cpu_has_dram_, report);
   if (!resumed_) return report;
   // Those that came while no daemon listened are gone.
   for (auto& [gpu, card] : report.per_gpu) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cpu/ledger.hpp"
 #include "daemon/job_log.hpp"
 #include "launch/mark.hpp"
 #include "round/phase_track.hpp"
@@ -26,6 +27,7 @@ class Job final : private Observer {
 
   void add_sample(const Result<void>& outcome, const Sample& sample);
   void add_edge(const EdgeRead& edge, Instant asked) { sequencer_.add_edge(edge, asked, Clock::now()); }
+  void add_cpu_reading(const CpuReading& reading, bool has_dram);
   void add_status(const Status& status, bool with_errors, Instant asked);
 
   bool needs_edge() const { return sequencer_.needs_edge(); }
@@ -47,7 +49,7 @@ class Job final : private Observer {
   std::optional<Phase> phase() const { return track_.phase(); }
 
  private:
-  void on_sample(const Sample& /*sample*/) override {}
+  void on_sample(const Sample& sample) override { cpu_.settle(sample.span.began); }
   void on_boundary(const Boundary& boundary) override;
   Ticket add_boundary(Boundary boundary, bool waits);
 
@@ -57,6 +59,8 @@ class Job final : private Observer {
   Sequencer sequencer_{{&recorder_, this}};
   PhaseTrack track_;
   StatusTally status_;
+  CpuLedger cpu_;
+  std::optional<bool> cpu_has_dram_;  ///< Empty without RAPL.
   std::string unlogged_;
   Ticket last_ticket_ = 0;
   std::size_t marks_ = 0;

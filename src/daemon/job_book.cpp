@@ -127,8 +127,15 @@ Result<void> JobBook::mark(const std::string& id, const Mark& mark, const Caller
   });
 }
 
+void JobBook::read_cpu() {
+  if (!cpu_.rapl()) return;
+  const CpuReading reading = cpu_.read();
+  for (auto& [id, open] : open_) open.job.add_cpu_reading(reading, cpu_.rapl()->has_dram());
+}
+
 /// A hung source costs jobs one query timeout, and not one each.
 void JobBook::wait_for(Open& open, Ticket ticket, const Answer& answer) {
+  read_cpu();
   if (open.job.needs_edge()) feed_.want_edge();
   open.waiters.push_back({source_hung_ ? 0 : ticket, answer});
   settle(open);
@@ -144,6 +151,7 @@ Result<void> JobBook::stop(const std::string& id, std::optional<int> exit_code, 
     });
   Open& open = open_.at(id);
   open.last = open.job.end(exit_code);
+  read_cpu();
   open.stoppers.push_back(answer);
   if (open.job.needs_edge()) feed_.want_edge();
   feed_.want_errors();
@@ -196,10 +204,12 @@ void JobBook::end_those_older_than(Duration age) {
 }
 
 void JobBook::on_sample(const Result<void>& outcome, const Sample& sample) {
+  read_cpu();
   for (auto& entry : open_) entry.second.job.add_sample(outcome, sample);
 }
 
 void JobBook::on_edge(const EdgeRead& edge, Instant asked) {
+  read_cpu();
   source_hung_ = edge.timed_out || (source_hung_ && edge.counters.empty());
   // A window's first sample is taken as it opens, unless that would give other jobs more than their share.
   if (open_.size() == 1 && open_.begin()->second.job.needs_edge() &&

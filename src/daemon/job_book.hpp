@@ -14,13 +14,14 @@ namespace wattlap {
 class JobBook {
  public:
   JobBook(const DaemonCards& cards, std::string source, Duration interval, Feed& feed, JobShelf& shelf,
-          HealthWatch& health)
+          HealthWatch& health, const std::string& sysfs_root)
       : cards_(cards),
         source_(std::move(source)),
         interval_(interval),
         feed_(feed),
         shelf_(shelf),
-        health_(health) {}
+        health_(health),
+        cpu_(std::nullopt, sysfs_root, {}) {}
 
   /// Takes up the jobs that an earlier daemon left open.
   Result<void> load();
@@ -67,6 +68,8 @@ class JobBook {
   Report report_of(const Open& open) const;
   bool settle(Open& open);
   void settle_all();
+  /// With each sample, and at each edge of a window.
+  void read_cpu();
 
   const DaemonCards& cards_;
   std::string source_;
@@ -74,6 +77,7 @@ class JobBook {
   Feed& feed_;
   JobShelf& shelf_;
   HealthWatch& health_;
+  CpuSensor cpu_;
   std::map<std::string, Open> open_;
   bool source_hung_ = false;
 };

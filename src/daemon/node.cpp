@@ -58,7 +58,8 @@ Result<void> Node::load(const DaemonOptions& options, const std::shared_ptr<cons
   feed_.emplace(*source_, interval_, query_timeout_, mailbox, static_cast<Listener&>(*this));
   health_.emplace(cards_, *source_, options.source, *feed_, mailbox, [this] { apply_policies(); });
   policies_.emplace(choice_, setup.source, state, *targets_, mailbox);
-  jobs_.emplace(choice_, std::string(source_->name()), interval_, *feed_, *shelf_, *health_);
+  jobs_.emplace(choice_, std::string(source_->name()), interval_, *feed_, *shelf_, *health_,
+                options.source.sysfs_root);
   return policies_->load().and_then([&] { return jobs_->load(); }).map([&] {
     files_set_aside_ = count_set_aside(*state) + count_set_aside(shelf_->folder());
   });

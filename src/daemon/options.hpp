@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include "cpu/power_files.hpp"
 #include "device/selection.hpp"
 #include "device/source.hpp"
 
@@ -20,6 +21,7 @@ struct DaemonOptions {
   std::optional<std::string> listen;
   std::string state_dir;
   std::string lock_dir;
+  PowerFileOptions cpu_power;
 };
 
 }  // namespace wattlap

@@ -15,10 +15,6 @@ constexpr const char* kPoliciesFile = "policies.json";
 constexpr std::size_t kMostPolicies = 100;
 constexpr std::size_t kMostEventsKept = 1000;
 
-std::string policy_key_of(const Card& card) {
-  return card.carrier().address ? card.carrier().address->text() : std::to_string(card.number());
-}
-
 }  // namespace
 
 PolicyBook::~PolicyBook() {
@@ -32,7 +28,7 @@ PolicyBook::Entry PolicyBook::entry_for(Policy policy, const std::vector<std::st
   const std::string list = entry.policy.gpus.value_or("");
   const std::vector<std::string_view> chosen = split(list, ',');
   for (const Card& each : cards_.watched) {
-    const std::string key = policy_key_of(each);
+    const std::string key = lasting_name(each);
     if (entry.policy.gpus && std::count(chosen.begin(), chosen.end(), key) == 0) continue;
     entry.cards[each.number()].episode = Episode(std::count(firing_on.begin(), firing_on.end(), key) > 0);
   }
@@ -60,7 +56,7 @@ void PolicyBook::save(Answer answer) {
   for (const auto& [name, entry] : entries_) {
     nlohmann::json& firing_on = policies.emplace_back(entry.policy)["firing_on"] = nlohmann::json::array();
     for (const auto& [gpu, on_card] : entry.cards) {
-      if (on_card.episode.firing()) firing_on.push_back(policy_key_of(card(gpu)));
+      if (on_card.episode.firing()) firing_on.push_back(lasting_name(card(gpu)));
     }
   }
   writer_.post([folder = folder_, mailbox = mailbox_, policies = nlohmann::json{{"policies", policies}},
@@ -81,7 +77,7 @@ Result<void> PolicyBook::add(Policy policy, const Answer& answer) {
   const auto scope = Selector{policy.gpus.value_or("all")}.resolve(cards_);
   if (!scope) return failure_of(scope);
   std::vector<std::string> keys;
-  for (const Card& each : scope->cards) keys.push_back(policy_key_of(each));
+  for (const Card& each : scope->cards) keys.push_back(lasting_name(each));
   policy.gpus = scope->named ? std::optional(join(keys, ",")) : std::nullopt;
   const std::string name = policy.name;
   entries_[name] = entry_for(std::move(policy), {});
@@ -111,8 +107,7 @@ const Card& PolicyBook::card(int gpu) const {
 
 nlohmann::json PolicyBook::event_of(const std::string& policy, int gpu, const char* kind,
                                     const std::string& message) const {
-  const double now =
-      std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+  const double now = unix_time_sec();
   return {{"time_unix", round_to(now, 3)},
           {"policy", policy},
           {"event", kind},

@@ -24,6 +24,10 @@ Result<Scope> scope_of_allocation(const std::string& list, const Inventory& inve
 
 }  // namespace
 
+std::string lasting_name(const Card& card) {
+  return card.carrier().address ? card.carrier().address->text() : std::to_string(card.number());
+}
+
 Selector Selector::of(const std::optional<CardList>& gpus) {
   return {.gpus = gpus ? std::optional(gpus->text()) : std::nullopt, .masks = masks_in(own_environment())};
 }

@@ -11,6 +11,9 @@ struct DaemonCards {
   std::vector<Card> watched;
 };
 
+/// What a card is stored under: its address, since numbers can change; else its number.
+std::string lasting_name(const Card& card);
+
 /// Which cards a client means, as the daemon is to work them out.
 struct Selector {
   std::optional<std::string> gpus;

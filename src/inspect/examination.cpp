@@ -6,6 +6,8 @@
 #include <thread>
 
 #include "base/text.hpp"
+#include "cpu/core_counters.hpp"
+#include "cpu/rapl.hpp"
 #include "device/sources.hpp"
 #include "inspect/cross_check.hpp"
 #include "inspect/settings_findings.hpp"
@@ -255,6 +257,9 @@ Result<Examination> examine(const SourceOptions& options, const std::optional<Ca
     }
   }
   check_rights(examination.problems);
+  if (const auto rapl = Rapl::open(options.sysfs_root); !rapl) examination.why_no_rapl = rapl.error().message;
+  if (const auto cores = CoreCounters::open({*find_event("instructions")}, online_cpus()); !cores)
+    examination.why_no_cpu_counters = cores.error().message;
   return examination;
 }
 

@@ -51,6 +51,8 @@ struct Examination {
   std::optional<std::string> chosen;  ///< The source that `run` would use.
   std::vector<CrossCheck> cross_checks;
   std::vector<Problem> problems;
+  std::optional<std::string> why_no_rapl;
+  std::optional<std::string> why_no_cpu_counters;
 
   bool sources_disagree() const;
   /// Some source gives power or a working counter for a card in scope, or for any card if none is in scope.

@@ -15,9 +15,7 @@ LiveReading LiveReader::read(const PollFlag& cancel) {
   if (quick) next_edge.wait();
   Sample sample;
   const Result<void> sampled = source_.read_sample(sample, cancel);
-  LiveReading reading{
-      .time_unix =
-          std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count()};
+  LiveReading reading{.time_unix = unix_time_sec()};
   const EdgeRead before = std::exchange(edge_, next_edge.get());
   if (!sampled) sample = {.card_error = sampled.error().message};
   if (!sample.card_error.empty()) reading.error = sample.card_error;

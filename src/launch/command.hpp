@@ -22,6 +22,8 @@ class Command final : public Subject {
                      const std::vector<std::string>& added_variables, const SignalInbox& signals,
                      const std::function<void()>& in_child);
 
+  pid_t pid() const { return pid_; }
+
   Instant watch(std::vector<pollfd>& watched) const override;
   void on_signal(const ReceivedSignal& signal) override;
   std::optional<Ending> ending() override;

@@ -81,6 +81,9 @@ Result<void> LiveRound::begin(Startup startup) {
   status_.emplace(source_, std::move(startup.status));
   std::vector<Observer*> observers;
   if (samples_) observers.push_back(samples_.get());
+  for (const Outfit& outfit : outfits_) {
+    if (outfit.observer) observers.push_back(outfit.observer);
+  }
   recording_.emplace(source_,
                      RecordingSettings{.interval = context_.interval,
                                        .query_timeout = options_.source.query_timeout,
@@ -104,8 +107,10 @@ Result<void> LiveRound::start(Command& command) {
     words.insert(words.begin(), outfit.launcher.begin(), outfit.launcher.end());
   }
   auto started = command.start(words, variables, signals_, [&] { output_->connect_child(); });
-  if (started) output_->start();
-  return started;
+  if (!started) return started;
+  output_->start();
+  for (RoundPart* part : parts_) part->started(command.pid());
+  return {};
 }
 
 RoundOutcome LiveRound::follow(Subject& subject) {

@@ -2,16 +2,19 @@
 
 #include "launch/run_options.hpp"
 #include "report/report.hpp"
+#include "round/observer.hpp"
 
 namespace wattlap {
 
-/// What the command is started with, beyond its own words and environment.
+/// What a part adds to the round: to how its command is started, and to who sees its readings.
 struct Outfit {
   std::vector<std::string> launcher;   ///< Goes before its words, and must replace itself with the command.
   std::vector<std::string> variables;  ///< "NAME=value".
+  Observer* observer = nullptr;
 };
 
-/// An optional part of a round, such as a setting that is held for it. All calls come from the main thread.
+/// An optional part of a round, such as a setting that is held for it. All calls come from the main thread,
+/// which also starts the command.
 class RoundPart {
  public:
   virtual ~RoundPart() = default;
@@ -24,6 +27,9 @@ class RoundPart {
 
   /// Just before the command starts.
   virtual void begin() {}
+
+  /// Just after it has.
+  virtual void started(pid_t /*command*/) {}
 
   /// Once the last counters are read, or the round has been given up.
   virtual void end() {}

@@ -53,6 +53,7 @@ std::vector<MetricColumn> metric_columns(const Comparison& comparison) {
     columns.push_back({metric::kEnergy, "Energy", wording::joules});
     columns.push_back({metric::kTime, "Time", wording::seconds});
   }
+  if (any_has(metric::kCpuEnergy)) columns.push_back({metric::kCpuEnergy, "CPU energy", wording::joules});
   if (const auto& kind = comparison.kind_of_work) {
     const std::string short_kind = kind == "output_tokens" ? "tokens" : *kind;
     columns.push_back({speed_metric(comparison), short_kind + "/s", wording::number});

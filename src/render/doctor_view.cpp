@@ -115,7 +115,7 @@ void write_source_findings(JsonWriter& json, const SourceFindings& source) {
 
 std::string doctor_text(const Examination& examination) {
   std::vector<std::string> parts;
-  parts.reserve(examination.sources.size() + 3);
+  parts.reserve(examination.sources.size() + 4);
   for (const SourceFindings& source : examination.sources) parts.push_back(source_text(source));
   std::string agreement;
   for (const CrossCheck& check : examination.cross_checks) agreement += cross_check_text(check);
@@ -124,6 +124,9 @@ std::string doctor_text(const Examination& examination) {
     problems += fmt::format("- {}\n{}", printable(problem.what),
                             problem.remedy.empty() ? "" : "  " + printable(problem.remedy) + '\n');
   }
+  parts.push_back(fmt::format(
+      "CPU energy: {}\nCPU counters: {}\n", printable(examination.why_no_rapl.value_or("RAPL can be read")),
+      printable(examination.why_no_cpu_counters.value_or("each core's can be read"))));
   if (!agreement.empty()) parts.push_back(agreement);
   if (!problems.empty()) parts.push_back(problems);
   parts.push_back(examination.reads_a_card()
@@ -154,6 +157,12 @@ std::string doctor_json(const Examination& examination) {
         json.key("differences").value(check.differences);
         json.key("one_sided").value(check.one_sided);
       }
+    }
+    for (const auto& [name, why_not] : {std::pair{"cpu_energy", examination.why_no_rapl},
+                                        {"cpu_counters", examination.why_no_cpu_counters}}) {
+      const auto entry = json.key(name).object();
+      json.key("usable").value(!why_not);
+      json.key("reason").value(why_not);
     }
     const auto problems = json.key("problems").array();
     for (const Problem& problem : examination.problems) {

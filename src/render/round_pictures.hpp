@@ -6,6 +6,7 @@
 
 #include "activity/busy_timeline.hpp"
 #include "analysis/timeline.hpp"
+#include "cpu/profile.hpp"
 #include "report/report.hpp"
 
 namespace wattlap {
@@ -14,6 +15,7 @@ namespace wattlap {
 struct RoundTimelines {
   std::optional<Timeline> samples;
   BusyTimeline busy;
+  CpuProfile cpu;
 };
 
 /// What there is to draw over time, and each card's throttle share.

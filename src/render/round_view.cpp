@@ -11,6 +11,7 @@
 #include "analysis/verdict.hpp"
 #include "base/text.hpp"
 #include "render/activity_view.hpp"
+#include "render/cpu_view.hpp"
 #include "report/warnings.hpp"
 #include "report/wording.hpp"
 
@@ -174,6 +175,7 @@ std::vector<std::string> totals_lines(const Report& report) {
   if (report.activity) {
     for (std::string& line : activity_lines(*report.activity)) lines.push_back(std::move(line));
   }
+  for (std::string& line : cpu_lines(report.cpu.value_or(CpuReport{}))) lines.push_back(std::move(line));
   for (const auto& [kind, amount] : report.work) {
     const auto of = [&, &name = kind](const std::map<std::string, Figure>& figures) {
       const auto found = figures.find(name);

@@ -210,6 +210,40 @@ void for_each_field(MaybeConst<ActivityReport> auto& activity, Visit&& visit) {
 }
 
 template <typename Visit>
+void for_each_field(MaybeConst<CpuProcessReport> auto& process, Visit&& visit) {
+  visit("pid", process.pid);
+  visit("name", process.name);
+  visit("cpu_sec", process.cpu_sec);
+  visit("energy_j", process.energy_j);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<CpuEstimateReport> auto& estimate, Visit&& visit) {
+  visit("model", estimate.model);
+  visit("predictors", estimate.predictors);
+  visit("interval_sec", estimate.interval_sec);
+  visit("multiplexed", estimate.multiplexed);
+  visit("left_out_error", estimate.left_out_error);
+  visit("model_error", estimate.model_error);
+  visit("energy_j", estimate.energy_j);
+  visit("uncore_j", estimate.uncore_j);
+  visit("cores_j", estimate.cores_j);
+  visit("command_j", estimate.command_j);
+  visit("breakdown_j", estimate.breakdown_j);
+  visit("processes", estimate.processes);
+  visit("timeline_file", estimate.timeline_file);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<CpuReport> auto& cpu, Visit&& visit) {
+  visit("package_j", cpu.package_j);
+  visit("dram_j", cpu.dram_j);
+  visit("energy_j", cpu.energy_j);
+  visit("avg_power_w", cpu.avg_power_w);
+  visit("estimate", cpu.estimate);
+}
+
+template <typename Visit>
 void for_each_field(MaybeConst<Warning> auto& warning, Visit&& visit) {
   visit("code", warning.code);
   visit("gpu", warning.gpu);
@@ -262,6 +296,7 @@ void for_each_field(MaybeConst<Report> auto& report, Visit&& visit) {
   visit("governor", report.governor);
   visit("health", report.health);
   visit("activity", report.activity);
+  visit("cpu", report.cpu);
   visit("nodes", report.nodes);
   visit("per_gpu", report.per_gpu);
   visit("phases", report.phases);

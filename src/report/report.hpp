@@ -206,6 +206,37 @@ struct ActivityReport {
   std::map<std::string, std::optional<DeviceActivityReport>> devices;
 };
 
+struct CpuProcessReport {
+  std::optional<int> pid;  ///< Empty for the rest together.
+  std::string name;
+  Figure cpu_sec;
+  Figure energy_j;
+};
+
+struct CpuEstimateReport {
+  std::optional<std::string> model;
+  std::vector<std::string> predictors;
+  Figure interval_sec;
+  bool multiplexed = false;
+  Figure left_out_error;
+  Figure model_error;
+  Figure energy_j;
+  Figure uncore_j;
+  std::map<int, Figure> cores_j;
+  Figure command_j;
+  std::map<std::string, double> breakdown_j;  ///< A part can be negative.
+  std::optional<std::vector<CpuProcessReport>> processes;
+  std::optional<std::string> timeline_file;
+};
+
+struct CpuReport {
+  Figure package_j;
+  Figure dram_j;
+  Figure energy_j;
+  Figure avg_power_w;
+  std::optional<CpuEstimateReport> estimate;
+};
+
 struct Warning {
   std::string code;
   std::optional<int> gpu;
@@ -263,6 +294,7 @@ struct Report {
   std::optional<GovernorReport> governor;
   std::optional<HealthReport> health;
   std::optional<ActivityReport> activity;
+  std::optional<CpuReport> cpu;
   std::optional<std::vector<MemberReport>> nodes;
   std::map<int, CardReport> per_gpu;
   std::map<std::string, PhaseReport> phases;

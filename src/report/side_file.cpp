@@ -5,6 +5,16 @@
 #include "report/warnings.hpp"
 
 namespace wattlap {
+namespace {
+
+void for_each_file_name(auto& report, const auto& visit) {
+  if (report.samples_file) visit(*report.samples_file);
+  if (report.activity && report.activity->timeline_file) visit(*report.activity->timeline_file);
+  if (report.cpu && report.cpu->estimate && report.cpu->estimate->timeline_file)
+    visit(*report.cpu->estimate->timeline_file);
+}
+
+}  // namespace
 
 std::optional<std::string> write_side_file(const std::string& report_path, std::string_view part,
                                            std::string_view content, Report& report) {
@@ -25,19 +35,14 @@ std::optional<std::string> write_side_file(const std::string& report_path, std::
 
 std::vector<std::string> files_of(const Report& report, const std::string& report_path) {
   std::vector<std::string> paths{report_path};
-  for (const auto& name :
-       {report.samples_file, report.activity ? report.activity->timeline_file : std::nullopt}) {
-    if (name) paths.push_back(path_beside(report_path, *name));
-  }
+  for_each_file_name(report,
+                     [&](const std::string& name) { paths.push_back(path_beside(report_path, name)); });
   return paths;
 }
 
 void move_report(Report& report, const std::string& from, const std::string& to) {
-  const auto rename = [&](std::optional<std::string>& name) {
-    if (name) name = path_relative_to_file(path_beside(from, *name), to);
-  };
-  rename(report.samples_file);
-  if (report.activity) rename(report.activity->timeline_file);
+  for_each_file_name(report,
+                     [&](std::string& name) { name = path_relative_to_file(path_beside(from, name), to); });
 }
 
 }  // namespace wattlap

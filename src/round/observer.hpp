@@ -34,6 +34,9 @@ class Observer {
   /// A sample arrives in the stretch in which its read ended. It may have begun in an earlier one.
   virtual void on_sample(const Sample& sample) = 0;
   virtual void on_boundary(const Boundary& boundary) = 0;
+
+  /// A window may be opening or closing this very moment. Its boundary comes later, with the counters.
+  virtual void on_edge() {}
 };
 
 }  // namespace wattlap

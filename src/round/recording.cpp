@@ -16,6 +16,7 @@ std::vector<Observer*> led_by(Observer& first, std::vector<Observer*> rest) {
 Recording::Recording(Source& source, const RecordingSettings& settings, std::optional<EdgeRead> opening,
                      std::vector<Observer*> observers, Observer& prompt_observer)
     : source_(source),
+      observers_(observers),
       trimmer_(led_by(recorder_, std::move(observers)), settings.trims && source.sample_counters_too()),
       sequencer_({&trimmer_, &prompt_observer}),
       patience_(settings.query_timeout),
@@ -56,6 +57,7 @@ Recording::Wait Recording::add_boundary(Boundary boundary, bool command_waits) {
   const Ticket ticket = sequencer_.add_boundary(std::move(boundary), needs_edge, held);
   awaited_ = held ? std::optional(ticket) : std::nullopt;
   if (!held) sampler_->restart_ticks();
+  if (needs_edge) announce_edge();
   edge_wanted_.notify_one();
   // The end of the round also waits for a read that an earlier mark chose not to wait for.
   return {ticket, held || !track_.phase() ? now + limit : now};
@@ -71,9 +73,14 @@ bool Recording::wait_is_over(const Wait& wait) {
     patience_.spend();
     patience_.note({});
     sequencer_.stop_waiting(now);
+    announce_edge();
     sampler_->restart_ticks();
   }
   return true;
+}
+
+void Recording::announce_edge() const {
+  for (Observer* observer : observers_) observer->on_edge();
 }
 
 void Recording::read_edges() {
@@ -92,6 +99,7 @@ void Recording::read_edges() {
     sequencer_.add_edge(edge, asked, Clock::now());
     if (awaited_ && sequencer_.complete(*awaited_)) {
       awaited_.reset();
+      announce_edge();
       sampler_->restart_ticks();
     }
     progress_.raise();

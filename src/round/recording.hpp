@@ -76,11 +76,13 @@ class Recording {
 
  private:
   Wait add_boundary(Boundary boundary, bool command_waits);
+  void announce_edge() const;
   void read_edges();
   void take_sample(const Result<void>& outcome, const Sample& sample, bool cut_short);
   void stop_threads(Instant sampler_deadline);
 
   Source& source_;
+  std::vector<Observer*> observers_;
   PollFlag progress_;
   PollFlag cancel_edges_;
   std::atomic<bool> marked_ = false;

@@ -1,3 +1,5 @@
 find_package(benchmark REQUIRED)
 add_executable(sample_cost EXCLUDE_FROM_ALL sample_cost.cpp)
 target_link_libraries(sample_cost PRIVATE wattlap_round benchmark::benchmark)
+add_executable(cpu_sensor_cost EXCLUDE_FROM_ALL cpu_sensor_cost.cpp)
+target_link_libraries(cpu_sensor_cost PRIVATE wattlap_cpu benchmark::benchmark)

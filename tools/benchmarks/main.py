@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 import amd_smi_accuracy
 import amd_smi_cost
+import cpu_power
 import direct_sources
 import governor
 import kills
@@ -23,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "activity": activity.run,
     "amd_smi_accuracy": amd_smi_accuracy.run,
     "amd_smi_cost": amd_smi_cost.run,
+    "cpu_power": cpu_power.run,
     "daemon": daemon.run,
     "direct_sources": direct_sources.run,
     "governor": governor.run,

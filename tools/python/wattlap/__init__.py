@@ -7,13 +7,15 @@ with wattlap.measured("batch-64") as window:
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import json
 import os
 import socket
+import struct
 from collections.abc import Iterator, Mapping
 from typing import Literal, get_args
 
-__all__ = ["Phase", "Window", "mark", "measured"]
+__all__ = ["Phase", "Window", "core_power", "mark", "measured", "uncore_power"]
 
 Phase = Literal["boot", "warmup", "measured", "finished", "eval"]
 
@@ -91,3 +93,29 @@ def measured(name: str | None = None) -> Iterator[Window]:
         yield window
     finally:
         mark("finished", work=window.work)
+
+
+def _is_abandoned(folder: str) -> bool:
+    """A daemon that was killed outright leaves its last figures, but not its lock."""
+    with contextlib.suppress(OSError), open(f"{folder}/system/sensor", "rb") as sensor:
+        lock = fcntl.fcntl(sensor, fcntl.F_GETLK, struct.pack("hhqqi4x", fcntl.F_RDLCK, 0, 0, 0, 0))
+        return bool(struct.unpack_from("h", lock)[0] == fcntl.F_UNLCK)
+    return False
+
+
+def _published_watts(name: str) -> float | None:
+    folder = os.environ.get("WATTLAP_SMI_DIR") or "/run/wattlap/smi"
+    with contextlib.suppress(OSError, ValueError), open(f"{folder}/{name}", encoding="ascii") as figure:
+        watts = float(figure.read(64))
+        return watts if 0 <= watts < 1e9 and not _is_abandoned(folder) else None
+    return None
+
+
+def core_power(cpu: int) -> float | None:
+    """One CPU's estimated watts; None unless a daemon publishes them to this user."""
+    return _published_watts(f"cpu/cpu{cpu:d}/power/core")
+
+
+def uncore_power() -> float | None:
+    """The same for all that is not a core."""
+    return _published_watts("system/power/uncore")
