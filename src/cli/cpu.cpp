@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "analysis/table_numbers.hpp"
@@ -29,6 +30,7 @@ Result<std::vector<std::string>> parse_predictors(const std::string& text) {
   std::vector<std::string> names;
   for (const std::string_view name : split(text, ',')) {
     names.push_back(column_key(name));
+    if (std::count(names.begin(), names.end(), names.back()) > 1) return fail("{} comes twice", names.back());
     if (names.back().empty()) return fail("'{}' has an empty name in it", text);
   }
   return names;
@@ -134,8 +136,7 @@ std::vector<CommandSpec> cpu_commands() {
   return {{.name = "cpu",
            .group = kNodeGroup,
            .summary = "Power for each CPU core and process, from a model",
-           .examples =
-               "  wattlap cpu calibrate\n  wattlap run --cpu-model cpu_model.json -- ./benchmark.sh"},
+           .examples = "  wattlap cpu calibrate\n  wattlap run --cpu-model cpu_model.json -- ./benchmark.sh"},
           cpu_calibrate_command(),
           cpu_fit_command(),
           cpu_watch_command()};

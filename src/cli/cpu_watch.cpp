@@ -4,7 +4,6 @@
 
 #include "base/log.hpp"
 #include "base/numbers.hpp"
-#include "base/text.hpp"
 #include "cli/card_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/screen.hpp"
@@ -70,9 +69,7 @@ Result<int> watch_cpu(const CpuWatchSettings& settings, const std::vector<std::s
     const CpuPower power = CpuPower::of(sensor->read(), *sensor);
     if (!write_all(STDOUT_FILENO, cpu_watch_text(format, power, screen, printed == 0))) break;
   }
-  if (const auto& outside = sensor->doubts().outside_training; !outside.empty())
-    log::warning(join({outside.begin(), outside.end()}, ", ") +
-                 " left the range that the CPU model was trained on");
+  for (const Warning& warning : sensor->doubts().warnings()) log::warning(warning.message);
   return kDone;
 }
 

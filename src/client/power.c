@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "wattlap/wattlap.h"
@@ -19,12 +21,16 @@ static int open_published(const char* name) {
   return length > 0 && (size_t)length < sizeof path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 }
 
-/* A daemon that was killed outright leaves its last figures, but not its lock. */
-static bool is_abandoned(void) {
+/* A daemon that was killed outright leaves its last figures, but not its lock. One that hangs lets them age.
+ */
+static bool is_abandoned(int figure) {
+  enum { kOldestFigureSec = 10 };
   const int sensor = open_published("system/sensor");
   if (sensor < 0) return false;
   struct flock lock = {.l_type = F_RDLCK};
-  const bool abandoned = fcntl(sensor, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
+  struct stat written;
+  const bool abandoned = (fcntl(sensor, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK) ||
+                         (fstat(figure, &written) == 0 && time(NULL) - written.st_mtime > kOldestFigureSec);
   close(sensor);
   return abandoned;
 }
@@ -48,7 +54,7 @@ static int read_watts(const char* name, double* watts) {
   int status = file < 0 && errno == EACCES ? WATTLAP_NOT_PERMITTED : WATTLAP_UNAVAILABLE;
   if (file >= 0) {
     char text[64] = {0};
-    if (read(file, text, sizeof text - 1) > 0 && !is_abandoned() && parse_watts(text, watts))
+    if (read(file, text, sizeof text - 1) > 0 && !is_abandoned(file) && parse_watts(text, watts))
       status = WATTLAP_OK;
     close(file);
   }

@@ -1,5 +1,3 @@
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_path(WATTLAP_LIBPFM_INCLUDE perfmon/pfmlib.h REQUIRED)
 wattlap_folder(cpu
   SOURCES calibration.cpp calibration_plan.cpp core_counters.cpp counter_set.cpp cpu_figures.cpp events.cpp fit.cpp
           least_squares.cpp ledger.cpp microbenchmarks.cpp model.cpp model_file.cpp power_files.cpp predictor_choice.cpp

@@ -136,7 +136,8 @@ class PowerReference {
       sum += *reading;
       going = signals.pause_until(next) && Clock::now() < end;
     }
-    if (sum <= 0) return fail("RAPL's counters stand still; name an outside meter with --meter-command");
+    if (rapl_ && still_packages_ != 0)
+      return fail("RAPL's counters stand still; name an outside meter with --meter-command");
     return sum / (rapl_ ? to_seconds(Clock::now() - began) : readings);
   }
 
@@ -145,11 +146,13 @@ class PowerReference {
     const RaplEnergy energy = rapl_->read(Clock::now());
     if (!energy.package_j || (rapl_->has_dram() && !energy.dram_j))
       return fail("a RAPL counter was reset, or went unread");
+    still_packages_ &= energy.still_packages;
     return *energy.package_j + energy.dram_j.value_or(0);
   }
 
   std::optional<std::string> command_;
   std::optional<Rapl> rapl_;
+  std::uint64_t still_packages_ = UINT64_MAX;
 };
 
 }  // namespace

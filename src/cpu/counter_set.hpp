@@ -40,8 +40,8 @@ class CounterSet {
   /// The error says what is lacking, and how to mend it.
   static Result<CounterSet> open(const std::vector<CpuEvent>& events, const CounterTarget& target);
 
-  /// Adds each event's count since the last call. One that got no register meanwhile goes on at its last
-  /// rate, and `in_turns` is set. False if it cannot be read, or has never had a register.
+  /// Adds each event's count since the last call, and sets `in_turns` if counters had to share registers.
+  /// False if it cannot be read, or has gone long without a register.
   bool add_to(std::span<double> counts, bool& in_turns);
 
   /// This user may not count what the kernel does.
@@ -50,9 +50,9 @@ class CounterSet {
  private:
   struct Member {
     Descriptor counter;
-    double unit = 1;
+    std::optional<std::size_t> place;  ///< Among the events that were asked for.
     SharedCount last;
-    std::optional<double> per_enabled_ns;
+    int failed_reads = 0;
   };
 
   Result<void> add(const CpuEvent& event, const CounterTarget& target, bool joins_group);
@@ -60,6 +60,9 @@ class CounterSet {
 
   std::vector<Member> members_;
   std::vector<std::size_t> group_sizes_;  ///< A group is read in one call, and scheduled as one.
+  std::vector<std::size_t> clock_places_;
+  std::uint64_t enabled_ns_ = 0;
+  bool is_of_cpu_ = false;
   bool lacks_kernel_ = false;
 };
 

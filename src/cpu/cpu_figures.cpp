@@ -5,7 +5,6 @@
 
 #include "base/numbers.hpp"
 #include "report/warnings.hpp"
-#include "report/wording.hpp"
 
 namespace wattlap {
 namespace {
@@ -64,25 +63,14 @@ void explain_gaps(const CpuEstimateReport& estimate, const SensorStatus& status,
   if (!estimate.cores_j.empty() && !estimate.uncore_j)
     add_warning(report, "cpu_estimate_unread", {},
                 "there is no estimate of the total, since the model's intercept is negative");
-  if (estimate.processes && status.why_brief_processes_are_missed) {
-    add_warning(report, "cpu_processes_partial", {},
-                "each process's last moments, and very brief processes, are not counted: " +
-                    *status.why_brief_processes_are_missed);
+  if (estimate.processes && status.what_processes_miss) {
+    add_warning(report, "cpu_processes_partial", {}, *status.what_processes_miss);
   }
 }
 
 void explain_doubts(const CpuModel& model, const SensorStatus& status, Report& report) {
-  const SensorDoubts& doubts = status.doubts;
   const CpuEstimateReport& estimate = *report.cpu->estimate;
-  if (!doubts.outside_training.empty()) {
-    add_warning(
-        report, "cpu_outside_training", {},
-        fmt::format("{} left the range that the CPU model was trained on, so its error may be larger",
-                    wording::listed({doubts.outside_training.begin(), doubts.outside_training.end()})));
-  }
-  if (doubts.went_negative)
-    add_warning(report, "cpu_model_negative", {},
-                "the CPU model gave a core or a process negative power, which counts as 0");
+  for (Warning& warning : status.doubts.warnings()) report.warnings.push_back(std::move(warning));
   if (estimate.processes && status.lacks_kernel) {
     add_warning(
         report, "cpu_processes_partial", {},
@@ -107,21 +95,16 @@ SensorStatus SensorStatus::of(CpuSensor& sensor) {
   return {trouble_with(sensor.rapl()),
           trouble_with(sensor.cores()),
           trouble_with(processes),
-          processes ? processes->why_brief_ones_are_missed() : std::nullopt,
+          processes ? processes->what_is_missed() : std::nullopt,
           processes && processes->lacks_kernel(),
           sensor.doubts()};
 }
 
 void add_measured_cpu(const std::optional<CpuTally>& tally, bool has_dram, Report& report) {
-  // A counter that stands still, as in some virtual machines, measures nothing.
-  const auto measured = [](const WindowSum& sum) {
-    return sum.value() >= 1e-6 ? round_to(sum.value(), kCpuEnergyDecimals) : std::nullopt;
-  };
   CpuReport& cpu = report.cpu.emplace();
-  if (tally) {
-    cpu.package_j = measured(tally->package_j);
-    cpu.dram_j = measured(tally->dram_j);
-  }
+  if (tally && tally->still_packages == 0)
+    cpu.package_j = round_to(tally->package_j.value(), kCpuEnergyDecimals);
+  if (tally && tally->still_drams == 0) cpu.dram_j = round_to(tally->dram_j.value(), kCpuEnergyDecimals);
   if (cpu.package_j && (cpu.dram_j || !has_dram)) {
     cpu.energy_j = round_to(*cpu.package_j + cpu.dram_j.value_or(0), kCpuEnergyDecimals);
     cpu.avg_power_w = round_to(*cpu.energy_j / tally->covered_sec, 2);

@@ -13,7 +13,7 @@ struct SensorStatus {
   std::optional<std::string> rapl_trouble;
   std::optional<std::string> cores_trouble;
   std::optional<std::string> processes_trouble;
-  std::optional<std::string> why_brief_processes_are_missed;
+  std::optional<std::string> what_processes_miss;
   bool lacks_kernel = false;
   SensorDoubts doubts;
 

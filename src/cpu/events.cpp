@@ -120,6 +120,10 @@ Result<CpuEvent> find_event(std::string_view name) {
       return CpuEvent{event.name, event.type, event.config, 0, event.type == PERF_TYPE_SOFTWARE ? 0U : 1U};
   }
   if (auto event = encoded(std::string(name))) return *event;
+  // A table's header has no hyphens left, as in "cpu-migrations".
+  std::string hyphenated(name);
+  std::replace(hyphenated.begin(), hyphenated.end(), '_', '-');
+  if (auto event = encoded(hyphenated)) return *event;
   if (Libpfm::get().encode == nullptr)
     return fail("the event for '{}' needs libpfm4, which is not installed", name);
   return fail("libpfm4 knows no event '{}' on this CPU; 'showevtinfo' lists those that it does", name);

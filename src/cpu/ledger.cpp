@@ -29,6 +29,8 @@ void CpuTally::add(const CpuReading& reading, double share) {
   covered_sec += reading.seconds() * share;
   package_j.add(reading.measured.package_j, share);
   dram_j.add(reading.measured.dram_j, share);
+  still_packages &= reading.measured.still_packages;
+  still_drams &= reading.measured.still_drams;
   uncore_j.add(reading.uncore_j, share);
   if (!reading.cores_j) cores_j.reset();
   if (cores_j) {

@@ -27,6 +27,8 @@ struct CpuTally {
   double covered_sec = 0;
   WindowSum package_j;
   WindowSum dram_j;
+  std::uint64_t still_packages = UINT64_MAX;
+  std::uint64_t still_drams = UINT64_MAX;
   WindowSum uncore_j;
   std::optional<std::vector<double>> cores_j = std::vector<double>();
   /// The smallest are folded into pid 0 when there are too many.

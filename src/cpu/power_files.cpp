@@ -112,10 +112,9 @@ void PowerFiles::publish() {
     replace(files_[core], rounded_ratio(joules, reading.seconds()));
   }
   replace(files_.back(), rounded_ratio(reading.uncore_j, reading.seconds()));
-  const std::set<std::string>& outside = sensor_.doubts().outside_training;
-  if (std::exchange(doubts_told_, outside.size()) != outside.size())
-    log::warning(join({outside.begin(), outside.end()}, ", ") +
-                 " left the range that the CPU model was trained on");
+  for (const Warning& warning : sensor_.doubts().warnings()) {
+    if (doubts_told_.insert(warning.code).second) log::warning(warning.message);
+  }
 }
 
 }  // namespace wattlap

@@ -45,7 +45,7 @@ class PowerFiles {
   std::vector<std::string> folders_;
   std::vector<std::string> files_;  ///< Each core's, and then the uncore's.
   bool has_complained_ = false;
-  std::size_t doubts_told_ = 0;
+  std::set<std::string> doubts_told_;
   std::optional<Ticker> ticker_;
 };
 

@@ -12,8 +12,11 @@
 namespace wattlap {
 namespace {
 
-/// Less than this is not worth a search, and may be only the counters' reads lying apart.
+/// Less than this is not worth a search.
 constexpr double kLeastMissedSec = 5e-4;
+/// The kernel takes its counters off a set-uid program, so that such a one never shows as missed time.
+constexpr Duration kLongestWithoutSearch = std::chrono::milliseconds(250);
+constexpr double kLeastUncountedSec = 0.05;
 /// Searching for new processes takes no more than one part in this of a core.
 constexpr int kSearchRestFactor = 200;
 /// Processes start in bursts, so rest that was taken earlier counts, up to this much.
@@ -56,18 +59,20 @@ Result<ProcessCounters> ProcessCounters::open(std::vector<CpuEvent> events, bool
   if (!trial && !needs_only_time) return failure_of(trial);
 
   ProcessCounters counters;
-  counters.counted_so_far_.resize(events.size());
+  counters.missed_.resize(events.size());
   counters.events_ = std::move(events);
   counters.starts_command_ = starts_command;
   for (const pid_t pid : starts_command ? numbers_in("/proc") : std::vector<pid_t>())
     counters.strangers_.insert(pid);
   counters.may_count_ = trial.has_value();
   counters.lacks_kernel_ = trial && trial->lacks_kernel();
-  auto whole = starts_command ? CounterSet::open({cpu_time},
+  auto whole = starts_command ? CounterSet::open(counters.events_,
                                                  {.thread = 0, .reach = CounterTarget::Reach::later_commands})
                               : fail("wattlap did not start the command");
   if (whole) counters.whole_command_ = std::move(*whole);
-  if (!whole) counters.why_missed_ = whole.error().message;
+  if (!whole)
+    counters.why_missed_ =
+        "each process's last moments, and very brief processes, are not counted: " + whole.error().message;
   return counters;
 }
 
@@ -75,11 +80,11 @@ void ProcessCounters::follow(pid_t pid, Instant now) {
   Process process{.name = name_of_process(pid).value_or(""), .found = now, .next_look = now};
   // Before the counters open, or some time would count twice.
   const double used_sec = cpu_clock_sec(pid).value_or(0);
+  process.counted_sec = used_sec;
   if (starts_command_ && may_count_) process.uncounted_sec = used_sec;
   if (!starts_command_) process.clock_sec = used_sec;
   for (const pid_t thread :
        may_count_ ? numbers_in(fmt::format("/proc/{}/task", pid)) : std::vector<pid_t>()) {
-    // One that cannot be counted, such as a set-uid program, stays in the command's total.
     auto set = CounterSet::open(events_, {.thread = thread, .reach = CounterTarget::Reach::later_threads});
     if (set) process.threads.push_back(std::move(*set));
   }
@@ -107,63 +112,76 @@ void ProcessCounters::find_new(Instant now) {
       family.push_back(child->second);
     }
   }
+  last_search_ = now;
+  missed_since_search_sec_ = 0;
   next_search_ = std::max(next_search_, now - kRestSaved) + kSearchRestFactor * (own_thread_time() - began);
+}
+
+void ProcessCounters::look_at(pid_t pid, Process& process, Instant now) {
+  // A process takes its real name at exec, soon after it appears.
+  const auto name = name_of_process(pid);
+  process.name = name.value_or(process.name);
+  process.ended = !name;
+  process.next_look = now + std::min<Duration>(now - process.found, std::chrono::seconds(1));
 }
 
 bool ProcessCounters::read_process(pid_t pid, Process& process, Instant now, ProcessCounts& counted,
                                    bool& in_turns) {
   counted = {.pid = pid, .counts = std::vector<double>(events_.size())};
-  if (now >= process.next_look) {
-    // A process takes its real name at exec, soon after it appears.
-    const auto name = name_of_process(pid);
-    process.name = name.value_or(process.name);
-    process.ended = !name;
-    process.next_look = now + std::min<Duration>(now - process.found, std::chrono::seconds(1));
-  }
+  const bool looks = now >= process.next_look;
+  if (looks) look_at(pid, process, now);
+  const double used_sec =
+      looks || !may_count_ ? std::max(cpu_clock_sec(pid).value_or(0), process.clock_sec) : 0;
   bool whole = true;
   for (CounterSet& thread : process.threads) whole = thread.add_to(counted.counts, in_turns) && whole;
-  if (!may_count_) {
-    const double used_sec = std::max(cpu_clock_sec(pid).value_or(0), process.clock_sec);
+  if (!may_count_)
     std::fill(counted.counts.begin(), counted.counts.end(),
               used_sec - std::exchange(process.clock_sec, used_sec));
-  }
   counted.name = process.name;
   counted.cpu_sec = counted.counts.back();
-  missed_sec_ -= counted.cpu_sec;
-  for (std::size_t event = 0; event < events_.size(); ++event)
-    counted_so_far_[event] += counted.counts[event];
+  process.counted_sec += counted.cpu_sec;
+  if (used_sec > 1.2 * process.counted_sec + kLeastUncountedSec && !why_missed_)
+    why_missed_ = fmt::format("{} ({}) ran without being counted, as set-uid programs and their children do",
+                              process.name, pid);
+  for (std::size_t event = 0; event < missed_.size(); ++event) missed_[event] -= counted.counts[event];
   return whole;
 }
 
-void ProcessCounters::add_missed_time(std::vector<ProcessCounts>& all) {
+void ProcessCounters::share_out_missed(std::vector<ProcessCounts>& all) {
   const auto give = [&](pid_t pid, const std::string& name, double seconds) {
     if (seconds <= 0) return;
-    missed_sec_ -= seconds;
     auto to =
         std::find_if(all.begin(), all.end(), [&](const ProcessCounts& each) { return each.pid == pid; });
     if (to == all.end()) to = all.insert(to, {pid, name, 0, std::vector<double>(events_.size())});
     to->cpu_sec += seconds;
-    for (std::size_t event = 0; event < events_.size(); ++event) {
-      const double per_second = rounded_ratio(counted_so_far_[event], counted_so_far_.back()).value_or(0);
-      to->counts[event] += seconds * (events_[event].is_cpu_time() ? 1 : per_second);
+    const double share = seconds / missed_.back();
+    for (std::size_t event = 0; event < missed_.size(); ++event) {
+      const double count = std::max(missed_[event], 0.0) * share;
+      to->counts[event] += count;
+      missed_[event] -= count;
     }
   };
   for (auto& [pid, process] : processes_)
-    give(pid, process.name, std::min(std::exchange(process.uncounted_sec, 0), missed_sec_));
-  if (missed_sec_ > kLeastMissedSec) give(0, "", missed_sec_);
+    give(pid, process.name, std::min(std::exchange(process.uncounted_sec, 0), missed_.back()));
+  give(0, "", missed_.back());
+  // The processes' own counters can see what the command's do not, and that debt would hide later misses.
+  if (missed_.back() < -kLeastUncountedSec) std::fill(missed_.begin(), missed_.end(), 0);
 }
 
 std::optional<std::vector<ProcessCounts>> ProcessCounters::read(Instant now, bool& in_turns) {
   // First, so that time which passes between the reads never looks missed.
-  bool whole = !whole_command_ || whole_command_->add_to({&missed_sec_, 1}, in_turns);
+  bool whole = !whole_command_ || whole_command_->add_to(missed_, in_turns);
   std::vector<ProcessCounts> all;
   for (auto& [pid, process] : processes_) {
     whole = read_process(pid, process, now, all.emplace_back(), in_turns) && whole;
-    if (all.back().cpu_sec <= 0) all.pop_back();
+    const std::vector<double>& counts = all.back().counts;
+    if (std::count(counts.begin(), counts.end(), 0.0) == std::ssize(counts)) all.pop_back();
   }
-  if ((!whole_command_ || missed_sec_ > kLeastMissedSec) && now >= next_search_ && !processes_.empty())
-    find_new(now);
-  if (whole_command_) add_missed_time(all);
+  missed_since_search_sec_ += std::max(missed_.back(), 0.0);
+  const bool wants_search = !whole_command_ || missed_since_search_sec_ > kLeastMissedSec ||
+                            now > last_search_ + kLongestWithoutSearch;
+  if (wants_search && now >= next_search_ && !processes_.empty()) find_new(now);
+  if (whole_command_) share_out_missed(all);
   std::erase_if(processes_, [](const auto& entry) { return entry.second.ended; });
   return whole ? std::optional(std::move(all)) : std::nullopt;
 }

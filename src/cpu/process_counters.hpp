@@ -17,8 +17,8 @@ struct ProcessCounts {
 
 /// Counts some events for each process of a command.
 ///
-/// A process gets counters of its own once it is found. One more counter follows the whole command's CPU
-/// time, so the time that they missed is known exactly; it is taken to hold the same mix of events.
+/// A process gets counters of its own once it is found. One more set follows the whole command, so what
+/// they missed is known, and is shared by CPU time among the newly found and those that ended unseen.
 class ProcessCounters {
  public:
   /// With `starts_command`, call it on the thread that is about to start the command.
@@ -29,8 +29,8 @@ class ProcessCounters {
   /// Those that ran. Nothing if a counter is unread.
   std::optional<std::vector<ProcessCounts>> read(Instant now, bool& in_turns);
 
-  /// Why a process that lives for less than an interval may go uncounted, if it may.
-  const std::optional<std::string>& why_brief_ones_are_missed() const { return why_missed_; }
+  /// What may have gone uncounted, and why.
+  const std::optional<std::string>& what_is_missed() const { return why_missed_; }
   bool lacks_kernel() const { return lacks_kernel_; }
 
  private:
@@ -40,13 +40,15 @@ class ProcessCounters {
     Instant found;
     Instant next_look;
     double uncounted_sec = 0;  ///< What it had used when it was found.
+    double counted_sec = 0;    ///< That, and all since.
     double clock_sec = 0;      ///< Its own CPU clock, which serves where nothing may be counted.
     bool ended = false;
   };
 
   void find_new(Instant now);
   bool read_process(pid_t pid, Process& process, Instant now, ProcessCounts& counted, bool& in_turns);
-  void add_missed_time(std::vector<ProcessCounts>& all);
+  void look_at(pid_t pid, Process& process, Instant now);
+  void share_out_missed(std::vector<ProcessCounts>& all);
 
   std::vector<CpuEvent> events_;  ///< The model's, and then CPU time.
   bool may_count_ = true;
@@ -57,8 +59,9 @@ class ProcessCounters {
   std::map<pid_t, Process> processes_;
   std::set<pid_t> strangers_;
   Instant next_search_;
-  double missed_sec_ = 0;
-  std::vector<double> counted_so_far_;
+  Instant last_search_;
+  double missed_since_search_sec_ = 0;
+  std::vector<double> missed_;  ///< By event: the command's count, less what its processes have been given.
 };
 
 }  // namespace wattlap

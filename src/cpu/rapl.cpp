@@ -78,6 +78,9 @@ RaplEnergy Rapl::read(Instant now) {
   for (Zone& zone : zones_) {
     std::optional<double>& sum = zone.is_dram ? energy.dram_j : energy.package_j;
     const auto joules = zone.advance(seconds);
+    if (joules == 0.0)
+      (zone.is_dram ? energy.still_drams : energy.still_packages) |=
+          std::uint64_t{1} << (static_cast<std::size_t>(&zone - zones_.data()) % 64);
     sum = sum && joules ? std::optional(*sum + *joules) : std::nullopt;
   }
   return energy;

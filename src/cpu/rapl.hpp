@@ -12,6 +12,10 @@ namespace wattlap {
 struct RaplEnergy {
   std::optional<double> package_j;  ///< Each is empty unless all of its zones were read.
   std::optional<double> dram_j;
+  /// A bit for each zone that did not move. One that never does, as in some virtual machines, measures
+  /// nothing.
+  std::uint64_t still_packages = 0;
+  std::uint64_t still_drams = 0;
 };
 
 /// The energy counters of every CPU package and its memory. The zones inside a package, the one for the

@@ -58,6 +58,7 @@ void RoundCpu::take_reading() {
   lock.lock();
   ledger_.add(std::move(reading));
   status_.doubts = sensor_->doubts();
+  if (sensor_->processes()) status_.what_processes_miss = sensor_->processes()->what_is_missed();
 }
 
 void RoundCpu::on_sample(const Sample& sample) {

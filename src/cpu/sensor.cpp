@@ -1,10 +1,13 @@
 #include "cpu/sensor.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "base/numbers.hpp"
 #include "cpu/topology.hpp"
+#include "report/warnings.hpp"
+#include "report/wording.hpp"
 
 namespace wattlap {
 namespace {
@@ -12,6 +15,8 @@ namespace {
 /// The training rows are means over seconds, so a shorter burst says nothing.
 constexpr double kSpanForRangeSec = 0.5;
 constexpr double kRangeMargin = 0.1;
+/// Likewise, the root of a burst is not the root of its mean, so root terms go by rates smoothed over this.
+constexpr double kSmoothingSec = 0.1;
 
 }  // namespace
 
@@ -31,6 +36,20 @@ std::optional<double> CpuReading::estimate_j() const {
   if (!uncore_j || !cores_j) return std::nullopt;
   return std::accumulate(cores_j->begin(), cores_j->end(), *uncore_j,
                          [](double sum, const CpuParts& core) { return sum + total_of(core); });
+}
+
+std::vector<Warning> SensorDoubts::warnings() const {
+  std::vector<Warning> found;
+  if (!outside_training.empty()) {
+    found.push_back(make_warning(
+        "cpu_outside_training", {},
+        fmt::format("{} left the range that the CPU model was trained on, so its error may be larger",
+                    wording::listed({outside_training.begin(), outside_training.end()}))));
+  }
+  if (went_negative)
+    found.push_back(make_warning("cpu_model_negative", {},
+                                 "the CPU model gave a core or a process negative power, which counts as 0"));
+  return found;
 }
 
 CpuSensor::CpuSensor(std::optional<CpuModel> model, std::string sysfs_root, std::vector<int> cpus)
@@ -106,16 +125,20 @@ CpuReading CpuSensor::read() {
   if (!law || reading.seconds() <= 0) return reading;
 
   // Where the whole machine may not be counted, the command stands for it.
-  std::vector<double> rates(units_.size());
+  std::vector<double> totals(units_.size());
   const auto add_counts = [&](const std::vector<double>& counts) {
-    for (std::size_t index = 0; index < rates.size(); ++index) rates[index] += counts[index] * units_[index];
+    for (std::size_t index = 0; index < totals.size(); ++index)
+      totals[index] += counts[index] * units_[index];
   };
   if (cores) std::for_each(cores->begin(), cores->end(), add_counts);
   for (std::size_t index = 0; !cores && index < processes->size(); ++index)
     add_counts((*processes)[index].counts);
-  watch_range(rates, reading.seconds(), cores.has_value());
-  for (double& rate : rates) rate /= reading.seconds();
-  const std::vector<double> joules_per_event = law->joules_per_event(rates);
+  watch_range(totals, reading.seconds(), cores.has_value());
+  const double weight = smooth_rates_.empty() ? 1 : -std::expm1(-reading.seconds() / kSmoothingSec);
+  smooth_rates_.resize(totals.size());
+  for (std::size_t index = 0; index < totals.size(); ++index)
+    smooth_rates_[index] = std::lerp(smooth_rates_[index], totals[index] / reading.seconds(), weight);
+  const std::vector<double> joules_per_event = law->joules_per_event(smooth_rates_);
 
   if (law->intercept_w >= 0) reading.uncore_j = law->intercept_w * reading.seconds();
   if (cores) {

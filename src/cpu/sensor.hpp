@@ -39,6 +39,8 @@ struct SensorDoubts {
   bool counted_in_turns = false;
   bool went_negative = false;
   std::set<std::string> outside_training;
+
+  std::vector<Warning> warnings() const;
 };
 
 /// RAPL, and the proxy sensor that turns counter rates into power. It reads whatever it can of either.
@@ -76,6 +78,7 @@ class CpuSensor {
   Result<ProcessCounters> processes_ = fail("there is no command");
   Instant last_read_ = Clock::now();
   SensorDoubts doubts_;
+  std::vector<double> smooth_rates_;
   std::vector<double> recent_counts_;
   double recent_sec_ = 0;
 };

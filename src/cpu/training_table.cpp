@@ -74,8 +74,6 @@ class TrainingRows {
       if (name == "power_w" || name == "workload") return fail("{} cannot be a predictor", name);
       if (!reader_.column(name))
         return fail("it has no column '{}'; there are {}", name, some_of(reader_.header()));
-      if (std::count(numeric_.begin(), numeric_.end(), name) > 0)
-        return fail("the predictor {} comes twice", name);
       numeric_.push_back(name);
       table_.columns.push_back({name});
     }

@@ -33,10 +33,11 @@ std::vector<std::string> cpu_headlines(const CpuPower& power) {
 
 CpuPower CpuPower::of(const CpuReading& reading, const CpuSensor& sensor) {
   const auto watts = [&](Figure joules) { return round_to(rounded_ratio(joules, reading.seconds()), 3); };
-  // A counter that stands still measures nothing.
-  const auto measured = [&](Figure joules) { return joules > 0.0 ? watts(joules) : Figure(); };
-  CpuPower power{round_to(unix_time_sec(), 3), measured(reading.measured.package_j),
-                 measured(reading.measured.dram_j), watts(reading.estimate_j()), watts(reading.uncore_j)};
+  const RaplEnergy& measured = reading.measured;
+  CpuPower power{round_to(unix_time_sec(), 3),
+                 watts(measured.still_packages == 0 ? measured.package_j : Figure()),
+                 watts(measured.still_drams == 0 ? measured.dram_j : Figure()), watts(reading.estimate_j()),
+                 watts(reading.uncore_j)};
   if (!sensor.cores()) return power;
   CpuParts parts_j{};
   for (std::size_t core = 0; core < sensor.cpus().size(); ++core) {

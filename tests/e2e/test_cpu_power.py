@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import stat
 import sys
 from pathlib import Path
@@ -81,6 +82,15 @@ def test_a_counter_that_fails_or_stands_still_gives_null(smi):
     assert (report["cpu"]["package_j"], report["cpu"]["dram_j"], report["cpu"]["energy_j"]) == (4, None, None)
 
 
+def test_one_package_that_stands_still_leaves_no_sum(smi):
+    rapl = Rapl()
+    del rapl.counters[rapl.root / "class/powercap/intel-rapl:1/energy_uj"]
+    live = LiveRound("--sysfs-root", rapl.root, "--cpu-interval", "10ms")
+    rapl.spend(1)
+    cpu = live.finish()["cpu"]
+    assert (cpu["package_j"], cpu["dram_j"], cpu["energy_j"]) == (None, 2, None)
+
+
 def test_without_rapl_a_round_has_no_cpu_and_doctor_says_why(smi):
     wattlap("run", "--", "true")
     assert read_report()["cpu"] is None
@@ -148,12 +158,47 @@ def test_only_the_windows_count_and_our_own_helpers_never_do(smi):
     )
 
 
+FAULTS = """
+import mmap, resource, sys, threading, time
+for _ in range(int(sys.argv[1])):
+    (thread := threading.Thread(target=int)).start(); thread.join()
+for _ in range(30_000):
+    with mmap.mmap(-1, 4096) as page: page[0] = 1
+open("faults", "w").write(str(resource.getrusage(resource.RUSAGE_SELF).ru_minflt))
+open("seconds", "w").write(str(time.process_time()))
+"""
+
+
 @needs_perf
-def test_software_events_are_priced_into_their_parts(smi):
-    toucher = f"{sys.executable} -c 'import mmap; m = mmap.mmap(-1, 2**27); m[::4096] = b\"x\" * 2**15'"
-    estimate = estimate_of(f"exec {toucher}", coefficients={"cpu_time": 1, "page_faults": 0.001})
+@pytest.mark.parametrize(("interval", "threads"), [("10ms", 0), ("10ms", 500), ("3s", 0)])
+def test_events_are_counted_in_full_and_priced_into_their_parts(smi, interval, threads):
+    """Behind a wrapper, whose own mix of events is nothing like its child's."""
+    Path("faults.py").write_text(FAULTS)
+    costs = {"cpu_time": 1, "context_switches": 0, "page_faults": 0.001}
+    script = f"{sys.executable} faults.py {threads}; true"
+    estimate = estimate_of(script, "--cpu-interval", interval, coefficients=costs)
+    assert 0.9 < estimate["breakdown_j"]["other"] / float(Path("seconds").read_text()) < 2
     assert set(estimate["breakdown_j"]) == {"memory", "other"}
-    assert estimate["breakdown_j"]["memory"] > 0.1
+    assert estimate["breakdown_j"]["memory"] == pytest.approx(
+        int(Path("faults").read_text()) / 1000, rel=0.03
+    )
+
+
+@needs_perf
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's set-uid program")
+def test_a_set_uid_program_is_not_missed_in_silence(smi, isolated):
+    os.chown(shutil.copy("/bin/sh", "other-users-sh"), 65534, 65534)
+    os.chmod("other-users-sh", 0o4755)
+    if execute("./other-users-sh", "-pc", "id -u").stdout != "65534\n":
+        pytest.skip("set-uid has no effect here")
+    # It starts to spin only once it has been found, and ends only when a checkpoint has the warning.
+    found, warned = (
+        f"until grep -q {word} gpu_power.json; do :; done" for word in ("cpu_se[c]", "set-ui[d]")
+    )
+    spin = f"until [ -e {isolated}/done ]; do :; done"
+    script = f"({warned}; touch $TMPDIR/done) & {found}; exec ./other-users-sh -pc '{spin}'"
+    estimate_of(script, "--checkpoint-interval", "20ms")
+    assert "without being counted" in message(read_report(), "cpu_processes_partial")
 
 
 def test_the_model_is_held_against_rapl_and_its_training_range(smi):
@@ -295,5 +340,9 @@ def test_the_c_and_python_interfaces_read_them_until_the_daemon_dies(monkeypatch
         50,
         True,
     )
+    daemon.process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, daemon.process.pid, os.WSTOPPED)
+    os.utime("smi/system/power/uncore", (0, 0))
+    assert (execute("./reader").stdout, client.uncore_power()) == ("0 3 3 1 -1", None)
     daemon.kill()
     assert (execute("./reader").stdout, client.uncore_power()) == ("3 3 3 0 -1", None)

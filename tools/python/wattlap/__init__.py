@@ -12,6 +12,7 @@ import json
 import os
 import socket
 import struct
+import time
 from collections.abc import Iterator, Mapping
 from typing import Literal, get_args
 
@@ -20,6 +21,7 @@ __all__ = ["Phase", "Window", "core_power", "mark", "measured", "uncore_power"]
 Phase = Literal["boot", "warmup", "measured", "finished", "eval"]
 
 _ANSWER_SEC = 5.0
+_OLDEST_FIGURE_SEC = 10
 _LONGEST_NAME = 200
 _MOST_WORK = 1e18
 _RANK_VARIABLES = (
@@ -95,11 +97,11 @@ def measured(name: str | None = None) -> Iterator[Window]:
         mark("finished", work=window.work)
 
 
-def _is_abandoned(folder: str) -> bool:
-    """A daemon that was killed outright leaves its last figures, but not its lock."""
+def _is_abandoned(folder: str, age_sec: float) -> bool:
+    """A daemon that was killed outright leaves its last figures, but not its lock. A hung one's grow old."""
     with contextlib.suppress(OSError), open(f"{folder}/system/sensor", "rb") as sensor:
         lock = fcntl.fcntl(sensor, fcntl.F_GETLK, struct.pack("hhqqi4x", fcntl.F_RDLCK, 0, 0, 0, 0))
-        return bool(struct.unpack_from("h", lock)[0] == fcntl.F_UNLCK)
+        return struct.unpack_from("h", lock)[0] == fcntl.F_UNLCK or age_sec > _OLDEST_FIGURE_SEC
     return False
 
 
@@ -107,7 +109,8 @@ def _published_watts(name: str) -> float | None:
     folder = os.environ.get("WATTLAP_SMI_DIR") or "/run/wattlap/smi"
     with contextlib.suppress(OSError, ValueError), open(f"{folder}/{name}", encoding="ascii") as figure:
         watts = float(figure.read(64))
-        return watts if 0 <= watts < 1e9 and not _is_abandoned(folder) else None
+        age_sec = time.time() - os.fstat(figure.fileno()).st_mtime
+        return watts if 0 <= watts < 1e9 and not _is_abandoned(folder, age_sec) else None
     return None
 
 
