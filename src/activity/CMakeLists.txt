@@ -1,5 +1,3 @@
-find_package(ZLIB REQUIRED)
-find_path(WATTLAP_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 wattlap_folder(activity
   SOURCES busy_energy.cpp busy_time.cpp busy_timeline.cpp device_map.cpp findings.cpp kineto_reader.cpp
           record_reader.cpp rocprof_reader.cpp round_clock.cpp round_trace.cpp trace.cpp trace_files.cpp tracers.cpp

@@ -3,4 +3,4 @@ wattlap_folder(base
           json_text.cpp json_writer.cpp log.cpp number_table.cpp numbers.cpp output_file.cpp process.cpp text.cpp
           text_file.cpp ticker.cpp unix_socket.cpp
   USES fmt::fmt tl::expected Threads::Threads
-  PRIVATELY nlohmann_json::nlohmann_json spdlog::spdlog)
+  PRIVATELY nlohmann_json::nlohmann_json ${wattlap_spdlog})

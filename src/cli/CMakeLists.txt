@@ -1,11 +1,14 @@
-add_executable(wattlap activity.cpp card_options.cpp check.cpp compare.cpp config_file.cpp control_options.cpp cpu.cpp
-                       cpu_watch.cpp daemon.cpp daemon_client.cpp diag.cpp doctor.cpp group.cpp health.cpp
-                       health_options.cpp job.cpp main.cpp mark.cpp mark_options.cpp merge.cpp parser.cpp
-                       part_options.cpp policy.cpp recommend.cpp recommend_options.cpp restore.cpp result_output.cpp
-                       round_options.cpp run.cpp screen.cpp show.cpp sweep.cpp target.cpp watch.cpp watch_printer.cpp)
+wattlap_folder(cli
+  SOURCES activity.cpp card_options.cpp check.cpp commands.cpp compare.cpp config_file.cpp control_options.cpp cpu.cpp
+          cpu_watch.cpp daemon.cpp daemon_client.cpp diag.cpp doctor.cpp group.cpp health.cpp health_options.cpp job.cpp
+          mark.cpp mark_options.cpp merge.cpp parser.cpp part_options.cpp policy.cpp recommend.cpp
+          recommend_options.cpp restore.cpp result_output.cpp round_options.cpp run.cpp screen.cpp show.cpp sweep.cpp
+          target.cpp watch.cpp watch_printer.cpp
+  USES wattlap_control wattlap_daemon wattlap_diag wattlap_render
+  PRIVATELY CLI11::CLI11 toml11::toml11)
+add_executable(wattlap main.cpp)
 add_dependencies(wattlap wattlap-guardian wattlap-load)
-target_link_libraries(wattlap PRIVATE wattlap_control wattlap_daemon wattlap_diag wattlap_render
-                                      CLI11::CLI11 toml11::toml11)
+target_link_libraries(wattlap PRIVATE wattlap_cli)
 
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/share/presets/*.toml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${presets})
@@ -15,4 +18,4 @@ foreach(preset IN LISTS presets)
   string(APPEND preset_rows "{\"${preset_name}\", R\"toml(${preset_text})toml\"},\n")
 endforeach()
 configure_file(presets.inc.in presets.inc @ONLY)
-target_include_directories(wattlap PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(wattlap_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -10,6 +10,9 @@ constexpr const char* kSettingsGroup = "Finding and holding a setting";
 constexpr const char* kNodeGroup = "Looking at this node";
 constexpr const char* kDaemonGroup = "The daemon and its clients";
 
+/// In the order of the help.
+std::vector<CommandSpec> all_commands();
+
 CommandSpec run_command();
 CommandSpec mark_command();
 CommandSpec compare_command();

@@ -4,7 +4,6 @@ wattlap_folder(diag
   USES wattlap_round wattlap_render)
 
 # A program of its own, so that a runtime that crashes or hangs takes nothing else with it.
-find_path(WATTLAP_OPENCL_INCLUDE CL/cl.h REQUIRED)
 add_executable(wattlap-load load/compute.cpp load/main.cpp load/memory.cpp load/opencl.cpp load/session.cpp
                             load/supervisor.cpp)
 target_include_directories(wattlap-load PRIVATE ${PROJECT_SOURCE_DIR}/src)

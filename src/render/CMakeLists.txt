@@ -3,4 +3,4 @@ wattlap_folder(render
           cpu_view.cpp cpu_watch_view.cpp doctor_view.cpp document.cpp escape.cpp gate_view.cpp health_view.cpp
           recommendation_data.cpp recommendation_pictures.cpp recommendation_view.cpp round_pictures.cpp round_view.cpp
           table.cpp time_frame.cpp watch_view.cpp
-  USES wattlap_activity wattlap_inspect)
+  USES wattlap_activity wattlap_cpu wattlap_inspect)

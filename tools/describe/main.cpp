@@ -1,0 +1,70 @@
+// Writes the manual pages, the completions and the list of commands and flags into a folder.
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "base/log.hpp"
+#include "base/output_file.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "describe.hpp"
+
+namespace wattlap::cli {
+namespace {
+
+/// A line for each command, each spelling of its options, and each variable that stands for one.
+std::string list_of_commands(const Commands& commands) {
+  std::string text;
+  for (const CommandSpec& command : commands) {
+    if (!command.run) continue;
+    text += command.name + '\n';
+    for (const Option& option : command.options) {
+      for (const std::string_view name : split(option.names, ','))
+        text += fmt::format("{} {}{}\n", command.name, name, option.value_name.empty() ? "" : " VALUE");
+      if (!option.variable.empty()) text += fmt::format("{} ${}\n", command.name, option.variable);
+    }
+  }
+  return text;
+}
+
+int describe_into(const std::filesystem::path& folder) {
+  const Commands commands = all_commands();
+  std::map<std::string, std::string> files{{"commands.txt", list_of_commands(commands)},
+                                           {"wattlap.bash", bash_completion(commands)},
+                                           {"wattlap.zsh", zsh_completion(commands)},
+                                           {"man1/wattlap.1", overview_page(commands)}};
+  for (const CommandSpec* command : members_of("", commands))
+    files[fmt::format("man1/wattlap-{}.1", command->name)] = command_page(*command, commands);
+  std::error_code ignored;
+  std::filesystem::create_directories(folder / "man1", ignored);
+  for (const auto& entry : files) {
+    const auto written = OutputFile::prepare(folder / entry.first).and_then([&](const OutputFile& file) {
+      return file.write(entry.second, false);
+    });
+    if (written) continue;
+    log::error(written.error().message);
+    return kFailed;
+  }
+  return kDone;
+}
+
+}  // namespace
+
+std::vector<Option> every_option_of(const CommandSpec& command) {
+  return joined(command.options,
+                {{"--config", "FILE", "Take options from a TOML file"}, {"-h,--help", "", "Print the help"}});
+}
+
+std::vector<const CommandSpec*> members_of(const std::string& family, const Commands& commands) {
+  std::vector<const CommandSpec*> members;
+  for (const CommandSpec& command : commands) {
+    if ((command.family() == command.name ? "" : command.family()) == family) members.push_back(&command);
+  }
+  return members;
+}
+
+}  // namespace wattlap::cli
+
+int main(int argc, char** argv) {
+  return argc == 2 ? wattlap::cli::describe_into(argv[1]) : wattlap::cli::kBadInput;
+}
