@@ -1,0 +1,73 @@
+"""What release 0.1 offered and wrote. Journals and daemon state have FORMAT_1 beside their own tests."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from daemon_harness import Daemon
+from harness import BUILD_DIR, SANITIZED, SCHEMA, SOURCE_DIR, execute, wattlap
+from reports import as_json
+
+KEPT = SOURCE_DIR / "tests/compatibility/0.1"
+
+
+def kept_names(name):
+    return set((KEPT / name).read_text().splitlines())
+
+
+def leaves(value, path=()):
+    if isinstance(value, dict | list) and value:
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(member, (*path, key))
+    else:
+        yield path, json.dumps(float(value) if type(value) is int and abs(value) < 2**53 else value)
+
+
+@pytest.mark.skipif(SANITIZED, reason="only the ordinary build lists its commands")
+def test_no_command_flag_or_variable_is_gone():
+    assert kept_names("commands.txt") <= set((BUILD_DIR / "described/commands.txt").read_text().splitlines())
+
+
+def test_no_metric_is_gone():
+    """Another test holds the daemon to its page."""
+    assert kept_names("metrics.txt") <= set(re.findall(r"\w+", (SOURCE_DIR / "docs/metrics.md").read_text()))
+
+
+@pytest.mark.skipif(SANITIZED, reason="only the ordinary build's library is installed")
+def test_no_c_function_is_gone():
+    exported = execute("nm", "-D", "--defined-only", BUILD_DIR / "lib/libwattlap.so.1").stdout.split()
+    assert kept_names("c_functions.txt") <= set(exported)
+
+
+def test_a_report_opens_whole_and_no_field_of_it_is_gone():
+    report = json.loads((KEPT / "gpu_power.json").read_text())
+    assert set(leaves(report)) <= set(leaves(as_json("show", KEPT / "gpu_power.json")))
+    assert set(report) <= set(SCHEMA["properties"])
+    page = wattlap("show", KEPT / "gpu_power.json", "--format", "html")
+    assert (page.stdout.count("<figure"), page.stderr) == (6, "")
+
+
+def test_a_kept_trace_gives_the_same_activity():
+    activity = json.loads((KEPT / "gpu_power.json").read_text())["activity"]
+    assert as_json("activity", KEPT, "--report", KEPT / "gpu_power.json")["devices"] == activity["devices"]
+
+
+def test_a_model_gives_the_same_power():
+    model = json.loads(Path(shutil.copy(KEPT / "cpu_model.json", ".")).read_text())
+    Path("cpu_model.json").write_text(json.dumps(model | {"cpu": None}))
+    reading = as_json("cpu", "watch", "--cpu-model", "cpu_model.json", "-n", "1", "--interval", "10ms")
+    assert reading["estimate"]["uncore_w"] == round(model["intercept_w"], 3)
+    assert as_json("cpu", "fit", KEPT / "cpu_calibration.csv")["coefficients"] == pytest.approx(
+        model["coefficients"]
+    )
+
+
+def test_a_daemon_keeps_its_policies():
+    daemon = Daemon(start=False)
+    daemon.state.mkdir(exist_ok=True)
+    Path(shutil.copy(KEPT / "policies.json", daemon.state)).chmod(0o600)
+    daemon.start()
+    (policy,) = daemon.json("policy list")["policies"]
+    assert (policy["name"], policy["above"], policy["for_sec"], policy["lower_cap_w"]) == ("hot", 95, 30, 700)
