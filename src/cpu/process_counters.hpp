@@ -47,7 +47,7 @@ class ProcessCounters {
 
   void find_new(Instant now);
   bool read_process(pid_t pid, Process& process, Instant now, ProcessCounts& counted, bool& in_turns);
-  void look_at(pid_t pid, Process& process, Instant now);
+  static void look_at(pid_t pid, Process& process, Instant now);
   void share_out_missed(std::vector<ProcessCounts>& all);
 
   std::vector<CpuEvent> events_;  ///< The model's, and then CPU time.

@@ -199,7 +199,7 @@ def run_round(plan: Plan, folder: Path, node: dict[str, str], verdict: Verdict) 
         wait_for(lambda: not processes_in(folder))
     except TimeoutError:
         verdict.wrongs.append(("process", str(processes_in(folder))))
-    return errors
+    return str(errors)
 
 
 def soak(seed: int) -> Verdict:
