@@ -4,8 +4,10 @@ wattlap_folder(activity
   USES wattlap_analysis wattlap_launch
   PRIVATELY ZLIB::ZLIB nlohmann_json::nlohmann_json)
 target_include_directories(wattlap_activity SYSTEM PRIVATE ${WATTLAP_RAPIDJSON_INCLUDE})
-# Nearly all the time of reading a long trace goes into this file.
-set_source_files_properties(kineto_reader.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# Nearly all the time of reading a long trace goes into this file. RapidJSON 1.1 adds an offset to its stack's
+# null pointer before the first push, and never uses the sum.
+set_source_files_properties(kineto_reader.cpp PROPERTIES COMPILE_OPTIONS
+                            "$<$<CONFIG:Release>:-O3>;-fno-sanitize=pointer-overflow")
 
 add_library(wattlap-cupti MODULE inject/cupti_loader.c inject/inject.c inject/record_writer.c)
 target_include_directories(wattlap-cupti PRIVATE ${PROJECT_SOURCE_DIR}/src)
