@@ -27,10 +27,11 @@ add_executable(unit_tests
   device/metrics_table_test.cpp
   device/nvml_test.cpp
   device/selection_test.cpp
-  guardian/state_folder_test.cpp
+  guardian/container_test.cpp
   round/figures_test.cpp
   round/recorder_property_test.cpp
   round/sequencer_test.cpp
+  round/stall_test.cpp
   round/throttle_test.cpp)
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(unit_tests PRIVATE wattlap_activity wattlap_control wattlap_cpu GTest::gmock GTest::gtest_main rapidcheck

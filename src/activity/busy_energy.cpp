@@ -108,7 +108,7 @@ Result<void> add_busy_energy(const std::string& samples_path, const Report& repo
   for (auto& [gpu, card] : cards) {
     if (card.last) card.add({card.spans.back().stop_sec(), card.last->watts});
     for (const SpanEnergy& span : card.spans)
-      span.publish(std::max(3.0, 3 * report.interval_sec.value_or(0)));
+      span.publish(longest_sample_gap_sec(report.interval_sec.value_or(0)));
   }
   for (auto& [key, device] : activity.devices) {
     if (device && device->gpu && device->busy_ns) device->energy_j = summed_energy(*device);

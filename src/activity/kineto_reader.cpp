@@ -195,11 +195,16 @@ Result<void> add_base_time(const KinetoHandler& handler, Trace& trace) {
 }
 
 void place_devices(const KinetoHandler& handler, Trace& trace) {
+  const auto place_of = [](const TraceDevice& device) { return parse_integer<std::size_t>(device.key); };
+  // On ROCm they may be agents' numbers, which count the CPUs too. One past the list shows that.
+  const bool numbers_are_places = std::all_of(
+      trace.devices.begin(), trace.devices.end(),
+      [&](const TraceDevice& device) { return place_of(device).value_or(0) < handler.devices_listed; });
   for (TraceDevice& device : trace.devices) {
     if (handler.profiled) device.profiled = {*handler.profiled};
     if (handler.rank) device.origin = fmt::format("rank {}", *handler.rank);
-    const auto number = parse_integer<std::size_t>(device.key);
-    if (number && *number < handler.devices_listed) device.place = {*number, handler.devices_listed};
+    if (const auto number = place_of(device); number && numbers_are_places)
+      device.place = {*number, handler.devices_listed};
   }
 }
 

@@ -106,10 +106,8 @@ std::vector<GpuAgent> read_gpu_agents(const std::string& path) {
     const auto location = parse_integer<unsigned>(cell("location_id"));
     const auto domain = parse_integer<unsigned>(cell("domain"));
     if (!location || !domain) return {};
-    agents.push_back({std::string(cell("node_id")),
-                      std::string(cell("logical_node_id")),
-                      fmt::format("GPU {}", agents.size()),
-                      {*domain, (*location >> 8U) & 0xFFU, (*location >> 3U) & 0x1FU, *location & 7U}});
+    agents.push_back({std::string(cell("node_id")), std::string(cell("logical_node_id")),
+                      fmt::format("GPU {}", agents.size()), PciAddress::from_location(*domain, *location)});
   }
   return agents;
 }

@@ -32,7 +32,7 @@ constexpr const char* kLatency = "latency_ms.";
 
 /// Why a round's figures must not be used.
 struct Defect {
-  std::string code;  ///< "aborted", "failed" or "unread".
+  std::string code;  ///< Such as "aborted" or "unread". Its warning's code is "round_" and this.
   std::string reason;
 };
 

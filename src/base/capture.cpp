@@ -15,7 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kErrorBytesKept = 16384;
 /// SIGTERM comes first, since a program killed outright may leave a shared lock held.
 constexpr Duration kTimeToObeySigterm = 100ms;
 constexpr Duration kTimeToObeySigkill = 500ms;
@@ -136,7 +135,7 @@ Capture capture(const std::vector<std::string>& arguments, const CaptureLimits& 
   Capture result;
   const Helper helper(*pid);
   Stream output(std::move(output_pipe->read_end), result.output, limits.output_bytes);
-  Stream errors(std::move(error_pipe->read_end), result.errors, kErrorBytesKept);
+  Stream errors(std::move(error_pipe->read_end), result.errors, Capture::kErrorBytesKept);
   result.end = collect(helper, output, errors, limits, cancel);
   helper.kill_and_reap(result);
   return result;

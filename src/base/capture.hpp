@@ -13,6 +13,7 @@ namespace wattlap {
 /// What a helper program printed, and how it ended.
 struct Capture {
   enum class End { exited, not_started, timed_out, too_much_output, cancelled };
+  static constexpr std::size_t kErrorBytesKept = 16384;
 
   End end = End::exited;
   ExitStatus status;    ///< When it exited.

@@ -8,15 +8,12 @@
 #include "base/text.hpp"
 
 namespace wattlap {
-namespace {
 
 std::int64_t nanoseconds_on(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);
   return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
 }
-
-}  // namespace
 
 ClockReadings read_clocks() {
   return {.boot_id = std::string(trim(read_file("/proc/sys/kernel/random/boot_id").value_or(""))),

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 #include <string>
 
 namespace wattlap {
@@ -28,6 +29,8 @@ struct ClockReadings {
 };
 
 ClockReadings read_clocks();
+
+std::int64_t nanoseconds_on(clockid_t clock);
 
 double unix_time_sec();
 

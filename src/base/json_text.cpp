@@ -44,4 +44,8 @@ Result<void> parse_json(std::string_view text, nlohmann::json& document) {
   }
 }
 
+std::string json_line(const nlohmann::json& document) {
+  return document.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 }  // namespace wattlap

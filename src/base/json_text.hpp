@@ -21,4 +21,7 @@ BracketScan scan_brackets(std::string_view text, int deepest);
 /// Parses a user's JSON document. The error says where it goes wrong, or that it is cut short.
 Result<void> parse_json(std::string_view text, nlohmann::json& document);
 
+/// On one line, with no newline. Bytes that are not UTF-8 become U+FFFD.
+std::string json_line(const nlohmann::json& document);
+
 }  // namespace wattlap

@@ -48,6 +48,7 @@ Result<void> overwrite_in_place(const std::string& path, std::string_view conten
 
 /// No descriptor if `path` names an ordinary file, or nothing.
 Result<Descriptor> open_if_stream(const std::string& path) {
+  if (path == "-") return Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return Descriptor();
   for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {

@@ -13,7 +13,7 @@ namespace wattlap {
 /// A device, a pipe or one of our own standard streams cannot be replaced; those are written straight.
 class OutputFile {
  public:
-  /// Fails if the path could not be written. Changes nothing there.
+  /// Fails if the path could not be written. Changes nothing there. "-" is stdout.
   static Result<OutputFile> prepare(const std::string& path);
 
   /// False for a stream, which can take one document only.

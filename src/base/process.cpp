@@ -152,4 +152,14 @@ std::vector<ProcessInfo> descendants_of(pid_t ancestor) {
   return found;
 }
 
+bool is_running(pid_t pid) {
+  const auto info = inspect_process(pid);
+  return info ? !info->ended : (kill(pid, 0) == 0 || errno == EPERM);
+}
+
+std::optional<std::string> process_name(pid_t pid) {
+  const auto name = read_file(fmt::format("/proc/{}/comm", pid));
+  return name ? std::optional(valid_utf8(trim(*name))) : std::nullopt;
+}
+
 }  // namespace wattlap

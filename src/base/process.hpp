@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <array>
+#include <csignal>
 #include <functional>
 #include <optional>
 #include <string>
@@ -20,6 +22,9 @@ struct ExitStatus {
   static ExitStatus from_wait(int status);
   static ExitStatus from_signal(int number) { return {128 + number, number}; }
 };
+
+/// Those that ask a program to stop.
+inline constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
 /// "SIGTERM".
 std::string signal_name(int number);
@@ -56,6 +61,9 @@ struct ProcessInfo {
 };
 
 std::optional<ProcessInfo> inspect_process(pid_t pid);
+
+bool is_running(pid_t pid);
+std::optional<std::string> process_name(pid_t pid);
 
 /// The running descendants of `ancestor`, parents before their children.
 std::vector<ProcessInfo> descendants_of(pid_t ancestor);

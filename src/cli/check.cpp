@@ -5,6 +5,7 @@
 #include "base/file.hpp"
 #include "base/numbers.hpp"
 #include "cli/commands.hpp"
+#include "cli/recommend_options.hpp"
 #include "cli/result_output.hpp"
 #include "render/gate_view.hpp"
 #include "report/reader.hpp"
@@ -24,13 +25,6 @@ std::vector<Option> limit_options(CheckSettings& settings) {
   const auto in = [](std::string_view unit) {
     return [unit](const std::string& text) { return parse_quantity(text, unit); };
   };
-  const auto add_latency = [&limits](const std::string& text) {
-    return parse_assignment(text, "NAME=MS").and_then([&](const auto& limit) {
-      return parse_quantity(limit.second, "ms").map([&](double ms) {
-        limits.max_latency_ms[limit.first] = ms;
-      });
-    });
-  };
   const auto add_baseline = [&settings](const std::string& text) -> Result<void> {
     settings.baseline.push_back(text);
     return {};
@@ -44,7 +38,7 @@ std::vector<Option> limit_options(CheckSettings& settings) {
        store(limits.max_throttle_fraction, parse_fraction)},
       {"--min-sclk-mhz", "MHZ", "On each serving card's mean clock", store(limits.min_sclk_mhz, in("MHz"))},
       {"--max-energy-j", "JOULES", "On the round's energy", store(limits.max_energy_j, in("J"))},
-      repeatable_option("--max-latency", "NAME=MS", "On one of the report's latencies", add_latency),
+      max_latency_option(limits.max_latency_ms, "On one of the report's latencies"),
       repeatable_option("--baseline", "INPUT", "A report or a folder of them, for the next two",
                         add_baseline),
       {"--max-energy-regression", "FRACTION", "On the rise in energy, for each unit of work if known",

@@ -13,9 +13,6 @@ namespace wattlap::cli {
 /// The exit statuses of every command but `run`.
 enum Exit { kDone = 0, kFailed = 1, kBadInput = 2, kNotJudged = 3 };
 
-/// `run` keeps the low statuses for the command that it wraps.
-constexpr int kRefusedToRun = 125;
-
 using Setter = std::function<Result<void>(const std::string&)>;
 
 struct Option {
@@ -45,6 +42,7 @@ struct CommandSpec {
   std::string examples;
   Operands operands;
   std::vector<Option> options;
+  std::string also_reads;  ///< Another command's table of a configuration file, which lies under its own.
   int bad_usage_status = kBadInput;
   /// Runs once the options are set. A failure is bad usage or bad input, unless its cause is kNoAnswer.
   /// Empty for the head of a family, such as "job", whose members are named "job start" and so on.

@@ -111,6 +111,7 @@ Result<ConfigValues> settings_for(const toml::value& document, const CommandSpec
       }
     }
   }
+  sections[command.family()].merge(sections[command.also_reads]);
   sections[command.family()].merge(shared);
   return sections[command.family()];
 }

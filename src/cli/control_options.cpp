@@ -8,6 +8,8 @@
 namespace wattlap::cli {
 namespace {
 
+constexpr const char* kConstConfigVariable = "GEOPM_CONST_CONFIG_PATH";
+
 Result<double> parse_phi(const std::string& text) {
   const auto phi = parse_number(text);
   if (!(phi >= 0.0 && phi <= 1.0)) return fail("'{}' is not a number from 0 to 1", text);
@@ -17,7 +19,8 @@ Result<double> parse_phi(const std::string& text) {
 }  // namespace
 
 Result<ControlOptions> ControlFlags::resolve() const {
-  if (!govern && (governor.phi || governor.efficient_mhz || const_config || agent_policy))
+  const bool names_const_config = const_config && const_config != variable(kConstConfigVariable);
+  if (!govern && (governor.phi || governor.efficient_mhz || names_const_config || agent_policy))
     return fail(
         "--phi, --efficient-clock, --const-config and --agent-policy are for the governor; add --govern");
   ControlOptions resolved = options;
@@ -28,13 +31,12 @@ Result<ControlOptions> ControlFlags::resolve() const {
     if (!phi) return failure_of(phi);
     if (!governor.phi) resolved.governor->phi = *phi;
   }
-  const auto path = const_config ? const_config : variable("GEOPM_CONST_CONFIG_PATH");
-  if (!path || governor.efficient_mhz) return resolved;
-  const auto efficient = read_efficient_clock_mhz(*path, host_name());
+  if (!const_config || governor.efficient_mhz) return resolved;
+  const auto efficient = read_efficient_clock_mhz(*const_config, host_name());
   if (!efficient) return failure_of(efficient);
   if (!*efficient)
-    log::warning(
-        fmt::format("{} has no efficient frequency, so the governor takes the middle of the range", *path));
+    log::warning(fmt::format("{} has no efficient frequency, so the governor takes the middle of the range",
+                             *const_config));
   resolved.governor->efficient_mhz = *efficient;
   return resolved;
 }
@@ -46,7 +48,7 @@ std::vector<Option> control_options(ControlFlags& flags) {
           {"--efficient-clock", "MHZ", "The clock of least energy. Default: the middle of the range",
            store(flags.governor.efficient_mhz, parse_megahertz)},
           {"--const-config", "FILE", "Take the efficient clock from GEOPM's ConstConfig JSON",
-           store(flags.const_config)},
+           store(flags.const_config), kConstConfigVariable},
           {"--agent-policy", "FILE", "Take phi from a GEOPM agent policy", store(flags.agent_policy)},
           sudo_option(flags.options.sudo),
           state_dir_option(flags.options.state_dir)};

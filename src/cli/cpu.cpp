@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include <algorithm>
 #include <memory>
@@ -47,17 +46,16 @@ Result<int> fit_and_save(const CpuSettings& settings, const std::string& table) 
   if (settings.model) {
     if (const auto saved = write_result_file(*settings.model, to_json_text(fit->model), {table}); !saved)
       return failure_of(saved);
+    if (settings.model == "-") return kDone;
     log::note("wrote " + *settings.model);
   }
-  const auto printed = write_all(
-      STDOUT_FILENO, settings.json ? to_json_text(fit->model, &fit->warnings) : to_text(fit_document(*fit)));
-  if (!printed) return fail("cannot write to stdout: {}", printed.error().message);
+  const auto printed =
+      print_result(settings.json ? to_json_text(fit->model, &fit->warnings) : to_text(fit_document(*fit)));
+  if (!printed) return failure_of(printed);
   return kDone;
 }
 
-Result<int> calibrate_and_fit(CpuSettings& settings, const std::vector<std::string>& operands) {
-  if (!operands.empty())
-    return fail("'{}' has no place here; see 'wattlap cpu calibrate --help'", operands.front());
+Result<int> calibrate_and_fit(CpuSettings& settings) {
   log::set_quiet(settings.quiet);
   if (!settings.model) settings.model = "cpu_model.json";
   if (same_file(settings.table, *settings.model))
@@ -125,9 +123,7 @@ CommandSpec cpu_calibrate_command() {
                switch_option("-q,--quiet", "Show no progress", settings->quiet),
                sysfs_root_option(options.sysfs_root)},
               fit_options(*settings)),
-          .run = [settings](const std::vector<std::string>& operands) {
-            return calibrate_and_fit(*settings, operands);
-          }};
+          .run = [settings](const auto& /*operands*/) { return calibrate_and_fit(*settings); }};
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ struct CpuWatchSettings {
 };
 
 Result<std::string> parse_cpu_watch_format(const std::string& text) {
+  if (text == "jsonl") return "json";
   if (text == "table" || text == "lines" || text == "csv" || text == "json") return text;
   return fail("'{}' is not one of table, lines, csv and json", text);
 }
@@ -52,9 +53,7 @@ std::string cpu_watch_text(const std::string& format, const CpuPower& power, Scr
   return screen.text_for(lines);
 }
 
-Result<int> watch_cpu(const CpuWatchSettings& settings, const std::vector<std::string>& operands) {
-  if (!operands.empty())
-    return fail("'{}' has no place here; a model goes after --cpu-model", operands.front());
+Result<int> watch_cpu(const CpuWatchSettings& settings) {
   const SignalInbox signals;
   auto sensor = open_watched_sensor(settings);
   if (!sensor) return failure_of(sensor);
@@ -77,23 +76,21 @@ Result<int> watch_cpu(const CpuWatchSettings& settings, const std::vector<std::s
 
 CommandSpec cpu_watch_command() {
   const auto settings = std::make_shared<CpuWatchSettings>();
-  return {
-      .name = "cpu watch",
-      .summary = "The CPU's measured power, and each core's estimate, live",
-      .examples = "  wattlap cpu watch --cpu-model cpu_model.json",
-      .options = {{"--model,--cpu-model", "FILE", "From 'cpu calibrate' or 'cpu fit'",
-                   store(settings->model)},
-                  {"--interval", "DURATION", "From 10ms to 3.4s. Default: 1s",
-                   store(settings->interval, parse_sensor_interval)},
-                  {"--duration", "DURATION", "Stop after this long",
-                   store(settings->duration, parse_duration)},
-                  {"-n,--count", "N", "Stop after this many readings", store(settings->count, parse_count)},
-                  {"--format", "NAME",
-                   "table, lines, csv or json (JSON Lines). Default: table on a terminal, else lines",
-                   store(settings->format, parse_cpu_watch_format)},
-                  switch_option("--json", "The same as --format json", settings->json),
-                  sysfs_root_option(settings->sysfs_root)},
-      .run = [settings](const std::vector<std::string>& operands) { return watch_cpu(*settings, operands); }};
+  return {.name = "cpu watch",
+          .summary = "The CPU's measured power, and each core's estimate, live",
+          .examples = "  wattlap cpu watch --cpu-model cpu_model.json",
+          .options =
+              {{"--model,--cpu-model", "FILE", "From 'cpu calibrate' or 'cpu fit'", store(settings->model)},
+               {"--interval", "DURATION", "From 10ms to 3.4s. Default: 1s",
+                store(settings->interval, parse_sensor_interval)},
+               {"--duration", "DURATION", "Stop after this long", store(settings->duration, parse_duration)},
+               {"-n,--count", "N", "Stop after this many readings", store(settings->count, parse_count)},
+               {"--format", "NAME",
+                "table, lines, csv or json (JSON Lines). Default: table on a terminal, else lines",
+                store(settings->format, parse_cpu_watch_format)},
+               switch_option("--json", "The same as --format json", settings->json),
+               sysfs_root_option(settings->sysfs_root)},
+          .run = [settings](const auto& /*operands*/) { return watch_cpu(*settings); }};
 }
 
 }  // namespace wattlap::cli

@@ -30,8 +30,7 @@ std::string default_state_dir() {
   return geteuid() == 0 || own.empty() ? "/var/lib/wattlap" : own + "/wattlap";
 }
 
-Result<int> serve(DaemonSettings& settings, const std::vector<std::string>& operands) {
-  if (!operands.empty()) return fail("'{}' has no place here; see 'wattlap daemon --help'", operands.front());
+Result<int> serve(DaemonSettings& settings) {
   DaemonOptions& options = settings.options;
   if (options.cpu_power.folder && !options.cpu_power.model_path &&
       options.cpu_power.folder != variable("WATTLAP_SMI_DIR"))
@@ -89,7 +88,7 @@ CommandSpec daemon_command() {
           .summary = "Watch the node for every client: job reports, targets and metrics",
           .examples = "  wattlap daemon --source sysfs --listen 127.0.0.1:9402",
           .options = daemon_options(*settings),
-          .run = [settings](const std::vector<std::string>& operands) { return serve(*settings, operands); }};
+          .run = [settings](const auto& /*operands*/) { return serve(*settings); }};
 }
 
 }  // namespace wattlap::cli

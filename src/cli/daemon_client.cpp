@@ -1,9 +1,9 @@
 #include "cli/daemon_client.hpp"
 
 #include <fmt/chrono.h>
-#include <unistd.h>
 
 #include "base/log.hpp"
+#include "cli/result_output.hpp"
 
 namespace wattlap::cli {
 
@@ -14,8 +14,8 @@ Result<nlohmann::json> DaemonClient::ask(std::string_view verb, nlohmann::json r
 }
 
 Result<int> DaemonClient::print(const nlohmann::json& document, const std::string& text) const {
-  if (const auto printed = write_all(STDOUT_FILENO, json_ ? document.dump(2) + '\n' : text); !printed)
-    return fail("cannot write to stdout: {}", printed.error().message);
+  if (const auto printed = print_result(json_ ? document.dump(2) + '\n' : text); !printed)
+    return failure_of(printed);
   return kDone;
 }
 

@@ -1,8 +1,4 @@
-#include <poll.h>
-#include <unistd.h>
 
-#include <array>
-#include <future>
 #include <memory>
 
 #include "base/log.hpp"
@@ -11,6 +7,7 @@
 #include "base/text.hpp"
 #include "cli/card_options.hpp"
 #include "cli/commands.hpp"
+#include "cli/result_output.hpp"
 #include "diag/diagnosis.hpp"
 #include "diag/stress_command.hpp"
 #include "diag/view.hpp"
@@ -57,26 +54,12 @@ Result<std::size_t> parse_opencl_device(const std::string& text) {
   return *index;
 }
 
-/// The tests run on another thread, while this one listens for signals.
 Result<diag::Diagnosis> diagnose_until_stopped(const diag::Options& options) {
   const SignalInbox signals;
-  const PollFlag cancel;
-  const PollFlag done;
-  auto testing = std::async(std::launch::async, [&] {
-    const std::unique_ptr<const PollFlag, void (*)(const PollFlag*)> raise_on_return(
-        &done, [](const PollFlag* flag) { flag->raise(); });
-    return diag::diagnose(options, cancel);
-  });
-  while (!done.raised()) {
-    std::array<pollfd, 2> watched{{{done.fd(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};
-    poll(watched.data(), watched.size(), -1);
-    // Ctrl-Z is let pass: the loads would run on with nobody to hold them to their deadline.
-    while (const auto signal = signals.next()) {
-      if (signal->ends_round) cancel.raise();
-    }
-  }
-  auto diagnosis = testing.get();
-  if (const auto signal = signals.asked_to_stop_by()) {
+  Result<diag::Diagnosis> diagnosis;
+  const auto test = [&](const PollFlag& cancel) { diagnosis = diag::diagnose(options, cancel); };
+  // Ctrl-Z is let pass: the loads would run on with nobody to hold them to their deadline.
+  if (const auto signal = signals.listen_during(test, false)) {
     log::warning(signal_name(*signal) + " came, so the tests were stopped, and there is no result");
     die_by_signal(*signal);
   }
@@ -93,9 +76,8 @@ Result<OutputFile> prepare_diag_junit(const std::string& path, const DiagSetting
   return file;
 }
 
-Result<int> run_diag(const DiagSettings& settings, const std::vector<std::string>& operands) {
+Result<int> run_diag(const DiagSettings& settings) {
   const diag::Options& options = settings.options;
-  if (!operands.empty()) return fail("'{}' has no place here; see 'wattlap diag --help'", operands.front());
   if (options.level < 3 && !options.stress_command.empty()) return fail("--stress-command needs --level 3");
   if (options.level < 3 && options.target_power_w) return fail("--target-power needs --level 3");
   log::set_quiet(settings.quiet);
@@ -107,11 +89,11 @@ Result<int> run_diag(const DiagSettings& settings, const std::vector<std::string
   }
   const auto diagnosis = diagnose_until_stopped(options);
   if (!diagnosis) return failure_of(diagnosis);
-  const auto printed = write_all(
-      STDOUT_FILENO, settings.json ? diag::diagnosis_json(*diagnosis) : diag::diagnosis_text(*diagnosis));
+  const auto printed =
+      print_result(settings.json ? diag::diagnosis_json(*diagnosis) : diag::diagnosis_text(*diagnosis));
   if (const auto saved = junit ? junit->write(diag::diagnosis_junit(*diagnosis)) : Result<void>(); !saved)
     return failure_of(saved);
-  if (!printed) return fail("cannot write to stdout: {}", printed.error().message);
+  if (!printed) return failure_of(printed);
   if (diagnosis->grade() == diag::Grade::skip) return kNotJudged;
   return diagnosis->grade() == diag::Grade::fail ? kFailed : kDone;
 }
@@ -122,7 +104,7 @@ std::vector<Option> diag_options(DiagSettings& settings) {
            store(options.level, parse_diag_level)},
           switch_option("--json", "Print one JSON document", settings.json),
           {"--junit", "FILE", "Also write the tests as JUnit XML", store(settings.junit)},
-          switch_option("--quiet", "Print no progress", settings.quiet),
+          switch_option("-q,--quiet", "Print no progress", settings.quiet),
           switch_option("--force", "Load a card even if another process is using it", options.force),
           {"--memory", "SIZE", "The most memory to test on a card. Default: 90% of what is free",
            store(options.memory_bytes, parse_memory_size)},
@@ -150,16 +132,15 @@ std::vector<Option> diag_options(DiagSettings& settings) {
 
 CommandSpec diag_command() {
   const auto settings = std::make_shared<DiagSettings>();
-  return {
-      .name = "diag",
-      .group = kNodeGroup,
-      .summary = "Test the cards: their software, memory, copies, arithmetic and power",
-      .examples =
-          "  wattlap diag\n  wattlap diag --level 3 --gpus 0-3 --junit diag.xml\n"
-          "  wattlap diag --level 3 --stress-command 'gpu_burn 60'",
-      .options =
-          joined(diag_options(*settings), card_options(settings->options.source, settings->options.gpus)),
-      .run = [settings](const std::vector<std::string>& operands) { return run_diag(*settings, operands); }};
+  return {.name = "diag",
+          .group = kNodeGroup,
+          .summary = "Test the cards: their software, memory, copies, arithmetic and power",
+          .examples =
+              "  wattlap diag\n  wattlap diag --level 3 --gpus 0-3 --junit diag.xml\n"
+              "  wattlap diag --level 3 --stress-command 'gpu_burn 60'",
+          .options =
+              joined(diag_options(*settings), card_options(settings->options.source, settings->options.gpus)),
+          .run = [settings](const auto& /*operands*/) { return run_diag(*settings); }};
 }
 
 }  // namespace wattlap::cli

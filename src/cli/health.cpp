@@ -1,8 +1,8 @@
-#include <unistd.h>
 
 #include "base/numbers.hpp"
 #include "cli/commands.hpp"
 #include "cli/health_options.hpp"
+#include "cli/result_output.hpp"
 #include "health/checks.hpp"
 #include "health/observer.hpp"
 #include "render/health_view.hpp"
@@ -27,10 +27,6 @@ Result<bool> parse_fail_on(const std::string& text) {
   return text == "warn";
 }
 
-Result<Duration> parse_window(const std::string& text) {
-  return text == "0" || text == "0s" || text == "0ms" ? Duration::zero() : parse_duration(text);
-}
-
 Result<HealthReport> health_from_cards(const HealthSettings& settings) {
   const SignalInbox signals;
   auto observer = HealthObserver::open(settings.cards, signals);
@@ -47,8 +43,7 @@ Result<HealthReport> health_from_cards(const HealthSettings& settings) {
   return report;
 }
 
-Result<int> check_health(const HealthSettings& settings, const std::vector<std::string>& operands) {
-  if (!operands.empty()) return fail("'{}' has no place here; see 'wattlap health --help'", operands.front());
+Result<int> check_health(const HealthSettings& settings) {
   auto heard = settings.no_daemon ? std::nullopt
                                   : daemons_health(*settings.socket, settings.cards, settings.window,
                                                    settings.expected.value_or(0));
@@ -58,10 +53,9 @@ Result<int> check_health(const HealthSettings& settings, const std::vector<std::
     report = HealthReport{.not_checked = {{std::nullopt, "device", "presence", report.error().message}}};
     expect_cards(settings.expected.value_or(0), 0, *report);
   }
-  if (const auto printed =
-          write_all(STDOUT_FILENO, settings.json ? health_json(*report) : health_text(*report));
+  if (const auto printed = print_result(settings.json ? health_json(*report) : health_text(*report));
       !printed)
-    return fail("cannot write to stdout: {}", printed.error().message);
+    return failure_of(printed);
   if (report->status == "unknown") return kNotJudged;
   return report->status == "fail" || (settings.fail_on_warn && report->status == "warn") ? kFailed : kDone;
 }
@@ -77,16 +71,14 @@ CommandSpec health_command() {
       .examples = "  wattlap health\n  wattlap health --window 0 --fail-on warn --json",
       .options = joined(
           {{"--window", "DURATION", "Judge changes over this long. Default: 2s, or the daemon's last minute",
-            store(settings->window, parse_window)},
+            store(settings->window, parse_wait)},
            {"--fail-on", "warn|fail", "What gives exit status 1. Default: fail",
             store(settings->fail_on_warn, parse_fail_on)},
            expected_cards_option(settings->expected),
            switch_option("--no-daemon", "Read the cards even where a daemon does", settings->no_daemon),
            switch_option("--json", "Print one JSON document", settings->json)},
           card_options(settings->cards.source, settings->cards.gpus, settings->socket)),
-      .run = [settings](const std::vector<std::string>& operands) {
-        return check_health(*settings, operands);
-      }};
+      .run = [settings](const auto& /*operands*/) { return check_health(*settings); }};
 }
 
 }  // namespace wattlap::cli

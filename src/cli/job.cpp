@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/daemon_client.hpp"
+#include "cli/health_options.hpp"
 #include "cli/mark_options.hpp"
 #include "cli/result_output.hpp"
 #include "cli/round_options.hpp"
@@ -31,6 +32,7 @@ struct JobSettings {
   uid_t owner = geteuid();
   bool replace = false;
   bool health = false;
+  std::optional<std::uint64_t> expected_cards;
   MarkFlags mark;
   std::optional<std::string> report_path;
   std::optional<int> exit_code;
@@ -58,7 +60,9 @@ Result<int> start_job(JobSettings& settings, const Words& operands) {
   spec.cards.allocation = settings.allocation;
   return check_name(spec.id, "a job's id")
       .and_then([&] {
-        return settings.client.ask("job start", {{"job", spec}, {"replace", settings.replace}});
+        return settings.client.ask("job start", {{"job", spec},
+                                                 {"replace", settings.replace},
+                                                 {"expected", settings.expected_cards.value_or(0)}});
       })
       .map([](const nlohmann::json& reply) {
         if (!reply.contains("unfit")) return int{kDone};
@@ -80,8 +84,7 @@ Result<int> stop_job(JobSettings& settings, const Words& operands) {
   // Before the job is stopped, so that a mistyped path can still be mended.
   std::optional<OutputFile> file;
   if (settings.report_path) {
-    auto prepared = OutputFile::prepare(*settings.report_path == "-" ? "/dev/stdout"
-                                                                     : expand_path(*settings.report_path));
+    auto prepared = OutputFile::prepare(expand_path(*settings.report_path));
     if (!prepared) return failure_of(prepared);
     file = std::move(*prepared);
   }
@@ -91,7 +94,7 @@ Result<int> stop_job(JobSettings& settings, const Words& operands) {
   const auto text = reply->at("report").get<std::string>();
   if (const auto written = file ? file->write(text) : Result<void>(); !written)
     return fail("{}; the report is kept, for 'wattlap job show'", written.error().message);
-  if (settings.client.wants_json()) return write_all(STDOUT_FILENO, text).map([] { return int{kDone}; });
+  if (settings.client.wants_json()) return print_result(text).map([] { return int{kDone}; });
   return parse_report(text).map([](const Report& report) {
     for (const std::string& line : totals_lines(report)) log::note(line);
     for (const std::string& line : warning_lines(report.warnings)) log::warning(line);
@@ -153,6 +156,7 @@ std::vector<Option> job_start_options(JobSettings& settings) {
         store(settings.owner, find_user)},
        switch_option("--health", "Refuse (exit 1) on a failing card, and put the cards' health in the report",
                      settings.health),
+       expected_cards_option(settings.expected_cards),
        switch_option("--replace", "Drop an earlier job with this id", settings.replace)});
 }
 

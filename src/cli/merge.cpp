@@ -1,6 +1,5 @@
 #include "analysis/merge.hpp"
 
-#include <filesystem>
 #include <map>
 #include <memory>
 
@@ -23,11 +22,11 @@ struct MergeSettings {
 
 /// A report need not name its host, so only its path can show that it came twice.
 Result<void> check_distinct(const std::vector<std::string>& paths) {
-  std::map<std::string, std::string> named;
+  std::map<FileIdentity, std::string> named;
   for (const std::string& path : paths) {
-    std::error_code error;
-    const std::string real = std::filesystem::canonical(path, error).string();
-    const auto [earlier, is_new] = named.try_emplace(error ? path : real, path);
+    const auto identity = identity_of(path);
+    if (!identity) continue;
+    const auto [earlier, is_new] = named.try_emplace(*identity, path);
     if (!is_new) return fail("{} and {} are the same file", earlier->second, path);
   }
   return {};

@@ -148,6 +148,22 @@ Result<void> set_option(const Option& option, std::vector<std::string> values, c
   return {};
 }
 
+/// Where two options are ways to say one thing, a flag or variable for either beats the file's word on the
+/// other.
+ConfigValues without_overruled(ConfigValues config, const Typed& typed, const CommandSpec& command) {
+  const std::map<std::string, std::string> rivals{
+      {"gpus", "group"}, {"json", "format"}, {"efficient-clock", "const-config"}, {"phi", "agent-policy"}};
+  for (std::size_t index = 0; index < command.options.size(); ++index) {
+    const Option& option = command.options[index];
+    if (typed.values[index].empty() && !variable(option.variable)) continue;
+    for (const auto& [one, other] : rivals) {
+      if (option.key() == one) config.erase(other);
+      if (option.key() == other) config.erase(one);
+    }
+  }
+  return config;
+}
+
 /// A preset goes first, so that any other setting adds to it or replaces it.
 Result<void> apply_preset(const Typed& typed, const ConfigValues& config, const CommandSpec& command,
                           const std::vector<CommandSpec>& commands) {
@@ -173,9 +189,12 @@ Result<int> execute(const CommandSpec& command, const std::vector<CommandSpec>& 
     std::cout << *typed->help;
     return kDone;
   }
-  const auto config =
+  if (command.operands.name.empty() && !typed->operands.empty())
+    return fail("'{}' has no place here; see 'wattlap {} --help'", typed->operands.front(), command.name);
+  auto config =
       typed->config_path.empty() ? ConfigValues() : read_config(typed->config_path, command, commands);
   if (!config) return failure_of(config);
+  config = without_overruled(std::move(*config), *typed, command);
   if (const auto set = apply_preset(*typed, *config, command, commands); !set) return failure_of(set);
   for (std::size_t index = 0; index < command.options.size(); ++index) {
     const auto set = set_option(command.options[index], typed->values[index], *config, typed->config_path);

@@ -1,6 +1,8 @@
 #include "cli/part_options.hpp"
 
 #include "activity/round_trace.hpp"
+#include "base/environment.hpp"
+#include "base/log.hpp"
 #include "cpu/round_cpu.hpp"
 
 namespace wattlap::cli {
@@ -17,6 +19,8 @@ std::vector<Option> PartFlags::options() {
 
 OptionalParts::OptionalParts(const PartFlags& flags, const SignalInbox& signals) {
   if (flags.health.wanted) parts_.push_back(flags.health.part(signals));
+  if (!flags.health.wanted && flags.health.expected && !variable("WATTLAP_EXPECT_GPUS"))
+    log::warning("--expect-gpus checks nothing without --health");
   if (flags.trace_gpu || flags.trace_dir)
     parts_.push_back(std::make_unique<RoundTrace>(signals, flags.trace_dir));
   // Last, so that no helper that another part starts inherits the command's counters.

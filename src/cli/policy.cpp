@@ -22,7 +22,7 @@ struct PolicySettings {
 };
 
 Result<double> parse_seconds(const std::string& text) {
-  return text == "0" || text == "0s" ? 0.0 : parse_duration(text).map(to_seconds);
+  return parse_wait(text).map(to_seconds);
 }
 
 Result<double> threshold_for(const Condition& condition, const std::optional<std::string>& text) {

@@ -10,6 +10,7 @@
 #include "cli/card_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/control_options.hpp"
+#include "cli/result_output.hpp"
 #include "guardian/journal.hpp"
 
 namespace wattlap::cli {
@@ -49,9 +50,7 @@ std::string restored_json(const Outcomes& outcomes) {
   return json.take();
 }
 
-Result<int> restore(const RestoreSettings& settings, const std::vector<std::string>& operands) {
-  if (!operands.empty())
-    return fail("'{}' has no place here; see 'wattlap restore --help'", operands.front());
+Result<int> restore(const RestoreSettings& settings) {
   const auto outcomes = restore_all(settings.guardian);
   if (!outcomes) return failure_of(outcomes);
   std::string text = outcomes->empty() ? "There is nothing to restore.\n" : "";
@@ -63,9 +62,8 @@ Result<int> restore(const RestoreSettings& settings, const std::vector<std::stri
     if (outcome.done) text += printable(outcome.message) + '\n';
     if (!outcome.done) log::error(outcome.message);
   }
-  if (const auto printed = write_all(STDOUT_FILENO, settings.json ? restored_json(*outcomes) : text);
-      !printed)
-    return fail("cannot write to stdout: {}", printed.error().message);
+  if (const auto printed = print_result(settings.json ? restored_json(*outcomes) : text); !printed)
+    return failure_of(printed);
   return std::all_of(outcomes->begin(), outcomes->end(), [](const auto& outcome) { return outcome.done; })
              ? kDone
              : kFailed;
@@ -83,7 +81,7 @@ CommandSpec restore_command() {
       .options = joined({sudo_option(settings->guardian.sudo), state_dir_option(settings->guardian.state_dir),
                          switch_option("--json", "Print one JSON document", settings->json)},
                         source_options(settings->guardian.source)),
-      .run = [settings](const std::vector<std::string>& operands) { return restore(*settings, operands); }};
+      .run = [settings](const auto& /*operands*/) { return restore(*settings); }};
 }
 
 }  // namespace wattlap::cli

@@ -71,10 +71,13 @@ Format ResultOutput::format() const {
 
 Result<void> ResultOutput::write(const Forms& forms, const std::vector<std::string>& inputs) const {
   const std::string content = render(forms, format());
-  if (path_ && path_ != "-") return write_result_file(*path_, content, inputs);
-  if (const auto written = write_all(STDOUT_FILENO, content); !written)
-    return fail("cannot write to stdout: {}", written.error().message);
-  return {};
+  return path_ ? write_result_file(*path_, content, inputs) : print_result(content);
+}
+
+Result<void> print_result(std::string_view text) {
+  return write_all(STDOUT_FILENO, text).map_error([](const Error& error) {
+    return Error{"cannot write to stdout: " + error.message};
+  });
 }
 
 Result<void> write_result_file(const std::string& path, const std::string& content,

@@ -39,6 +39,8 @@ class ResultOutput {
   std::optional<std::string> path_;
 };
 
+Result<void> print_result(std::string_view text);
+
 /// Replaces a file whole, unless it is one of `inputs`.
 Result<void> write_result_file(const std::string& path, const std::string& content,
                                const std::vector<std::string>& inputs);

@@ -67,6 +67,7 @@ Result<int> run(RunSettings& settings, const std::vector<std::string>& command) 
   RunOptions& options = settings.round;
   const auto control = set_command(options, command).and_then([&] { return settings.control.resolve(); });
   if (!control) return failure_of(control);
+  options.has_conditions = options.strict || settings.parts.health.wanted || control->changes_cards();
   log::set_quiet(settings.quiet);
 
   const SignalInbox signals;

@@ -83,9 +83,9 @@ Result<int> print_plan(const SweepOptions& sweep, const std::vector<PlannedRound
   const std::string what =
       sweep.round.command.empty() ? "" : " of: " + printable(join(sweep.round.command, " "));
   const auto printed =
-      write_all(STDOUT_FILENO, fmt::format("{}{}{}\n{}Nothing was run or changed.\n",
-                                           counted(rounds.size(), "round"), where, what, to_text(table)));
-  if (!printed) return fail("cannot write to stdout: {}", printed.error().message);
+      print_result(fmt::format("{}{}{}\n{}Nothing was run or changed.\n", counted(rounds.size(), "round"),
+                               where, what, to_text(table)));
+  if (!printed) return failure_of(printed);
   return kDone;
 }
 
@@ -179,6 +179,7 @@ CommandSpec sweep_command() {
           "  wattlap sweep --sudo --power-cap 700:1400:100 --repeat 3 --output-dir caps -- ./benchmark.sh",
       .operands = {"CMD", "The command and its arguments, after --", true},
       .options = sweep_options(*settings),
+      .also_reads = "run",
       .run = [settings](const std::vector<std::string>& command) { return sweep(*settings, command); }};
 }
 

@@ -127,16 +127,12 @@ std::vector<CommandSpec> target_commands() {
   const std::string setting =
       "  wattlap target set --power-cap 1000\n  wattlap target set --group left --budget-w 3600";
   const auto asking = [&](const std::string& verb, const char* summary, const std::vector<Option>& own) {
-    return CommandSpec{.name = verb,
-                       .summary = summary,
-                       .examples = "  wattlap " + verb + " --gpus 0-3",
-                       .options = joined(own, common),
-                       .run = [settings, verb](const std::vector<std::string>& operands) -> Result<int> {
-                         if (!operands.empty())
-                           return fail("'{}' has no place here; see 'wattlap {} --help'", operands.front(),
-                                       verb);
-                         return ask_about_targets(*settings, verb);
-                       }};
+    return CommandSpec{
+        .name = verb,
+        .summary = summary,
+        .examples = "  wattlap " + verb + " --gpus 0-3",
+        .options = joined(own, common),
+        .run = [settings, verb](const auto& /*operands*/) { return ask_about_targets(*settings, verb); }};
   };
   return {{.name = "target",
            .group = kDaemonGroup,

@@ -52,17 +52,16 @@ void wait_until_done(const PollFlag& done, const SignalInbox& signals, Instant d
   }
 }
 
-/// A card without a power reading is still worth watching, and so is a suspended one, which reads as not
-/// busy. The cap and VRAM do not count: the driver gives them without the card's telemetry.
+/// A card without a power reading is still worth watching, and so is a suspended one.
 std::optional<std::string> why_nothing_to_watch(const Startup& startup, const Scope& scope) {
   auto reason = why_no_card_is_readable(startup, scope);
   const Result<Sample>& trial = *startup.trial_sample;
   if (!reason || !trial || scope.cards.empty()) return reason;
   const bool answers = std::any_of(trial->cards.begin(), trial->cards.end(), [&](const CardSample& card) {
-    return scope.includes(card.gpu) && (card.sclk.dies_read > 0 || card.gpu_busy_fraction || card.hotspot_c);
+    return scope.includes(card.gpu) && card.answers();
   });
   if (answers) return std::nullopt;
-  return trial->card_error.empty() ? *reason : fmt::format("{} ({})", *reason, trial->card_error);
+  return trial->failures.empty() ? *reason : fmt::format("{} ({})", *reason, trial->card_error());
 }
 
 WatchPrinter printer_for(const WatchSettings& settings, std::string_view origin, Duration interval) {
@@ -132,8 +131,7 @@ Result<int> watch_daemon(const WatchSettings& settings, const nlohmann::json& da
   return kDone;
 }
 
-Result<int> watch(WatchSettings& settings, const std::vector<std::string>& operands) {
-  if (!operands.empty()) return fail("'{}' has no place here; see 'wattlap watch --help'", operands.front());
+Result<int> watch(WatchSettings& settings) {
   if (settings.no_follow && !settings.since) return fail("--no-follow needs --since");
   if (const auto asked = variable("COLLECTD_INTERVAL");
       asked && settings.format == "collectd" && !settings.interval) {
@@ -173,7 +171,7 @@ CommandSpec watch_command() {
            switch_option("--no-follow", "With --since: stop at the present", settings->no_follow),
            switch_option("--no-daemon", "Read the cards even where a daemon does", settings->no_daemon)},
           card_options(settings->source, settings->gpus, settings->socket)),
-      .run = [settings](const std::vector<std::string>& operands) { return watch(*settings, operands); }};
+      .run = [settings](const auto& /*operands*/) { return watch(*settings); }};
 }
 
 }  // namespace wattlap::cli

@@ -51,9 +51,13 @@ static void put_work(FILE* message, const struct wattlap_work* work, size_t work
   fputs(",\"work\":{", message);
   for (size_t index = 0; index < work_count; ++index) {
     uint64_t sum = 0;
-    for (size_t earlier = 0; earlier <= index; ++earlier) {
-      if (strcmp(work[earlier].kind, work[index].kind) == 0) sum += work[earlier].count;
+    bool is_first = true;
+    for (size_t other = 0; other < work_count; ++other) {
+      if (strcmp(work[other].kind, work[index].kind) != 0) continue;
+      sum += work[other].count;
+      is_first = is_first && other >= index;
     }
+    if (!is_first) continue;
     if (index > 0) fputc(',', message);
     put_string(message, work[index].kind);
     fprintf(message, ":%" PRIu64, sum);

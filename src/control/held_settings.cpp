@@ -5,6 +5,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "device/sources.hpp"
+#include "guardian/container.hpp"
 #include "report/warnings.hpp"
 #include "report/wording.hpp"
 

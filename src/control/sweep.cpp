@@ -96,6 +96,7 @@ class Sweep {
     RoundParts parts = options_.other_parts;
     parts.push_back(&held_);
     const auto outcome = run_round(round.options, signals_, parts);
+    if (!outcome && outcome.error().cause == kCardsUnfit) return fail("{}", outcome.error().message);
     if (!outcome) return fail(std::errc::invalid_argument, "{}", outcome.error().message);
     if (outcome->not_begun) {
       // Its empty report would only stand in the way of the corrected sweep.

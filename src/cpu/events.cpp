@@ -115,6 +115,11 @@ Result<CpuEvent> find_event(std::string_view name) {
   for (const std::string& candidate : vendor_events(name)) {
     if (auto event = encoded(candidate)) return *event;
   }
+#ifdef __x86_64__
+  if (name == "llc_misses" && __builtin_cpu_is("amd"))
+    return fail(
+        "on AMD, llc_misses needs a libpfm4 that knows this CPU; the kernel's own event counts L2's misses");
+#endif
   for (const KernelEvent& event : kKernelEvents) {
     if (name == event.predictor || name == event.name)
       return CpuEvent{event.name, event.type, event.config, 0, event.type == PERF_TYPE_SOFTWARE ? 0U : 1U};

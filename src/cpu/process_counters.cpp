@@ -30,9 +30,7 @@ std::optional<double> cpu_clock_sec(pid_t pid) {
 }
 
 Duration own_thread_time() {
-  timespec used{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+  return std::chrono::nanoseconds(nanoseconds_on(CLOCK_THREAD_CPUTIME_ID));
 }
 
 std::vector<pid_t> numbers_in(const std::string& folder) {
@@ -41,11 +39,6 @@ std::vector<pid_t> numbers_in(const std::string& folder) {
     if (const auto number = parse_integer<pid_t>(name)) numbers.push_back(*number);
   }
   return numbers;
-}
-
-std::optional<std::string> name_of_process(pid_t pid) {
-  const auto name = read_file(fmt::format("/proc/{}/comm", pid));
-  return name ? std::optional(valid_utf8(trim(*name))) : std::nullopt;
 }
 
 }  // namespace
@@ -77,7 +70,7 @@ Result<ProcessCounters> ProcessCounters::open(std::vector<CpuEvent> events, bool
 }
 
 void ProcessCounters::follow(pid_t pid, Instant now) {
-  Process process{.name = name_of_process(pid).value_or(""), .found = now, .next_look = now};
+  Process process{.name = process_name(pid).value_or(""), .found = now, .next_look = now};
   // Before the counters open, or some time would count twice.
   const double used_sec = cpu_clock_sec(pid).value_or(0);
   process.counted_sec = used_sec;
@@ -119,7 +112,7 @@ void ProcessCounters::find_new(Instant now) {
 
 void ProcessCounters::look_at(pid_t pid, Process& process, Instant now) {
   // A process takes its real name at exec, soon after it appears.
-  const auto name = name_of_process(pid);
+  const auto name = process_name(pid);
   process.name = name.value_or(process.name);
   process.ended = !name;
   process.next_look = now + std::min<Duration>(now - process.found, std::chrono::seconds(1));

@@ -61,7 +61,7 @@ std::optional<CardWatch::Shares> CardWatch::shares_since_base(const Counters& co
   const auto& [before, read_before] = *base_;
   if (counters.ticks == before.ticks) return std::nullopt;
   Shares shares;
-  if (counters.step_ticks == 0) {
+  if (!counters.ticks_are_host_time()) {
     const auto change = CounterChange::between(before, read_before, counters, span);
     // Too few ticks, after a stretch in which none came, tell nothing of that stretch.
     if (change.pace == CounterChange::Pace::too_few_ticks && shares_.at(span.ended) == nullptr) return shares;
@@ -85,7 +85,7 @@ void CardWatch::add_counters(const Counters& counters, const ReadSpan& span, Dur
   if (base_ && base_->first.ticks) {
     const auto shares = shares_since_base(counters, span);
     if (!shares) return;
-    const double elapsed_sec = counters.step_ticks > 0 && counters.ticks
+    const double elapsed_sec = counters.ticks_are_host_time() && counters.ticks
                                    ? static_cast<double>(*counters.ticks - *base_->first.ticks) / 1e9
                                    : to_seconds(span.middle() - base_->second.middle());
     for (std::size_t cause = 0; cause < shares->size(); ++cause)

@@ -8,8 +8,6 @@ namespace wattlap {
 namespace {
 
 constexpr std::size_t kMostJobMarks = 10'000;
-constexpr std::size_t kMostKindsOfJobWork = 100;
-constexpr Ticket kMostMarksWaiting = 200;
 
 Report job_header(const JobStart& start) {
   Report report = report_header({.label = start.spec.label, .tags = start.spec.tags}, start.clocks);
@@ -64,13 +62,8 @@ Ticket Job::add_boundary(Boundary boundary, bool waits) {
 
 Result<Ticket> Job::mark(const Mark& mark, bool waits) {
   if (marks_ >= kMostJobMarks) return fail("a job may have {} marks at most", kMostJobMarks);
-  if (sequencer_.backlog() > kMostMarksWaiting)
-    return fail("{} marks are still waiting for their counters", kMostMarksWaiting);
-  std::map<std::string, double> work = context_.work;
-  for (const auto& [kind, amount] : mark.work) work[kind] += amount;
-  if (work.size() > kMostKindsOfJobWork)
-    return fail("a job may count {} kinds of work at most", kMostKindsOfJobWork);
-  context_.work = std::move(work);
+  if (sequencer_.is_backed_up()) return fail("too many marks are still waiting for their counters");
+  if (const auto added = add_work(mark, context_.work); !added) return failure_of(added);
   if (!mark.work.empty()) unlogged_ += log_line(mark.work);
   ++marks_;
   // As in a round, every rank's work counts, and only the first moves the phase.

@@ -39,11 +39,8 @@ class CardMetrics {
                            Exposition::label("uuid", valid_utf8(identity.carrier().uuid.value_or("")))),
                1);
     }
-    family("wattlap_gpu_up", "Whether the card is answering.", [](const Each& card) {
-      const CardSample& sample = card.sample;
-      return sample.power_w || sample.sclk.dies_read > 0 || sample.gpu_busy_fraction || sample.hotspot_c ? 1
-                                                                                                         : 0;
-    });
+    family("wattlap_gpu_up", "Whether the card is answering.",
+           [](const Each& card) { return card.sample.answers() ? 1 : 0; });
   }
 
   void add_power() {

@@ -88,7 +88,7 @@ void Node::note_error(std::optional<std::string> error) {
 
 std::optional<std::string> Node::fault_in(const Result<void>& outcome, const Sample& sample) const {
   if (!outcome) return outcome.error().message;
-  if (!sample.card_error.empty()) return sample.card_error;
+  if (!sample.failures.empty()) return sample.card_error();
   for (const CardWatch& card : cards_) {
     const auto is_it = [&](const CardSample& each) { return each.gpu == card.card().number(); };
     if (!source_->is_direct() && std::none_of(sample.cards.begin(), sample.cards.end(), is_it))
@@ -116,8 +116,10 @@ void Node::on_sample(const Result<void>& outcome, const Sample& sample) {
       card.add_sample(*seen, sample.span.middle(), lasts);
     } else if (!whole) {
       // A driver also leaves out a card whose firmware has nothing new.
-      card.note_failure(why_silent(*source_, outcome, sample),
-                        last_error_->starts_with(fmt::format("card {}: ", card.card().number())));
+      const int gpu = card.card().number();
+      card.note_failure(
+          why_silent(*source_, outcome, sample, gpu),
+          sample.failure_for(gpu) != nullptr || last_error_->starts_with(fmt::format("card {}: ", gpu)));
     }
   }
   for (const auto& [gpu, counters] : sample.counters) {

@@ -9,4 +9,8 @@ namespace wattlap {
 Result<void> serve_request(Node& node, const nlohmann::json& request,
                            const std::shared_ptr<Connection>& client);
 
+/// The part of it for the verbs that begin with "target".
+Result<void> serve_target_request(Node& node, const nlohmann::json& request,
+                                  const std::shared_ptr<Connection>& client);
+
 }  // namespace wattlap

@@ -89,8 +89,7 @@ class Targets {
   void adopt_lower_caps();
   void forget_caps_let_go();
 
-  Result<void> write_card(const std::string& key, const Settings& wanted, const Settings& to_publish,
-                          Duration patience);
+  Result<void> write_card(const std::string& key, const Settings& wanted);
   void keep_card(const std::string& key);
   bool has_drifted(const std::string& key, const Settings& wanted);
   void share_budget(const Budget& budget, const std::map<int, CardLoad>& loads);

@@ -13,11 +13,6 @@ namespace {
 /// NVML cannot read a lock, and not every loss of one shows.
 constexpr Duration kLockRenewal = std::chrono::seconds(30);
 
-Topics topics_for(const Settings& touched) {
-  return {touched.power_cap_w.has_value(), touched.sclk || touched.mclk, touched.ecc || touched.compute_mode,
-          true};
-}
-
 }  // namespace
 
 void Targets::read(const std::vector<CardRef>& cards, Topics topics) {
@@ -49,12 +44,11 @@ void Targets::note_outcome(const std::string& key, const Result<void>& outcome) 
            : log::warning("a target is not held: " + trouble->message);
 }
 
-Result<void> Targets::write_card(const std::string& key, const Settings& wanted, const Settings& to_publish,
-                                 Duration patience) {
+Result<void> Targets::write_card(const std::string& key, const Settings& wanted) {
   const CardRef& card = state_.cards.at(key).card;
   Guardian guardian = new_guardian();
-  return guardian.lock(card, patience)
-      .and_then([&] { return guardian.survey(topics_for(wanted)); })
+  return guardian.lock(card, {})
+      .and_then([&] { return guardian.survey(Topics::of(wanted, true)); })
       .and_then([&](const std::vector<FoundCard>& found) {
         seen_[key].found_in_order =
             !found.front().left_changed && grants(found.front().state.settings, wanted);
@@ -64,10 +58,10 @@ Result<void> Targets::write_card(const std::string& key, const Settings& wanted,
         Seen& seen = seen_[key];
         seen.state.settings = overlaid(seen.state.settings, read_back.at(card.number));
         seen.written_at = Clock::now();
-        return write_target(*locks_, card, to_publish);
+        return write_target(*locks_, card, wanted);
       })
       .and_then([&] {
-        seen_[key].published = to_publish;
+        seen_[key].published = wanted;
         return guardian.keep();
       });
 }
@@ -102,7 +96,7 @@ void Targets::keep_card(const std::string& key) {
   const Settings found = narrowed(seen.state.settings, wanted);
   const bool was_borrowed = seen.trouble && seen.trouble->cause == std::errc::device_or_resource_busy;
   const bool was_ours = !is_new || !seen.published;
-  const Result<void> written = write_card(key, wanted, wanted, {});
+  const Result<void> written = write_card(key, wanted);
   note_outcome(key, written);
   // A borrower may have put the target back between our read and our lock.
   if (!written || !drifted || !was_ours || (seen.found_in_order && !seen.state.locks_clocks) ||
@@ -152,7 +146,7 @@ void Targets::hand_out(const Budget& budget, const std::vector<Claim>& claims,
   const auto move = [&](std::size_t index, double cap_w) {
     const std::string& key = budget.cards[index];
     const Settings wanted = overlaid(wanted_on(key), {.power_cap_w = cap_w});
-    const Result<void> written = write_card(key, wanted, wanted, {});
+    const Result<void> written = write_card(key, wanted);
     if (written) seen_[key].allotted_w = cap_w;
     note_outcome(key, written);
   };
@@ -176,7 +170,7 @@ void Targets::enforce(const std::map<int, CardLoad>& loads) {
     cards.push_back(target.card);
     touched = overlaid(touched, target.original);
   }
-  read(cards, topics_for(touched));
+  read(cards, Topics::of(touched, true));
   adopt_lower_caps();
   for (const Budget& budget : state_.budgets) share_budget(budget, loads);
   for (const auto& [key, target] : state_.cards) {

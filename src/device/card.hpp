@@ -16,6 +16,10 @@ struct PciAddress {
 
   /// "0000:1b:00.0", in either case, with the domain at any width or left out.
   static std::optional<PciAddress> parse(std::string_view text);
+  /// As KFD packs it.
+  static PciAddress from_location(unsigned domain, unsigned location) {
+    return {domain, (location >> 8U) & 0xFFU, (location >> 3U) & 0x1FU, location & 7U};
+  }
   std::string text() const;
   bool same_slot(const PciAddress& other) const;
 

@@ -12,6 +12,10 @@ struct Topics {
   bool ranges = false;
 
   static Topics all() { return {true, true, true, true}; }
+  static Topics of(const Settings& touched, bool with_ranges) {
+    return {touched.power_cap_w.has_value(), touched.sclk || touched.mclk,
+            touched.ecc || touched.compute_mode, with_ranges};
+  }
   bool operator==(const Topics&) const = default;
 };
 

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "base/file.hpp"
-#include "base/text.hpp"
+#include "base/process.hpp"
 #include "device/lane.hpp"
 
 namespace wattlap {
@@ -22,10 +22,10 @@ struct Sampling {
   Instant refreshed;
 
   Result<void> read(Sample& sample) {
+    sample.failures.clear();
     if (under_way.exchange(true)) return fail("an earlier read is still blocked in the driver");
     sample.cards.clear();
     sample.counters.clear();
-    sample.card_error.clear();
     sample.span.began = Clock::now();
     if (after_edge.exchange(false)) edge_seen = refreshed = sample.span.began;
     // Often at first, since a job takes its memory as it starts, and may be short.
@@ -34,7 +34,7 @@ struct Sampling {
     driver->sample(sample, refresh, with_counters);
     sample.span.ended = Clock::now();
     under_way = false;
-    if (sample.cards.empty() && !sample.card_error.empty()) return fail("{}", sample.card_error);
+    if (sample.cards.empty() && !sample.failures.empty()) return fail("{}", sample.card_error());
     return {};
   }
 };
@@ -91,10 +91,13 @@ class DirectSource final : public Source {
     if (failure_) return fail("{}", *failure_);
     const auto read = [sampling = sampling_](Driver& /*driver*/) {
       Sample fresh;
-      return sampling->read(fresh).map([&] { return std::move(fresh); });
+      Result<void> outcome = sampling->read(fresh);
+      return std::pair(std::move(outcome), std::move(fresh));
     };
-    return on(sample_lane_, cancel, read).and_then([&](Result<Sample> fresh) {
-      return fresh.map([&](Sample& whole) { sample = std::move(whole); });
+    sample.failures.clear();
+    return on(sample_lane_, cancel, read).and_then([&](auto fresh) {
+      sample = std::move(fresh.second);
+      return fresh.first;
     });
   }
 
@@ -167,8 +170,7 @@ std::optional<std::string> name_of_host_process(int pid) {
   constexpr std::uint64_t kHostPidNamespace = 0xEFFFFFFCU;
   const auto own = identity_of("/proc/self/ns/pid");
   if (own && own->second != kHostPidNamespace) return std::nullopt;
-  const auto name = read_file(fmt::format("/proc/{}/comm", pid));
-  return name ? std::optional(std::string(trim(*name))) : std::nullopt;
+  return process_name(pid);
 }
 
 }  // namespace wattlap

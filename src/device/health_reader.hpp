@@ -6,6 +6,8 @@
 
 namespace wattlap {
 
+constexpr const char* kDrainPeers = "its peer traffic drained";
+
 struct PcieLink {
   std::optional<double> lanes;
   std::optional<double> gigatransfers;  ///< In each lane and second.
@@ -36,6 +38,8 @@ struct HealthReadings {
   std::optional<double> slowdown_hotspot_c;
   std::optional<double> slowdown_mem_c;
   std::optional<std::string> recovery;  ///< What the driver says that it needs: "none", "a reset" and so on.
+
+  bool needs_only_draining() const { return recovery == kDrainPeers; }
 };
 
 /// For one thread at a time.

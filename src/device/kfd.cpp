@@ -35,8 +35,7 @@ std::vector<KfdNode> read_kfd_nodes(const std::string& sysfs_root) {
     const auto location = static_cast<unsigned>(property(*properties, "location_id").value_or(0));
     if (property(*properties, "simd_count").value_or(location) == 0) continue;  // A CPU.
     const auto domain = static_cast<unsigned>(property(*properties, "domain").value_or(0));
-    nodes.push_back({*node,
-                     {domain, (location >> 8U) & 0xFFU, (location >> 3U) & 0x1FU, location & 7U},
+    nodes.push_back({*node, PciAddress::from_location(domain, location),
                      std::string(trim(read_file(fmt::format("{}/{}/gpu_id", folder, name)).value_or("")))});
   }
   std::sort(nodes.begin(), nodes.end(), [](const KfdNode& a, const KfdNode& b) { return a.node < b.node; });

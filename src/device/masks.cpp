@@ -138,7 +138,7 @@ MaskOutcome unmapped(const std::vector<Mask>& masks, std::size_t count) {
 Environment masks_in(const Environment& environment) {
   Environment masks;
   for (const char* name : {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES",
-                           "CUDA_DEVICE_ORDER", "SLURM_STEP_GPUS"}) {
+                           "CUDA_DEVICE_ORDER", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS"}) {
     if (environment.contains(name)) masks[name] = environment.at(name);
   }
   return masks;

@@ -22,4 +22,14 @@ std::optional<double> GraphicsClocks::awake_mean_mhz() const {
   return awake_sum_mhz / dies_awake;
 }
 
+std::string Sample::card_error() const {
+  return failures.empty() ? "" : "card " + std::to_string(failures.back().gpu) + ": " + failures.back().why;
+}
+
+const CardFailure* Sample::failure_for(int gpu) const {
+  const auto found = std::find_if(failures.begin(), failures.end(),
+                                  [&](const CardFailure& each) { return each.gpu == gpu; });
+  return found == failures.end() ? nullptr : &*found;
+}
+
 }  // namespace wattlap

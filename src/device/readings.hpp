@@ -49,6 +49,17 @@ struct CardSample {
   std::optional<double> mem_c;
   std::optional<double> pcie_bytes_per_sec;
   std::optional<double> power_cap_w;
+
+  /// The driver gives the cap and VRAM without the card's firmware, and a suspended card reads as not busy.
+  bool has_telemetry() const { return power_w || sclk.dies_read > 0 || hotspot_c; }
+  bool answers() const { return has_telemetry() || gpu_busy_fraction; }
+};
+
+/// Why a driver left a card out of a sample.
+struct CardFailure {
+  int gpu = 0;
+  std::string why;
+  bool may_be_sound = false;  ///< Its answer could not be made out, and may only be newer than we are.
 };
 
 /// A power limit on the whole node.
@@ -109,14 +120,21 @@ struct Counters {
   /// Where ticks are the host's clock, counters that move in steps can run this far ahead of them.
   std::uint64_t step_ticks = 0;
   std::optional<std::uint64_t> energy_uj;
+
+  /// Such ticks go on when the firmware stalls. An interpolated count has a step of 1, for its rounding.
+  bool ticks_are_host_time() const { return step_ticks > 1; }
 };
 
 struct Sample {
   ReadSpan span;
   std::vector<CardSample> cards;
   NodeSample node;
-  std::string card_error;  ///< Why a card is missing from a sample that others are in.
-  std::vector<std::pair<int, Counters>> counters;  ///< By card. Only from a source that was asked for them.
+  std::vector<CardFailure> failures;
+  std::vector<std::pair<int, Counters>> counters;  ///< By card. See `Source::sample_counters_too`.
+
+  /// The last of the failures, with its card. Empty if there is none.
+  std::string card_error() const;
+  const CardFailure* failure_for(int gpu) const;
 };
 
 /// What changes too slowly, or costs too much, to be read with every sample.

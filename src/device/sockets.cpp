@@ -15,7 +15,7 @@ bool is_partition_of(const IdentityEntry& device, const IdentityEntry& first) {
   if (!address || !first_address || !address->same_slot(*first_address)) return false;
   // A hypervisor may pass whole cards through as functions of one slot.
   const bool both_whole = device.partition_id == 0 && first.partition_id == 0;
-  return !both_whole || device.partition.uuid == first.partition.uuid;
+  return !both_whole || (first.partition.uuid && device.partition.uuid == first.partition.uuid);
 }
 
 bool is_second_die_of(const IdentityEntry& device, const IdentityEntry& first,

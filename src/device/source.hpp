@@ -65,6 +65,7 @@ class Source {
   virtual Result<void> read_sample(Sample& sample, const PollFlag& cancel) = 0;
 
   /// Asks for the counters with every sample, before the first. False if that would cost too much.
+  /// Unasked, a source gives them as often as it cheaply can.
   virtual bool sample_counters_too() { return false; }
 
   /// In place of read_sample, for a caller with a thread that it can leave behind: this may block for

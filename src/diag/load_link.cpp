@@ -12,8 +12,6 @@ namespace wattlap::diag {
 namespace {
 
 constexpr std::string_view kAnswerPrefix = "wattlap-load ";
-/// capture() keeps only the start of stderr, and from this length on its last line may not be the last.
-constexpr std::size_t kSurelyWhole = 16384;
 
 std::pair<std::string, std::string> first_word_and_rest(std::string_view text) {
   const std::size_t space = std::min(text.find(' '), text.size());
@@ -64,7 +62,7 @@ LoadAnswer call_load(const std::vector<std::string>& words, Duration timeout, co
                                                  command.front(), errno_text(run.start_errno))}};
   }
   LoadAnswer answer{.hung = run.end == Capture::End::timed_out};
-  if (run.errors.size() < kSurelyWhole / 2)
+  if (run.errors.size() < Capture::kErrorBytesKept / 2)
     answer.printed = shortened(valid_utf8(trim(split(trim(run.errors), '\n').back())), 200);
   const auto said = read_answer(run.output, answer);
   for (const auto& [key, grade] : {std::pair{"wrong", Grade::fail},

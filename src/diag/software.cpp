@@ -78,13 +78,15 @@ Outcome test_runtime(const Bench& bench) {
 Outcome test_driver(const Bench& bench, int gpu, const HealthReadings& health, const Result<Sample>& sample) {
   if (health.lost) return {Grade::fail, "the card is lost: " + *health.lost};
   if (health.recovery.value_or("none") != "none")
-    return {Grade::fail, "the driver says that it needs " + *health.recovery};
+    return {health.needs_only_draining() ? Grade::warn : Grade::fail,
+            "the driver says that it needs " + *health.recovery};
   if (health.suspended) return {Grade::skip, "the card is suspended, and was not woken"};
   const auto answers = [&](const CardSample& each) {
-    return each.gpu == gpu && (each.power_w || each.hotspot_c || each.gpu_busy_fraction || each.vram_bytes);
+    // Some guests are shown only their memory.
+    return each.gpu == gpu && (each.answers() || (each.vram_bytes && !bench.source.is_direct()));
   };
   if (!sample || std::none_of(sample->cards.begin(), sample->cards.end(), answers)) {
-    const std::string why = sample ? sample->card_error : sample.error().message;
+    const std::string why = sample ? sample->card_error() : sample.error().message;
     return {Grade::fail, fmt::format("it is listed, but gives no reading through {}{}", bench.source.name(),
                                      why.empty() ? "" : ": " + why)};
   }

@@ -7,7 +7,7 @@
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
 #include "render/document.hpp"
-#include "render/escape.hpp"
+#include "render/junit.hpp"
 
 namespace wattlap::diag {
 namespace {
@@ -23,14 +23,6 @@ std::string summing_up(const Diagnosis& diagnosis) {
                        diagnosis.level, counts);
   if (grade == Grade::fail) return fmt::format("Level {} failed: {}.", diagnosis.level, counts);
   return fmt::format("Level {} found no failure: {}.", diagnosis.level, counts);
-}
-
-std::string junit_case(std::string_view group, const std::string& name, std::string_view element,
-                       const std::string& text) {
-  const std::string message = escape_markup(text);
-  return fmt::format("    <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", group, escape_markup(name),
-                     element.empty() ? fmt::format("<system-out>{}</system-out>", message)
-                                     : fmt::format(R"(<{0} message="{1}">{1}</{0}>)", element, message));
 }
 
 }  // namespace
@@ -80,29 +72,20 @@ std::string diagnosis_json(const Diagnosis& diagnosis) {
 }
 
 std::string diagnosis_junit(const Diagnosis& diagnosis) {
-  std::string cases;
+  using Verdict = JunitCase::Outcome;
+  std::vector<JunitCase> cases;
   for (const Finding& finding : diagnosis.findings) {
     const Grade grade = finding.outcome.grade;
-    std::string_view element;
-    if (grade == Grade::fail) element = "failure";
-    if (grade == Grade::skip) element = "skipped";
-    cases += junit_case(fmt::format("level {}", finding.level),
-                        finding.gpu ? fmt::format("{}, card {}", finding.name, *finding.gpu) : finding.name,
-                        element, (grade == Grade::warn ? "warning: " : "") + finding.outcome.message);
+    const Verdict unless_failed = grade == Grade::skip ? Verdict::skipped : Verdict::passed;
+    cases.push_back({fmt::format("level {}", finding.level),
+                     finding.gpu ? fmt::format("{}, card {}", finding.name, *finding.gpu) : finding.name,
+                     grade == Grade::fail ? Verdict::failure : unless_failed,
+                     (grade == Grade::warn ? "warning: " : "") + finding.outcome.message});
   }
-  const std::size_t errors = diagnosis.grade() == Grade::skip ? 1 : 0;
-  if (errors > 0)
-    cases += junit_case(fmt::format("level {}", diagnosis.level), "tested", "error", summing_up(diagnosis));
-  return fmt::format(
-      R"(<?xml version="1.0" encoding="UTF-8"?>
-<testsuites {0}>
-  <testsuite name="wattlap diag" {0}>
-{1}  </testsuite>
-</testsuites>
-)",
-      fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", diagnosis.findings.size() + errors,
-                  diagnosis.count(Grade::fail), errors, diagnosis.count(Grade::skip)),
-      cases);
+  if (diagnosis.grade() == Grade::skip)
+    cases.push_back(
+        {fmt::format("level {}", diagnosis.level), "tested", Verdict::error, summing_up(diagnosis)});
+  return to_junit("wattlap diag", cases);
 }
 
 }  // namespace wattlap::diag

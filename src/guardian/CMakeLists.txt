@@ -1,5 +1,5 @@
 wattlap_folder(guardian
-  SOURCES card_lock.cpp guardian.cpp journal.cpp link.cpp request.cpp state_folder.cpp
+  SOURCES card_lock.cpp container.cpp guardian.cpp journal.cpp link.cpp request.cpp state_folder.cpp
   USES wattlap_device
   PRIVATELY nlohmann_json::nlohmann_json)
 

@@ -22,11 +22,6 @@ std::uint64_t own_pid_namespace() {
   return identity_of("/proc/self/ns/pid").value_or(FileIdentity{}).second;
 }
 
-bool has_ended(pid_t pid) {
-  const auto process = inspect_process(pid);
-  return process ? process->ended : kill(pid, 0) != 0 && errno == ESRCH;
-}
-
 /// A holder whose owner has died is putting its cards back, and so counts as brief.
 Holder holder_in(const Descriptor& file) {
   std::array<char, kLockTextBytes> text{};
@@ -35,7 +30,7 @@ Holder holder_in(const Descriptor& file) {
   const auto pid = parse_integer<pid_t>(words[0]);
   if (words.size() < 3 || !(pid > 0)) return {.brief = true};
   const bool in_sight = parse_integer<std::uint64_t>(words[1]) == own_pid_namespace();
-  return {*pid, words[2] == "brief" || (in_sight && has_ended(*pid))};
+  return {*pid, words[2] == "brief" || (in_sight && !is_running(*pid))};
 }
 
 }  // namespace

@@ -80,7 +80,7 @@ Result<std::vector<FoundCard>> Guardian::survey(Topics topics) {
 Topics Guardian::topics_of(const Cards& cards) {
   Settings touched;
   for (const Held* held : cards) touched = overlaid(touched, held->saved);
-  return {touched.power_cap_w.has_value(), touched.sclk || touched.mclk, touched.ecc || touched.compute_mode};
+  return Topics::of(touched, false);
 }
 
 std::vector<Result<void>> Guardian::reread(const Cards& cards, Topics topics) {

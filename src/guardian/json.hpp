@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json_text.hpp"
 #include "device/controls.hpp"
 #include "device/source.hpp"
 #include "guardian/request.hpp"
@@ -24,11 +25,6 @@ struct adl_serializer<std::optional<T>> {  // NOLINT(readability-identifier-nami
 }  // namespace nlohmann
 
 namespace wattlap {
-
-/// Bytes that are not UTF-8 become U+FFFD.
-inline std::string json_line(const nlohmann::json& document) {
-  return document.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
 
 /// With a for_each function: writes the members that are set, and reads those that are there.
 struct WriteMembers {

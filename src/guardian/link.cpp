@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
@@ -37,8 +38,8 @@ Result<std::vector<std::string>> guardian_command(const GuardianOptions& options
 bool stop_is_pending() {
   sigset_t pending;
   sigpending(&pending);
-  return sigismember(&pending, SIGINT) == 1 || sigismember(&pending, SIGTERM) == 1 ||
-         sigismember(&pending, SIGHUP) == 1;
+  return std::any_of(kStopSignals.begin(), kStopSignals.end(),
+                     [&](int number) { return sigismember(&pending, number) == 1; });
 }
 
 }  // namespace

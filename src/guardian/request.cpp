@@ -57,6 +57,8 @@ Result<void> add_clocks(const Request& request, const FoundCard& found, Settings
     settings.sclk = {request.sclk_lock_mhz ? limits->most_mhz : limits->least_mhz, limits->most_mhz};
   }
   if (request.mclk_limit_mhz) {
+    if (state.settings.clock_level == "perf_determinism")
+      return fail("it is in performance determinism, which could not be put back after a memory clock limit");
     const auto limits = limits_for(*request.mclk_limit_mhz, {"memory clock limit", "MHz"}, &Settings::mclk,
                                    state.mclk_mhz, found);
     if (!limits) return failure_of(limits);

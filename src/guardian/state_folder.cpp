@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/environment.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 
@@ -18,11 +17,6 @@ constexpr mode_t kOthersWrite = S_IWGRP | S_IWOTH;
 
 std::errc cause_of_errno() {
   return errno == EACCES || errno == EPERM ? std::errc::permission_denied : std::errc{};
-}
-
-bool in_container() {
-  return identity_of("/.dockerenv") || identity_of("/run/.containerenv") || identity_of("/.singularity.d") ||
-         variable("container") || variable("KUBERNETES_SERVICE_HOST");
 }
 
 }  // namespace
@@ -115,32 +109,6 @@ Result<Descriptor> StateFolder::open_private(const std::string& name) const {
       openat(folder_.get(), name.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
   if (const auto ours = check_owner(file, name); !ours) return failure_of(ours);
   return file;
-}
-
-bool is_mounted_in(std::string_view path, std::string_view mounts) {
-  std::size_t longest = 0;
-  bool from_outside = false;
-  for (const std::string_view line : split(mounts, '\n')) {
-    const auto fields = split(line, ' ');
-    const auto dash = std::find(fields.begin(), fields.end(), "-");
-    if (fields.size() < 5 || fields.end() - dash < 2) continue;
-    const std::string_view point = fields[4];
-    const bool holds_it =
-        path.starts_with(point) && (point == "/" || path.size() == point.size() || path[point.size()] == '/');
-    if (!holds_it || point.size() < longest) continue;
-    longest = point.size();
-    // A part of a file system was bound in. The whole of a tmpfs was most likely made for the container.
-    from_outside = point != "/" && (fields[3] != "/" || (dash[1] != "tmpfs" && dash[1] != "overlay"));
-  }
-  return from_outside;
-}
-
-bool dies_with_container(const std::string& path) {
-  std::error_code ignored;
-  return in_container() &&
-         !is_mounted_in(
-             std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored).string(),
-             read_file("/proc/self/mountinfo", 16 * kMebibyte).value_or(""));
 }
 
 }  // namespace wattlap

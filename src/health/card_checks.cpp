@@ -69,8 +69,7 @@ Finding check_presence(Seen seen) {
   if (const auto why = seen.now.lost())
     return found(Outcome::fail, "it does not answer ({}); look in the kernel log, and reset it or reboot",
                  *why);
-  const CardSample sample = seen.now.sample.value_or(CardSample{});
-  return sample.power_w || sample.sclk.dies_read > 0 || sample.hotspot_c
+  return seen.now.sample && seen.now.sample->has_telemetry()
              ? Finding{}
              : Finding{Outcome::not_checked, "it gave no reading"};
 }
@@ -78,7 +77,7 @@ Finding check_presence(Seen seen) {
 Finding check_recovery(Seen seen) {
   const auto& needs = seen.now.health.recovery;
   if (!needs || needs == "none") return needs ? Finding{} : not_reported();
-  return found(needs->starts_with("its peer") ? Outcome::warn : Outcome::fail,
+  return found(seen.now.health.needs_only_draining() ? Outcome::warn : Outcome::fail,
                "the driver says that it needs {}; see to that before the next job", *needs);
 }
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "device/amdgpu/metrics_table.hpp"
-
 namespace wattlap {
 
 const CardObservation* Observation::find(int gpu) const {
@@ -24,19 +22,12 @@ void add_health_readings(const std::vector<Card>& node, const std::map<int, Heal
   }
 }
 
-std::optional<std::string> why_silent(const Source& source, const Result<void>& outcome,
-                                      const Sample& sample) {
+std::optional<std::string> why_silent(const Source& source, const Result<void>& outcome, const Sample& sample,
+                                      int gpu) {
   if (!source.is_direct())
     return outcome ? std::optional<std::string>("amd-smi leaves it out") : std::nullopt;
-  // A driver fails as a whole, naming a card, when each card does. Any other failure is its own.
-  const std::string& error = outcome ? sample.card_error : outcome.error().message;
-  if (!error.starts_with("card ")) return std::nullopt;
-  // A table that we cannot make out may only be newer than we are.
-  using Verdict = amdgpu::MetricsTable::Verdict;
-  for (const Verdict verdict : {Verdict::unknown_version, Verdict::wrong_size, Verdict::inconsistent}) {
-    if (error.ends_with(amdgpu::describe(verdict))) return std::nullopt;
-  }
-  return error.substr(error.find(": ") + 2);
+  const CardFailure* failure = sample.failure_for(gpu);
+  return failure == nullptr || failure->may_be_sound ? std::nullopt : std::optional(failure->why);
 }
 
 }  // namespace wattlap

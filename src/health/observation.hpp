@@ -36,7 +36,7 @@ void add_health_readings(const std::vector<Card>& node, const std::map<int, Heal
 
 /// What it means that a sample lacks a card. Nothing if that tells nothing of the card: the source is
 /// at fault, or the firmware had nothing new.
-std::optional<std::string> why_silent(const Source& source, const Result<void>& outcome,
-                                      const Sample& sample);
+std::optional<std::string> why_silent(const Source& source, const Result<void>& outcome, const Sample& sample,
+                                      int gpu);
 
 }  // namespace wattlap

@@ -60,7 +60,7 @@ Observation HealthObserver::observe(const PollFlag& cancel) {
       if (sampled && seen.gpu == gpu) card.sample = seen;
     }
     if (card.sample) have_answered_.insert(gpu);
-    if (!card.sample) card.silent = why_silent(*source_, sampled, sample);
+    if (!card.sample) card.silent = why_silent(*source_, sampled, sample, gpu);
     // A tool that hangs may be at fault itself. A driver that did answer, and now does not, is the card's.
     if (!sampled && !card.silent && source_->is_direct() && have_answered_.contains(gpu))
       card.silent = kBlockedInDriver;

@@ -25,7 +25,7 @@ Result<void> RoundHealth::prepare(RunOptions& round) {
   if (const auto heard = hearsay_(round)) keep_incidents(*heard, health_);
   expect_cards(cards_expected_, observer_ ? observer_->cards_found() : 0, health_);
   if (health_.status != "fail") return {};
-  return fail("--health: {}", incident_line(health_.incidents.front()));
+  return fail(kCardsUnfit, "--health: {}", incident_line(health_.incidents.front()));
 }
 
 /// Heat, a lost card and a slow link may show only while the work lasts.

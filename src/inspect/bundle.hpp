@@ -17,7 +17,4 @@ Result<void> save_bundle(const std::string& folder, const SourceOptions& options
 /// Fails if the bundle could not go there.
 Result<void> prepare_bundle_folder(const std::string& folder);
 
-/// Blanks the value of every JSON key, or "key: value" line, that names a serial number or a UUID.
-std::string without_serials(std::string_view text);
-
 }  // namespace wattlap

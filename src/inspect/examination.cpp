@@ -131,9 +131,9 @@ std::vector<Problem> reading_problems(const Evidence& seen, const CardFindings& 
     return {{"suspended, so power and the counters were not read",
              "a card wakes when it is used; run doctor again while it is at work"}};
   const Problem unsampled{"the read failed",
-                          seen.sample.card_error.empty()
+                          seen.sample.failures.empty()
                               ? kAfterFailedRead
-                              : fmt::format("{}; {}", seen.sample.card_error, kAfterFailedRead)};
+                              : fmt::format("{}; {}", seen.sample.card_error(), kAfterFailedRead)};
   if (!gives_a_reading(card) && !seen.sampled(gpu)) return {unsampled};
   if (!gives_a_reading(card))
     return {

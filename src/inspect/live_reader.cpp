@@ -17,8 +17,11 @@ LiveReading LiveReader::read(const PollFlag& cancel) {
   const Result<void> sampled = source_.read_sample(sample, cancel);
   LiveReading reading{.time_unix = unix_time_sec()};
   const EdgeRead before = std::exchange(edge_, next_edge.get());
-  if (!sampled) sample = {.card_error = sampled.error().message};
-  if (!sample.card_error.empty()) reading.error = sample.card_error;
+  if (!sample.failures.empty()) reading.error = sample.card_error();
+  if (!sampled) {
+    reading.error = sampled.error().message;
+    sample = {};
+  }
 
   for (const CardSample& card : sample.cards) {
     const bool known = std::any_of(scope_.cards.begin(), scope_.cards.end(),

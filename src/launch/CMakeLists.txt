@@ -1,6 +1,7 @@
 wattlap_folder(launch
-  SOURCES attachment.cpp command.cpp job_step.cpp live_round.cpp mark.cpp mark_server.cpp private_folder.cpp
-          provenance.cpp publisher.cpp round_runner.cpp round_scope.cpp signals.cpp startup.cpp task_group.cpp
+  SOURCES attachment.cpp command.cpp job_step.cpp live_round.cpp live_round_report.cpp mark.cpp mark_server.cpp
+          private_folder.cpp provenance.cpp publisher.cpp round_runner.cpp round_scope.cpp signals.cpp startup.cpp
+          task_group.cpp
           markers/log_follower.cpp markers/output_watch.cpp markers/patterns.cpp markers/relay.cpp
           markers/result_file.cpp
   USES wattlap_round

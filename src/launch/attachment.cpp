@@ -7,11 +7,6 @@ namespace {
 
 constexpr Duration kPollStepWithoutPidfd = std::chrono::milliseconds(20);
 
-bool is_running(pid_t pid) {
-  const auto info = inspect_process(pid);
-  return info ? !info->ended : (kill(pid, 0) == 0 || errno == EPERM);
-}
-
 }  // namespace
 
 Result<Attachment> Attachment::to(std::optional<pid_t> pid) {

@@ -1,8 +1,10 @@
 #include "launch/mark.hpp"
 
+#include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/json_text.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
 #include "base/unix_socket.hpp"
@@ -44,11 +46,21 @@ Result<void> check_mark(const Mark& mark) {
   return {};
 }
 
+Result<void> add_work(const Mark& mark, std::map<std::string, double>& work) {
+  constexpr std::size_t kMostKinds = 100;
+  const auto new_kinds = std::count_if(mark.work.begin(), mark.work.end(),
+                                       [&](const auto& count) { return !work.contains(count.first); });
+  if (work.size() + static_cast<std::size_t>(new_kinds) > kMostKinds)
+    return fail("a round counts {} kinds of work at most", kMostKinds);
+  for (const auto& [kind, amount] : mark.work) work[kind] += amount;
+  return {};
+}
+
 std::string encode_mark(const Mark& mark) {
   json message{{"phase", name_of(mark.phase)}, {"wait", mark.wait}, {"work", mark.work}};
   if (mark.window_name) message["name"] = *mark.window_name;
   if (mark.rank) message["rank"] = {{"variable", mark.rank->variable}, {"number", mark.rank->number}};
-  return message.dump(-1, ' ', false, json::error_handler_t::replace);
+  return json_line(message);
 }
 
 Result<Mark> decode_mark(std::string_view line) {

@@ -37,6 +37,9 @@ struct Mark {
 /// Fails for a name or a count that a round would not take.
 Result<void> check_mark(const Mark& mark);
 
+/// Adds all of a mark's counts, or none if that would make too many kinds.
+Result<void> add_work(const Mark& mark, std::map<std::string, double>& work);
+
 std::string encode_mark(const Mark& mark);
 Result<Mark> decode_mark(std::string_view line);
 

@@ -8,7 +8,6 @@ namespace wattlap {
 namespace {
 
 constexpr std::size_t kMostClients = 256;
-constexpr std::size_t kMostKindsOfWork = 100;
 
 }  // namespace
 
@@ -64,7 +63,7 @@ bool MarkServer::serve_client(Client& client, Recording& recording) {
     const auto line = client.socket.poll_line();
     if (!line || !*line) return line.has_value();
     const auto mark = decode_mark(**line);
-    if (const auto taken = mark.and_then([&](const Mark& valid) { return add_work(valid); }); !taken) {
+    if (const auto taken = mark.and_then([&](const Mark& valid) { return add_work(valid, work_); }); !taken) {
       last_refusal_ = taken.error().message;
       client.socket.send_line("error " + taken.error().message);
       return false;
@@ -83,16 +82,6 @@ bool MarkServer::serve_client(Client& client, Recording& recording) {
   if (!recording.wait_is_over(*client.wait)) return true;
   client.socket.send_line("ok");
   return false;
-}
-
-Result<void> MarkServer::add_work(const Mark& mark) {
-  const auto new_kinds = std::count_if(mark.work.begin(), mark.work.end(),
-                                       [&](const auto& count) { return !work_.contains(count.first); });
-  if (work_.size() + static_cast<std::size_t>(new_kinds) > kMostKindsOfWork) {
-    return fail("a round counts {} kinds of work at most", kMostKindsOfWork);
-  }
-  for (const auto& [kind, amount] : mark.work) work_[kind] += amount;
-  return {};
 }
 
 /// A round that was itself started as rank N, as under `srun wattlap run`, is that rank's to lead.

@@ -48,7 +48,6 @@ class MarkServer {
 
   void accept_clients();
   bool serve_client(Client& client, Recording& recording);
-  Result<void> add_work(const Mark& mark);
   bool moves_phase(const Mark& mark) const;
 
   PrivateFolder folder_;

@@ -6,6 +6,9 @@
 
 namespace wattlap {
 
+/// The cause of a refusal that is the cards' fault, and not the options'.
+constexpr std::errc kCardsUnfit = std::errc::state_not_recoverable;
+
 /// What a part adds to the round: to how its command is started, and to who sees its readings.
 struct Outfit {
   std::vector<std::string> launcher;   ///< Goes before its words, and must replace itself with the command.

@@ -10,8 +10,6 @@
 namespace wattlap {
 namespace {
 
-constexpr int kRefused = 125;
-
 Result<void> prepare_parts(const RoundParts& parts, RunOptions& options) {
   for (RoundPart* part : parts) {
     if (auto ready = part->prepare(options); !ready) return ready;
@@ -73,7 +71,7 @@ Result<RoundOutcome> run_round(RunOptions options, const SignalInbox& signals, c
                          ExitStatus::from_signal(*interrupted_by));
   }
   if (const auto reason = options.strict ? why_no_card_is_readable(startup, round.scope()) : std::nullopt) {
-    return round.abandon("--strict: no card can be read: " + *reason, {.code = kRefused});
+    return round.abandon("--strict: no card can be read: " + *reason, {.code = kRefusedToRun});
   }
 
   if (options.command.empty()) {

@@ -14,6 +14,9 @@
 
 namespace wattlap {
 
+/// `run` keeps the low statuses for the command that it wraps.
+constexpr int kRefusedToRun = 125;
+
 struct RunOptions {
   std::vector<std::string> command;
   std::vector<std::string> variables;  ///< "NAME=value", added to the command's environment.
@@ -25,6 +28,7 @@ struct RunOptions {
   std::optional<Duration> interval;
   double throttle_threshold = kDefaultThrottleThreshold;
   bool strict = false;
+  bool has_conditions = false;  ///< The command must not start unless a check holds, or a setting does.
   bool require_marks = false;
   MarkerOptions markers;
 

@@ -1,5 +1,6 @@
 #include "launch/signals.hpp"
 
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -7,13 +8,13 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 
 namespace wattlap {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 constexpr std::array kRelayed{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP};
 /// A supervisor that signals a job's processes one by one is done within this time.
 constexpr Duration kTimeToWitness = 100ms;
@@ -59,6 +60,31 @@ std::optional<ReceivedSignal> SignalInbox::next() const {
                         .from_terminal = info.ssi_code == SI_KERNEL &&
                                          (number == SIGINT || number == SIGQUIT || number == SIGTSTP),
                         .ends_round = ends_round};
+}
+
+std::optional<int> SignalInbox::listen_during(const std::function<void(const PollFlag&)>& work,
+                                              bool may_suspend) const {
+  const PollFlag cancel;
+  const PollFlag done;
+  auto working = std::async(std::launch::async, [&] {
+    const std::unique_ptr<const PollFlag, void (*)(const PollFlag*)> raise_on_return(
+        &done, [](const PollFlag* flag) { flag->raise(); });
+    work(cancel);
+  });
+  std::optional<int> interrupted_by;
+  for (bool finished = false; !finished;) {
+    std::array<pollfd, 2> watched{{{done.fd(), POLLIN, 0}, {fd(), POLLIN, 0}}};
+    poll(watched.data(), watched.size(), -1);
+    finished = watched[0].revents != 0;
+    while (const auto signal = next()) {
+      if (signal->number == SIGTSTP && may_suspend) suspend_self();
+      if (!signal->ends_round) continue;
+      interrupted_by = signal->number;
+      cancel.raise();
+    }
+  }
+  working.get();
+  return interrupted_by;
 }
 
 bool SignalInbox::stop_is_pending() const {

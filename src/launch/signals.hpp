@@ -38,6 +38,10 @@ class SignalInbox {
   /// Waits until `deadline`, unless we are asked to stop. False if so.
   bool pause_until(Instant deadline) const;
 
+  /// Runs `work` on another thread, and raises its flag if we are asked to stop. Gives the signal that asked.
+  std::optional<int> listen_during(const std::function<void(const PollFlag& cancel)>& work,
+                                   bool may_suspend) const;
+
   /// Drops a second copy of a signal, such as `timeout` sends.
   static void discard_pending(int number);
 

@@ -1,10 +1,6 @@
 #include "launch/startup.hpp"
 
-#include <poll.h>
-
 #include <algorithm>
-#include <array>
-#include <future>
 
 namespace wattlap {
 namespace {
@@ -20,12 +16,9 @@ bool is_stale(const EdgeRead& edge) {
 }  // namespace
 
 StartupOutcome start_source(const SourceOptions& options, StartupNeeds needs, const SignalInbox& signals) {
-  const PollFlag cancel;
-  const PollFlag done;
-  auto starting = std::async(std::launch::async, [&] {
-    const std::unique_ptr<const PollFlag, void (*)(const PollFlag*)> raise_on_return(
-        &done, [](const PollFlag* flag) { flag->raise(); });
-    OpenSource opened = open_source(options, needs, cancel);
+  OpenSource opened;
+  const auto open = [&](const PollFlag& cancel) {
+    opened = open_source(options, needs, cancel);
     Startup& startup = opened.startup;
     // After one timeout, a second read is not worth the risk of another.
     if (startup.edge && !startup.timed_out && is_stale(*startup.edge)) {
@@ -33,22 +26,8 @@ StartupOutcome start_source(const SourceOptions& options, StartupNeeds needs, co
       startup.timed_out = fresh.timed_out;
       if (!fresh.counters.empty()) startup.edge = std::move(fresh);
     }
-    return opened;
-  });
-
-  std::optional<int> interrupted_by;
-  for (bool finished = false; !finished;) {
-    std::array<pollfd, 2> watched{{{done.fd(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};
-    poll(watched.data(), watched.size(), -1);
-    finished = watched[0].revents != 0;
-    while (const auto signal = signals.next()) {
-      if (signal->number == SIGTSTP) suspend_self();
-      if (!signal->ends_round) continue;
-      interrupted_by = signal->number;
-      cancel.raise();
-    }
-  }
-  OpenSource opened = starting.get();
+  };
+  const std::optional<int> interrupted_by = signals.listen_during(open, true);
   return {std::move(opened.source), std::move(opened.startup), interrupted_by};
 }
 

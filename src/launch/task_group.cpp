@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "base/json_text.hpp"
 #include "base/log.hpp"
 #include "device/masks.hpp"
 #include "launch/command.hpp"
@@ -23,10 +24,6 @@ constexpr Duration kTimeAfterOwnFailure = 10s;
 
 bool went_badly(const Ending& ending) {
   return ending.signal || (ending.status && ending.status->code != 0);
-}
-
-std::string as_line(const nlohmann::json& message) {
-  return message.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 std::optional<LineSocket> find_leader(const JobStep& step) {
@@ -122,9 +119,16 @@ std::optional<ExitStatus> run_as_member(const JobStep& step, const RunOptions& o
                                         const SignalInbox& signals) {
   auto leader = find_leader(step);
   if (!leader) return std::nullopt;
-  leader->send_line(as_line(masks_in(own_environment())));
-  // The answer comes once the round has begun. Without one the command still runs, unrecorded.
-  const auto mark_socket = leader->await_line(Clock::now() + 3 * options.source.query_timeout + kTimeToJoin);
+  leader->send_line(json_line(masks_in(own_environment())));
+  // The answer comes once the round has begun. Checking and setting the cards can take a while.
+  const Duration preparing = options.has_conditions ? std::chrono::minutes(2) : Duration::zero();
+  const auto mark_socket =
+      leader->await_line(Clock::now() + 3 * options.source.query_timeout + kTimeToJoin + preparing);
+  if (!mark_socket && options.has_conditions) {
+    log::error("this task is not started, because local rank 0 did not begin a round: " +
+               mark_socket.error().message);
+    return ExitStatus{.code = kRefusedToRun};
+  }
   if (!mark_socket)
     log::warning("this task is not recorded, because local rank 0 did not begin a round: " +
                  mark_socket.error().message);
@@ -137,9 +141,9 @@ std::optional<ExitStatus> run_as_member(const JobStep& step, const RunOptions& o
   if (!started) log::error(started.error().message);
   output.start();
   const Ending ending = follow_own_task(command, output, signals);
-  leader->send_line(as_line({{"code", ending.status->code},
-                             {"signal", ending.signal.value_or(0)},
-                             {"work", output.results().work}}));
+  leader->send_line(json_line({{"code", ending.status->code},
+                               {"signal", ending.signal.value_or(0)},
+                               {"work", output.results().work}}));
   command.clean_up();
   return ending.status;
 }

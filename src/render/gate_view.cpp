@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "render/escape.hpp"
+#include "render/junit.hpp"
 #include "report/write_json.hpp"
 
 namespace wattlap {
@@ -80,30 +80,17 @@ std::string gate_json(const GateResult& result) {
 }
 
 std::string gate_junit(const GateResult& result, const std::string& subject) {
-  std::string cases;
-  std::string notes;
+  using Outcome = JunitCase::Outcome;
+  std::vector<JunitCase> cases;
   for (const Check& check : result.checks) {
-    const std::string message = escape_markup(check.message);
-    const std::string outcome =
-        check.status == Judgement::pass
-            ? fmt::format("<system-out>{}</system-out>", message)
-            : fmt::format(R"(<{0} message="{1}">{1}</{0}>)",
-                          check.status == Judgement::fail ? "failure" : "error", message);
-    cases += fmt::format(R"(    <testcase classname="{}" name="{}">{}</testcase>)"
-                         "\n",
-                         escape_markup(subject), escape_markup(full_name(check)), outcome);
+    const Outcome unless_passed = check.status == Judgement::fail ? Outcome::failure : Outcome::error;
+    cases.push_back({subject, full_name(check),
+                     check.status == Judgement::pass ? Outcome::passed : unless_passed, check.message});
   }
-  for (const Warning& warning : result.warnings) notes += escape_markup(warning.message) + '\n';
-  if (!notes.empty()) cases += fmt::format("    <system-err>{}</system-err>\n", notes);
-  return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
-<testsuites {0}>
-  <testsuite name="wattlap check" {0}>
-{1}  </testsuite>
-</testsuites>
-)",
-                     fmt::format(R"(tests="{}" failures="{}" errors="{}")", result.checks.size(),
-                                 count_of(result, Judgement::fail), count_of(result, Judgement::unknown)),
-                     cases);
+  std::vector<std::string> notes;
+  notes.reserve(result.warnings.size());
+  for (const Warning& warning : result.warnings) notes.push_back(warning.message);
+  return to_junit("wattlap check", cases, notes);
 }
 
 }  // namespace wattlap

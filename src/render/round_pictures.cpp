@@ -64,7 +64,7 @@ class TimePicture {
         frame_(frame),
         quantity_(quantity),
         cards_(cards_to_draw(report, timeline)),
-        longest_gap_sec_(std::max({3.0, 3 * report.interval_sec.value_or(0), 3 * timeline.slice_sec})) {
+        longest_gap_sec_(longest_sample_gap_sec(report.interval_sec.value_or(0), timeline.slice_sec)) {
     for (const int gpu : cards_) {
       const std::vector<Slice>& slices = timeline.cards.at(gpu).*quantity.slices;
       all_cards_.resize(slices.size());

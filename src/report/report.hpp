@@ -1,6 +1,7 @@
 // gpu_power.json as a plain struct. docs/report.md gives the meaning of each field.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -300,5 +301,10 @@ struct Report {
   std::map<std::string, PhaseReport> phases;
   std::vector<WindowReport> windows;
 };
+
+/// A sampled figure is unread across a longer gap. `read_sec` is how long one reading typically takes.
+inline double longest_sample_gap_sec(double interval_sec, double read_sec = 0) {
+  return std::max({3.0, 3 * interval_sec, 3 * read_sec});
+}
 
 }  // namespace wattlap

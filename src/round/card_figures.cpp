@@ -8,7 +8,6 @@
 namespace wattlap {
 namespace {
 
-constexpr double kGapAlwaysAllowedSec = 3;
 constexpr double kMostEdgeUncertaintyForCounter = 0.10;
 constexpr std::int64_t kSamplesToIntegrate = 3;
 constexpr std::int64_t kSamplesToDisbelieve = 6;
@@ -133,6 +132,17 @@ void add_energy(CardFigures& figures, const CardTally& tally, const FigureRules&
   if (report.energy_j) report.energy_method = by_counter ? "counter" : "integrated";
 }
 
+/// With no ticks of their own to show a stall, the throttle counters may have lost what the energy counter
+/// did.
+void allow_for_stall(CardFigures& figures) {
+  CardReport& report = figures.report;
+  if (figures.energy_check == EnergyCheck::agree || !report.power_throttle_bounds) return;
+  const double lost = figures.energy_check == EnergyCheck::disagree
+                          ? std::max(0.0, 1 - *report.energy_counter_j / *report.energy_integrated_j)
+                          : 1;
+  report.power_throttle_bounds->high = std::min(1.0, round_to(report.power_throttle_bounds->high + lost, 4));
+}
+
 void add_sampled(CardReport& report, const CardTally& tally, const FigureRules& rules) {
   const Series& power = tally.measured_power_w();
   report.samples = power.values.count();
@@ -168,8 +178,7 @@ void add_stats(CardReport& report, const CardTally& tally, const FigureRules& ru
 
 FigureRules::FigureRules(const RoundTally& tally, Duration interval, double threshold)
     : round(tally),
-      longest_gap_allowed_sec(
-          std::max({kGapAlwaysAllowedSec, 3 * to_seconds(interval), 3 * tally.read_time.seconds()})),
+      longest_gap_allowed_sec(longest_sample_gap_sec(to_seconds(interval), tally.read_time.seconds())),
       throttle_threshold(threshold) {}
 
 bool FigureRules::covers(const Series& series, Phase phase) const {
@@ -213,10 +222,7 @@ CardFigures work_out_card(const Card& card, const CardTally& tally, const Figure
   add_stats(report, tally, rules);
   add_throttle(report, tally, rules.round);
   add_energy(figures, tally, rules);
-  // NVIDIA's counters have no ticks of their own to show a stall. If one stood still, the others may have.
-  if (figures.energy_check == EnergyCheck::counter_not_believed &&
-      tally.gave_cause[cause_named("sw_thermal")] && report.power_throttle_bounds)
-    report.power_throttle_bounds->high = 1;
+  if (tally.ticks_are_host_time) allow_for_stall(figures);
   report.limiter = limiter_of(report, tally, rules);
   return figures;
 }

@@ -73,6 +73,25 @@ void explain_throttling(const Assessment& assessment, Report& report) {
   warn("thermal_throttled", "heat", by_heat);
 }
 
+/// A cold card leaks less, and so holds a higher clock under a cap than it will later.
+void explain_warming(const Assessment& assessment, Report& report) {
+  constexpr double kShortestToJudgeSec = 20;
+  constexpr double kRiseToWarnOfC = 10;
+  if (assessment.rules.round.measured_sec() < kShortestToJudgeSec) return;
+  std::vector<int> warming;
+  double most_c = 0;
+  for (const CardAssessment& card : assessment.cards) {
+    const double rise_c = card.tally->hotspot_c.rise();
+    if (!card.counts() || rise_c < kRiseToWarnOfC) continue;
+    warming.push_back(card.gpu);
+    most_c = std::max(most_c, rise_c);
+  }
+  if (warming.empty()) return;
+  add_warning(report, "still_warming", {},
+              fmt::format("{} grew hotter through the measured phase, by up to {:.0f} °C; warm up for longer",
+                          name_cards(warming), most_c));
+}
+
 void explain_edges(const Assessment& assessment, Report& report) {
   const double measured_sec = assessment.rules.round.measured_sec();
   if (!(report.edge_uncertainty_sec > kEdgeUncertaintyToWarnOf * measured_sec)) return;
@@ -201,6 +220,7 @@ void explain(const Assessment& assessment, const RoundContext& context, Report& 
   if (source_failed(tally) || tally.windows_total == 0) return;
 
   explain_throttling(assessment, report);
+  explain_warming(assessment, report);
   explain_edges(assessment, report);
   if (!empty) explain_node(assessment.rules, report);
   if (!empty) explain_serving(assessment, report);

@@ -53,6 +53,7 @@ std::string why_no_counter(const CardAssessment& card, const RoundTally& round) 
   if (card.figures.energy_check == EnergyCheck::counter_not_believed)
     return "its energy counter is not believed";
   if (!card.tally->gave_energy) return "no energy counter was read";
+  if (card.tally->energy_stalled) return "its energy counter stood still for part of a window";
   if (card.tally->energy_uj.windows_read() < round.windows_total)
     return "its energy counter did not rise across every window";
   return "the counter reads lie too far from the edges (over 10% of the phase)";

@@ -30,6 +30,7 @@ void note_what_was_given(const EdgeRead& edge, std::map<int, CardTally>& cards) 
     CardTally& card = cards[gpu];
     card.gave_ticks = card.gave_ticks || counters.ticks;
     card.gave_energy = card.gave_energy || counters.energy_uj;
+    card.ticks_are_host_time = card.ticks_are_host_time || counters.ticks_are_host_time();
     for (std::size_t cause = 0; cause < kThrottleCauses.size(); ++cause) {
       card.gave_cause[cause] = card.gave_cause[cause] || counters.limited_ticks[cause];
     }
@@ -60,6 +61,16 @@ void record_node(const NodeSample& sample, double phase_at_sec, NodeTally& node)
   if (*sample.power_w / *sample.limit_w >= kHeldFromShareOfLimit) ++node.samples_held;
 }
 
+void drop_stalled(CounterChange& change, CardTally& card, double time_sec) {
+  constexpr double kShareThatMatters = 0.02;
+  const StallWatch::Losses lost = std::exchange(card.stalls, {}).losses();
+  if (change.energy_uj && lost.energy_sec > kShareThatMatters * time_sec) {
+    change.energy_uj.reset();
+    card.energy_stalled = true;
+  }
+  if (lost.throttle_sec > kShareThatMatters * time_sec) change = {};
+}
+
 CardWindow add_window(CardTally& card, const CounterChange& change, double time_sec) {
   card.ticks.add_window(change.ticks);
   for (std::size_t cause = 0; cause < kThrottleCauses.size(); ++cause) {
@@ -84,7 +95,7 @@ CardWindow add_window(CardTally& card, const CounterChange& change, double time_
 void Recorder::on_sample(const Sample& sample) {
   ++tally_.samples_read;
   tally_.read_time.add(sample.span.length());
-  if (!sample.card_error.empty()) tally_.sample_errors.add(sample.card_error);
+  if (!sample.failures.empty()) tally_.sample_errors.add(sample.card_error());
   tally_.node.limited = tally_.node.limited || sample.node.limited;
   if (sample.node.limited && !sample.node.power_w) ++tally_.node.errors;
   if (!phase_) return;
@@ -106,6 +117,13 @@ void Recorder::on_sample(const Sample& sample) {
       tally_.cards[card.gpu].power_w[index_of(*phase_)].add(phase_at_sec, card.power_w);
     }
   }
+  if (phase_ != Phase::measured) return;
+  for (const auto& [gpu, counters] : sample.counters) watch_for_stalls(gpu, counters, sample.span);
+}
+
+void Recorder::watch_for_stalls(int gpu, const Counters& counters, const ReadSpan& span) {
+  if (const auto card = tally_.cards.find(gpu); card != tally_.cards.end())
+    card->second.stalls.add_counters(counters, span.ended);
 }
 
 void Recorder::on_samples_lost() {
@@ -116,7 +134,10 @@ void Recorder::on_samples_lost() {
 void Recorder::record_measured(const CardSample& sample, double phase_at_sec, double window_at_sec) {
   CardTally& card = tally_.cards[sample.gpu];
   card.power_w[index_of(Phase::measured)].add(phase_at_sec, sample.power_w);
-  if (sample.power_w) card.open_window.add(window_at_sec, *sample.power_w);
+  if (sample.power_w) {
+    card.open_window.add(window_at_sec, *sample.power_w);
+    card.stalls.add_power(*sample.power_w);
+  }
   card.sclk_mhz.add(phase_at_sec, sample.sclk.awake_mean_mhz());
   if (sample.sclk.dies_read > 0) card.sclk_mhz.coverage.add(phase_at_sec);
   if (sample.sclk.limit_mhz) card.sclk_limit_mhz.add(*sample.sclk.limit_mhz);
@@ -124,6 +145,7 @@ void Recorder::record_measured(const CardSample& sample, double phase_at_sec, do
   card.gpu_busy_fraction.add(phase_at_sec, sample.gpu_busy_fraction);
   for (std::size_t index = 0; index < kPlainStats.size(); ++index)
     card.plain_stats[index].add(phase_at_sec, sample.*kPlainStats[index].reading);
+  if (sample.hotspot_c) card.hotspot_c.add(phase_at_sec, *sample.hotspot_c);
   if (sample.power_cap_w) card.power_cap_w.add(*sample.power_cap_w);
 }
 
@@ -146,6 +168,9 @@ void Recorder::on_boundary(const Boundary& boundary) {
   if (enters_window) {
     window_name_ = boundary.window_name;
     opening_edge_ = boundary.edge;
+    if (!opening_edge_) return;
+    for (const auto& [gpu, counters] : opening_edge_->counters)
+      watch_for_stalls(gpu, counters, opening_edge_->span);
   }
 }
 
@@ -156,6 +181,7 @@ void Recorder::close_window(const Boundary& boundary) {
   note_what_was_given(opening, tally_.cards);
   note_what_was_given(closing, tally_.cards);
   note_closing_state(closing, tally_.cards);
+  for (const auto& [gpu, counters] : closing.counters) watch_for_stalls(gpu, counters, closing.span);
 
   WindowTally window{
       .name = window_name_, .start = stretch_start_, .time_sec = after(boundary.left, stretch_start_)};
@@ -180,6 +206,7 @@ void Recorder::close_window(const Boundary& boundary) {
       card.ticks_doubted = card.ticks_doubted || !tick_rate_confirmed_;
       if (tick_rate_confirmed_) change = {};
     }
+    drop_stalled(change, card, window.time_sec);
     const CardWindow summed = add_window(card, change, window.time_sec);
     if (listed) window.cards[gpu] = summed;
   }

@@ -23,6 +23,7 @@ class Recorder final : public Observer {
 
  private:
   void record_measured(const CardSample& sample, double phase_at_sec, double window_at_sec);
+  void watch_for_stalls(int gpu, const Counters& counters, const ReadSpan& span);
   void close_window(const Boundary& boundary);
   void relabel_start_as_boot();
 

@@ -123,9 +123,8 @@ std::optional<Phase> Recording::phase() {
 }
 
 bool Recording::is_backed_up() {
-  constexpr Ticket kMostWaiting = 200;
   const std::lock_guard lock(mutex_);
-  return sequencer_.backlog() > kMostWaiting;
+  return sequencer_.is_backed_up();
 }
 
 void Recording::set_duration(Ticket window, Duration duration) {

@@ -6,7 +6,7 @@ Ticket Sequencer::add_boundary(Boundary boundary, bool needs_edge, bool command_
   // Another process's mark ends a stretch that may not have begun yet. Stretches must not overlap.
   stop_waiting(boundary.left);
   boundary.ticket = ++last_issued_;
-  queue_.emplace_back(Pending{std::move(boundary), last_issued_, needs_edge, needs_edge && command_waits});
+  queue_.emplace_back(Pending{std::move(boundary), needs_edge, needs_edge && command_waits});
   pass_on();
   return last_issued_;
 }
@@ -55,7 +55,7 @@ void Sequencer::pass_on() {
       pending ? observer->on_boundary(pending->boundary)
               : observer->on_sample(std::get<Sample>(queue_.front()));
     }
-    if (pending) last_complete_ = pending->ticket;
+    if (pending) last_complete_ = pending->boundary.ticket;
   }
 }
 

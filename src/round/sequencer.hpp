@@ -31,16 +31,17 @@ class Sequencer {
   bool needs_edge() const { return !queue_.empty(); }
   /// Of the boundary that needs an edge.
   bool only_opens_window() const { return !std::get<Pending>(queue_.front()).boundary.closes_window; }
-  Ticket backlog() const { return last_issued_ - last_complete_; }
+  bool is_backed_up() const { return last_issued_ - last_complete_ > kMostWaiting; }
   bool complete(Ticket ticket) const { return ticket <= last_complete_; }
 
   /// Set while a boundary is incomplete: the observers have seen the round only up to here.
   std::optional<Instant> held_since() const;
 
  private:
+  static constexpr Ticket kMostWaiting = 200;
+
   struct Pending {
     Boundary boundary;
-    Ticket ticket = 0;
     bool needs_edge = false;
     bool command_waits = false;
   };

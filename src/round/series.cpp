@@ -26,4 +26,14 @@ double TypicalDuration::seconds() const {
   return 0;
 }
 
+void Trend::add(double at_sec, double value) {
+  if (count_++ == 0) first_sec_ = at_sec;
+  last_sec_ = at_sec;
+  const double from_mean_sec = at_sec - mean_sec_;
+  mean_sec_ += from_mean_sec / count_;
+  mean_value_ += (value - mean_value_) / count_;
+  spread_ += from_mean_sec * (at_sec - mean_sec_);
+  together_ += from_mean_sec * (value - mean_value_);
+}
+
 }  // namespace wattlap

@@ -118,6 +118,24 @@ class ActiveRegion {
   PowerIntegral running_;
 };
 
+/// The least-squares line through some values against time.
+class Trend {
+ public:
+  void add(double at_sec, double value);
+
+  /// How far the line rises from the first value's time to the last's.
+  double rise() const { return spread_ > 0 ? together_ / spread_ * (last_sec_ - first_sec_) : 0; }
+
+ private:
+  double count_ = 0;
+  double first_sec_ = 0;
+  double last_sec_ = 0;
+  double mean_sec_ = 0;
+  double mean_value_ = 0;
+  double spread_ = 0;
+  double together_ = 0;
+};
+
 /// The median of some durations, to within 5%. Unlike a mean, one very slow read does not move it.
 class TypicalDuration {
  public:

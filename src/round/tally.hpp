@@ -11,6 +11,7 @@
 #include "report/phase.hpp"
 #include "round/counter_sum.hpp"
 #include "round/series.hpp"
+#include "round/stall_watch.hpp"
 
 namespace wattlap {
 
@@ -74,9 +75,11 @@ struct CardTally {
   Series vram_fraction;
   Series gpu_busy_fraction;
   std::array<Series, kPlainStats.size()> plain_stats;
+  Trend hotspot_c;
   ActiveRegion active_region;
 
   PowerIntegral open_window;
+  StallWatch stalls;  ///< In the open window.
   double integrated_j = 0;
   double integrated_sec = 0;  ///< The windows that had a sample.
 
@@ -86,6 +89,8 @@ struct CardTally {
   bool gave_ticks = false;  ///< At any edge at all.
   PerCause<bool> gave_cause{};
   bool gave_energy = false;
+  bool energy_stalled = false;
+  bool ticks_are_host_time = false;
   bool ticks_doubted = false;  ///< They were too few for the time, but this chip may just tick slowly.
 
   Summary power_cap_w;

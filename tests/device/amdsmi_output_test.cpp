@@ -1,6 +1,7 @@
 // Inputs written for these tests, in the shapes that each ROCm generation prints.
 #include <gmock/gmock.h>
 
+#include "device/amdsmi/limits_output.hpp"
 #include "device/amdsmi/output.hpp"
 #include "device/sockets.hpp"
 
@@ -166,6 +167,12 @@ TEST(AmdSmiSockets, OnlyAnMi250sOwnSecondDieFoldsIntoIt) {
       << "another card's second die";
   EXPECT_EQ(sizes_of(group_into_cards(pair("c6:00.0", "0x740f"), {1})), (Sizes{1, 1}))
       << "an MI210 that gave no power";
+}
+
+TEST(Limits, NameALevelAsTheDriverDoes) {
+  const auto read =
+      amdsmi::parse_limits(R"([{"gpu": 0, "perf_level": "AMDSMI_DEV_PERF_LEVEL_STABLE_PEAK"}])");
+  EXPECT_EQ(read.value().entries.at(0).clocks.level, "profile_peak");
 }
 
 }  // namespace

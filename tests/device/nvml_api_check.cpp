@@ -125,7 +125,7 @@ SAME_VALUE(kGpuTemperature, NVML_TEMPERATURE_GPU);
 SAME_VALUE(kCorrectedErrors, NVML_MEMORY_ERROR_TYPE_CORRECTED);
 SAME_VALUE(kUncorrectedErrors, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
 SAME_VALUE(kVolatileCounter, NVML_VOLATILE_ECC);
-SAME_VALUE(kAdaArchitecture, NVML_DEVICE_ARCH_ADA);
+SAME_VALUE(kAmpereArchitecture, NVML_DEVICE_ARCH_AMPERE);
 SAME_VALUE(kXidEvents, nvmlEventTypeXidCriticalError);
 SAME_VALUE(kHeldByClockSetting, nvmlClocksEventReasonApplicationsClocksSetting);
 SAME_VALUE(kInsufficientSize, NVML_ERROR_INSUFFICIENT_SIZE);

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "device/sockets.hpp"
+
 namespace wattlap {
 namespace {
 
@@ -113,6 +115,14 @@ TEST(NamedCards, APartitionStandsForItsCard) {
 TEST(NamedCards, NumbersAreTrustedWhenThereIsNoList) {
   EXPECT_EQ(numbers_of(*named("5,1", {})), (Numbers{1, 5}));
   EXPECT_EQ(named("a1:00.0", {})->notices.at(0).code, "no_card_in_scope");
+}
+
+TEST(Sockets, WholeCardsInOneSlotStayApartWithoutUuids) {
+  const auto whole = [](unsigned function) {
+    return IdentityEntry{.partition = {static_cast<int>(function), PciAddress{0, 5, 0, function}},
+                         .partition_id = 0};
+  };
+  EXPECT_EQ(group_into_cards({whole(0), whole(1)}, {}).size(), 2U);
 }
 
 }  // namespace

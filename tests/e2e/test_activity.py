@@ -293,3 +293,10 @@ def test_a_folder_is_read_past_its_stale_cut_and_doubled_files():
     assert (result["devices"]["0"]["kernels"], list(result["devices"])) == (2, ["0", "1"])
     assert "old.trace.json" in message(result, "activity_stale")
     assert "empty.trace.json is cut short" in message(result, "activity_incomplete")
+
+
+def test_numbers_that_run_past_the_list_of_devices_place_none():
+    trace = write("t.json", kineto(*real_events((3, 4), device=1), *real_events((3, 4), device=2)))
+    found = as_json("activity", trace, "--report", save(round_report()))
+    assert "activity_unmatched" in codes(found)
+    assert not any(device and device["matched_by"] == "order" for device in found["devices"].values())

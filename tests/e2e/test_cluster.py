@@ -7,7 +7,17 @@ from pathlib import Path
 
 import pytest
 from cluster import HOST, private_network, slurm_node
-from harness import PATIENCE_SEC, WATTLAP, LiveRound, codes, execute, on_node, read_report, wattlap
+from harness import (
+    PATIENCE_SEC,
+    WATTLAP,
+    LiveRound,
+    codes,
+    execute,
+    on_node,
+    read_report,
+    wait_until,
+    wattlap,
+)
 
 RUN = [WATTLAP, "run", "--source", "sysfs", "--interval", "20ms", "-o", "gpu_power.%h.json", "--"]
 # Rank 0 leaves at once. The others do all the work, and begin it only when rank 0's command is gone.
@@ -131,3 +141,20 @@ def test_cards_that_rank_0_cannot_see_leave_no_total():
     report = read_report(*Path().glob("gpu_power*"))
     assert "cards_hidden" in codes(report)
     assert (report["unread_gpus"], report["total_power_w"], report["energy_j"]) == ([1], None, None)
+
+
+def has_socket(pid):
+    return any(fd.is_socket() for fd in Path(f"/proc/{pid}/fd").iterdir())
+
+
+def test_no_task_starts_where_the_first_is_refused(smi):
+    """Rank 0 finds no card, but only once the other has had the time to join."""
+    smi.behave("sample", "until [ -e joined ]; do sleep 0.01; done; exit 1")
+    words = [WATTLAP, "run", "--strict", "--", "touch", "ran"]
+    with subprocess.Popen(words, env=os.environ | task(0), stderr=subprocess.DEVNULL) as first:
+        wait_until(lambda: smi.calls("sample"))
+        with subprocess.Popen(words, env=os.environ | task(1), stderr=subprocess.PIPE, text=True) as other:
+            wait_until(lambda: has_socket(other.pid))
+            Path("joined").touch()
+            assert "not started" in other.communicate(timeout=PATIENCE_SEC)[1]
+    assert (first.returncode, other.returncode, Path("ran").exists()) == (125, 125, False)

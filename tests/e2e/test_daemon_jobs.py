@@ -263,3 +263,18 @@ def test_the_socket_group_keeps_other_users_out(as_user):
     assert "Permission denied" in as_user(daemon, ALICE, "job list", status=3)
     as_user(daemon, ALICE, "job list", groups=[OPERATORS])
     as_user(daemon, ALICE, "target clear", groups=[OPERATORS], status=2)
+
+
+def test_a_batch_scripts_repeated_masks_name_the_allocated_cards():
+    daemon = Daemon(gpus=4)
+    masks = dict.fromkeys(("SLURM_JOB_GPUS", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"), "2,3")
+    daemon.run("job start a", env=masks)
+    assert daemon.jobs()["a"]["gpus"] == [2, 3]
+
+
+def test_a_flag_beats_the_files_other_way_of_saying_it():
+    daemon = Daemon()
+    daemon.run("group create right --gpus 1")
+    Path("w.toml").write_text("gpus = [0]\njson = true")
+    rows = daemon.run("watch --config w.toml --group right --format csv -n 1").stdout.splitlines()
+    assert [row.split(",")[1] for row in rows] == ["gpu", "1"]

@@ -185,3 +185,9 @@ def test_a_borrowed_card_is_left_alone_until_its_borrower_is_killed(source):
     wait_until(lambda: daemon.targets("state") == ["held"] and not daemon.node.journals())
     daemon.run("target clear")
     assert daemon.node.each("power_cap_w") == [1100]
+
+
+def test_a_memory_limit_is_refused_on_a_card_in_determinism():
+    daemon = Daemon()
+    assert daemon.node.put("power_dpm_force_performance_level", "perf_determinism") == [None]
+    assert "could not be put back" in daemon.refusal("target set --gpus 0 --mclk-limit 1100")

@@ -195,6 +195,15 @@ def test_a_frozen_energy_counter_gives_way_to_the_samples():
     assert (card["energy_method"], card["energy_counter_j"]) == ("integrated", None)
 
 
+@pytest.mark.parametrize(("fault", "share_is_read"), [("frozen-energy", True), ("stall", False)])
+def test_counters_that_stand_still_between_the_edges_are_found_out(fault, share_is_read):
+    script = f"wattlap-sim set --fault {fault}:0@0.7-1.3; wattlap-sim load --duration 3"
+    report, _ = one_round("--gpus 1 --cap 700", "sysfs", script)
+    card = report["per_gpu"]["0"]
+    assert (card["energy_method"], card["energy_counter_j"]) == ("integrated", None)
+    assert (card["power_throttle_fraction"] is not None) == share_is_read
+
+
 @pytest.mark.parametrize("source", ["amd-smi", "sysfs"])
 def test_a_limit_on_the_whole_node_is_the_limiter(source):
     report = record("--gpus 2 --node-limit 1800", run=["--source", source])

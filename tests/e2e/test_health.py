@@ -328,3 +328,39 @@ def test_links_are_held_against_cards_outside_the_scope():
 
 def test_a_table_that_cannot_be_made_out_is_no_lost_card():
     assert health_of(node_for("sysfs", "--fault bad-table:0"), "sysfs")["status"] == "unknown"
+
+
+@pytest.mark.parametrize(("lost", "other"), [(0, 1), (1, 0)])
+def test_each_missing_card_is_judged_by_its_own_failure(lost, other):
+    node = node_for("sysfs", gpus=3)
+    script = f"wattlap-sim set --fault lost:{lost} --fault bad-table:{other}"
+    node.wattlap("run --source sysfs --health", "sh", "-c", script)
+    assert incidents(read_report()["health"]) == [(lost, "presence", "fail")]
+
+
+def test_a_sweep_on_a_failing_card_is_a_failure_and_no_bad_usage():
+    node = node_for("sysfs", "--state uncorrectable=1:1")
+    assert "uncorrectable" in node.refusal("sweep --health --power-cap 700,800 --output-dir out", status=1)
+
+
+def test_a_job_is_refused_on_a_node_that_lacks_a_card():
+    daemon = Daemon()
+    daemon.run("job start a --health --expect-gpus 3", status=1)
+    daemon.run("job start a --health", status=1, env={"WATTLAP_EXPECT_GPUS": "3"})
+    daemon.run("job start a --health --expect-gpus 2")
+
+
+def test_a_count_of_cards_that_nothing_checks_is_warned_of():
+    assert "without --health" in node_for("sysfs").wattlap("run --expect-gpus 8", "true").stderr
+
+
+def test_a_guests_links_are_not_believed():
+    health = health_of(node_for("amd-smi", "--guest --state links-down=1:0"), "amd-smi")
+    assert outcomes(health, "links_up") == [None, None]
+
+
+def test_diag_and_health_agree_on_what_the_driver_asks_for():
+    node = node_for("nvml", "--state recovery=3:0 --state recovery=1:1")
+    assert outcomes(health_of(node, "nvml"), "recovery") == ["warn", "fail"]
+    tests = json.loads(node.wattlap("diag -q --json").stdout)["tests"]
+    assert [each["status"] for each in tests if each["name"] == "driver"] == ["warn", "fail"]

@@ -192,3 +192,11 @@ def test_a_card_that_cannot_be_put_back_is_reported_and_keeps_its_journal():
 
 def test_with_no_card_nothing_is_run():
     assert "no card to set" in node_for("sysfs").refusal("run --source nvml --power-cap 700")
+
+
+def test_the_drivers_limit_stands_where_amd_smi_prints_the_top_clock(smi):
+    node = Node("--faces sysfs --sclk-limit 1500", gpus=1)
+    smi.answer("list", [{"gpu": 0, "bdf": "0000:05:00.0"}])
+    live = node.hold(f"--source amd-smi --amd-smi {smi.path}")
+    smi.await_samples()
+    assert live.finish()["per_gpu"]["0"]["sclk_max_mhz"] == 1500

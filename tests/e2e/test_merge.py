@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness import WATTLAP, codes, execute, message, on_node, read_report, wattlap
+from harness import WATTLAP, codes, execute, message, on_node, parse_report, read_report, wattlap
 from reports import as_json, hyperloom_report, make_report, save
 
 START = 1790000000.0
@@ -179,3 +179,13 @@ def test_nodes_that_asked_for_different_settings_merge_to_none(other):
         None,
         True,
     )
+
+
+def test_a_dash_is_stdout():
+    assert parse_report(wattlap("merge", node("a"), "-o", "-").stdout)["nodes"]
+    assert not Path("-").exists()
+
+
+def test_a_hard_link_is_the_same_node():
+    Path("again.json").hardlink_to(node("a"))
+    assert "the same file" in refusal("gpu_power.a.json", "again.json")

@@ -361,3 +361,14 @@ def test_a_blocked_driver_counts_as_lost():
 
 def test_a_stray_word_is_not_taken_for_a_command():
     assert "goes after --" in Daemon(start=False).refusal("policy add typo true --when pcie")
+
+
+def test_a_link_that_misses_a_read_has_no_new_errors():
+    daemon = Daemon("nvml", sim="--state link-hard-errors=5:0")
+    daemon.run("policy add links --when link")
+    for unread in (0, 1, 0):
+        daemon.node.set("--state", f"link-unread={unread}:0")
+        settle(daemon)
+    daemon.node.set("--state", "link-hard-errors=1:1")
+    await_events(daemon, "fired")
+    assert turns(daemon) == [("links", "fired", 1)]

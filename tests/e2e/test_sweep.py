@@ -213,3 +213,13 @@ def test_a_mistyped_command_leaves_nothing_in_the_way_of_the_right_one():
 
 def test_a_thousands_mark_in_a_list_is_refused():
     assert "thousands mark" in node_for("sysfs").refusal("sweep --output-dir out --power-cap 700,1,400", 2)
+
+
+def test_a_sweep_takes_presets_and_runs_table_of_a_file():
+    Path("mine.toml").write_text("[run]\nwork = { requests = 'out ([0-9]+)W' }")
+    Path("w.toml").write_text(
+        "[run]\ntag = { from = 'run' }\nrequire-marks = true\n[sweep]\nrequire-marks = false"
+    )
+    sweep(node_for("sysfs"), "--power-cap 700 --preset mine.toml --config w.toml")
+    report = read_report("out/gpu_power.700W.1.json")
+    assert (report["work"], report["tags"]) == ({"requests": 700}, {"from": "run"})

@@ -238,5 +238,21 @@ TEST(Windows, OnlyTheFirstThousandAreListedButAllAreSummed) {
   EXPECT_EQ(report.per_gpu.at(0).power_throttle_fraction, 0.1);
 }
 
+TEST(Heat, IsWarnedOfWhileItStillClimbs) {
+  const auto round_at = [](double degrees_per_sec) {
+    ScriptedRound round;
+    round.open(0);
+    for (int time = 0; time <= 60; ++time) {
+      CardSample sample = working(0, 700);
+      sample.hotspot_c = 50 + degrees_per_sec * time + 8 * (time % 2);
+      round.sample(time, {sample});
+    }
+    round.close(60);
+    return round;
+  };
+  EXPECT_THAT(round_at(0.25).message("still_warming"), HasSubstr("by up to 15 °C"));
+  EXPECT_FALSE(round_at(0.15).codes().contains("still_warming"));
+}
+
 }  // namespace
 }  // namespace wattlap

@@ -20,7 +20,7 @@ struct NamedState {
 constexpr std::uint64_t kMostCount = UINT32_MAX;
 constexpr std::uint64_t kMostPages = 10'000;
 
-constexpr std::array<NamedState, 18> kNamedStates{{
+constexpr std::array<NamedState, 19> kNamedStates{{
     {"pcie-replays", &Health::pcie_replays, 0, kMostCount},
     {"pcie-lanes", &Health::pcie_lanes, 1, kMostPcieLanes},
     {"pcie-gen", &Health::pcie_generation, 1, kPcieGigatransfers.size()},
@@ -33,6 +33,7 @@ constexpr std::array<NamedState, 18> kNamedStates{{
     {"links-down", &Health::links_down, 0, kNvLinks},
     {"link-soft-errors", &Health::link_soft_errors, 0, kMostCount},
     {"link-hard-errors", &Health::link_hard_errors, 0, kMostCount},
+    {"link-unread", &Health::link_unread, 0, 1},
     {"recovery", &Health::recovery, 0, 4},
     {"hotspot", &Health::hotspot_c, 0, UINT16_MAX},
     {"mem-temp", &Health::memory_c, 0, UINT16_MAX},

@@ -35,6 +35,7 @@ struct Health {
   std::uint64_t links_down = 0;
   std::uint64_t link_soft_errors = 0;
   std::uint64_t link_hard_errors = 0;
+  std::uint64_t link_unread = 0;
   std::uint64_t recovery = 0;
   std::uint64_t power_brake = 0;
 

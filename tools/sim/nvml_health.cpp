@@ -96,6 +96,7 @@ int nvmlDeviceGetNvLinkErrorCounter(NvmlHandle handle, unsigned link, unsigned k
     const std::array<std::uint64_t, 5> counts{card.health.link_hard_errors, 0, card.health.link_soft_errors,
                                               0, 0};
     if (link >= kNvLinks || kind >= counts.size()) return kInvalidArgument;
+    if (link == 0 && card.health.link_unread != 0) return kNotFound;
     *count = link == 0 ? counts.at(kind) : 0;
     return kOk;
   });

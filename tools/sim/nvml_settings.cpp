@@ -116,6 +116,15 @@ int nvmlDeviceResetMemoryLockedClocks(NvmlHandle handle) {
   });
 }
 
+/// Under the top clock as it leaves the factory, like an A100's.
+int nvmlDeviceGetDefaultApplicationsClock(NvmlHandle handle, int /*kind*/, unsigned* mhz) {
+  return give(handle, mhz, [](const Node&, const Card&) { return 1095; });
+}
+
+int nvmlDeviceGetApplicationsClock(NvmlHandle handle, int kind, unsigned* mhz) {
+  return nvmlDeviceGetDefaultApplicationsClock(handle, kind, mhz);
+}
+
 int nvmlDeviceGetCurrentClocksEventReasons(NvmlHandle handle, unsigned long long* reasons) {
   return give(handle, reasons, [](const Node&, const Card& card) {
     return (card.intensity > 0 ? 0 : 0x1) | (card.settings.locked ? 0x2 : 0) |

@@ -55,7 +55,7 @@ class SysfsDriver final : public Driver {
     cards_ = cards;
   }
 
-  void sample(Sample& sample, bool refresh, bool with_counters) override {
+  void sample(Sample& sample, bool refresh, bool /*with_counters*/) override {
     const bool after_edge = edge_passed_.exchange(false);
     for (Reader& reader : readers_) {
       if (refresh || reader.suspended) refresh_slow(reader);
@@ -66,9 +66,12 @@ class SysfsDriver final : public Driver {
         reader.suspended = true;
         fresh = false;
       }
-      if (!fresh) sample.card_error = fmt::format("card {}: {}", reader.device.number, fresh.error().message);
+      if (!fresh)
+        sample.failures.push_back(
+            {reader.device.number, fresh.error().message, fresh.error().cause == kTableNotUnderstood});
       if (!fresh || !*fresh) sample.cards.pop_back();
-      if (with_counters && fresh && !reader.suspended)
+      // They are in the same table, and cost nothing.
+      if (fresh && !reader.suspended)
         sample.counters.emplace_back(reader.device.number, reader.sample_table.counters());
     }
     if (readers_.size() != cards_.size()) fold_samples(cards_, sample.cards);

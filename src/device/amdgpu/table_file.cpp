@@ -43,7 +43,9 @@ Result<bool> TableFile::read() {
   }
   const auto verdict = table_.decode({bytes_.data(), static_cast<std::size_t>(count)});
   if (verdict == MetricsTable::Verdict::unknown_version && !ever_good_) return false;
-  if (verdict != MetricsTable::Verdict::good) return fail("its gpu_metrics table {}", describe(verdict));
+  if (verdict == MetricsTable::Verdict::too_short) return fail("its gpu_metrics table {}", describe(verdict));
+  if (verdict != MetricsTable::Verdict::good)
+    return fail(kTableNotUnderstood, "its gpu_metrics table {}", describe(verdict));
   ever_good_ = true;
   return true;
 }
@@ -118,10 +120,7 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> TableFile::snapshot_id() 
 }
 
 Duration TableFile::age() const {
-  timespec now{};
-  clock_gettime(CLOCK_BOOTTIME, &now);
-  const std::uint64_t now_ns =
-      static_cast<std::uint64_t>(now.tv_sec) * 1'000'000'000U + static_cast<std::uint64_t>(now.tv_nsec);
+  const auto now_ns = static_cast<std::uint64_t>(nanoseconds_on(CLOCK_BOOTTIME));
   const std::uint64_t cached_ns = now_ns - table_.get(Metric::system_clock_ns).value_or(now_ns);
   return kFirmwarePeriod + (cached_ns <= static_cast<std::uint64_t>(kLongestCached.count())
                                 ? Duration(cached_ns)

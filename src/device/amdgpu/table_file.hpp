@@ -11,6 +11,9 @@
 
 namespace wattlap::amdgpu {
 
+/// The cause of a failed read of a table that came whole.
+constexpr std::errc kTableNotUnderstood = std::errc::bad_message;
+
 /// One card's gpu_metrics, kept open. For one thread.
 class TableFile {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/amdgpu/controls.hpp"
+#include "device/amdsmi/level_names.hpp"
 #include "device/amdsmi/program.hpp"
 
 namespace wattlap::amdsmi {
@@ -37,8 +38,11 @@ class Changes {
     if (level == "auto") return run("reset", {"--clocks"});
     if (level == "perf_determinism" && wanted.sclk && wanted.sclk->most_mhz)
       return run("set", {"--perf-determinism", whole(*wanted.sclk->most_mhz)});
+    for (const LevelName& name : kLevelNames) {
+      if (level == name.driver) level = name.tool;
+    }
     for (char& letter : level) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-    return run("set", {"--perf-level", level == "PERF_DETERMINISM" ? "DETERMINISM" : level});
+    return run("set", {"--perf-level", level});
   }
 
   Result<void> set_limit(const char* clock, const char* end, std::optional<double> mhz) {

@@ -60,12 +60,15 @@ class AmdSmiHealth final : public HealthReader {
     auto pages = ask("bad-pages", {});
     auto links = ask("xgmi", {"--link-status"});
     if (described_.empty()) described_ = ask("static", {"--asic", "--bus", "--limit"}).get();
+    // A guest refuses --limit, and before ROCm 7.12 shows sound links as down.
+    const bool may_be_guest = described_.empty();
     const bool with_pcie = std::none_of(described_.begin(), described_.end(),
                                         [](const HealthEntry& each) { return pcie_is_slow(each.device_id); });
     auto metrics = with_pcie ? ask("metric", {"--ecc-blocks", "--pcie"}) : ask("metric", {"--ecc-blocks"});
 
     std::map<int, HealthReadings> readings;
-    for (const Entries& entries : {described_, metrics.get(), pages.get(), links.get()}) {
+    for (const Entries& entries :
+         {described_, metrics.get(), pages.get(), may_be_guest ? Entries() : links.get()}) {
       for (const HealthEntry& entry : entries) {
         const auto card = std::find_if(cards.begin(), cards.end(),
                                        [&](const Card& each) { return is_die_of(each, entry.gpu); });

@@ -1,6 +1,7 @@
 #include "device/amdsmi/limits_output.hpp"
 
 #include "device/amdsmi/field.hpp"
+#include "device/amdsmi/level_names.hpp"
 
 namespace wattlap::amdsmi {
 namespace {
@@ -11,7 +12,10 @@ std::optional<std::string> level_from(const std::optional<std::string>& text) {
   std::string level = to_lower(text.value_or("unknown"));
   if (level.starts_with(kPrefix)) level.erase(0, kPrefix.size());
   if (level == "unknown") return std::nullopt;
-  return level == "determinism" ? "perf_determinism" : level;
+  for (const LevelName& name : kLevelNames) {
+    if (level == name.tool) return std::string(name.driver);
+  }
+  return level;
 }
 
 LimitsEntry read_limits_entry(int number, const Field& entry) {

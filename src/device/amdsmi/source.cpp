@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "device/amdgpu/controls.hpp"
 #include "device/amdgpu/node_meter.hpp"
 #include "device/amdsmi/counter_reader.hpp"
 #include "device/amdsmi/program.hpp"
@@ -57,12 +58,37 @@ std::vector<Notice> notices_of(const Call<IdentityEntry>& listed, const Call<Ide
   return notices;
 }
 
+/// Older releases print the hardware's top clock in place of a limit, so a limit that is set comes from the
+/// driver.
+class DriverLimits {
+ public:
+  explicit DriverLimits(std::string sysfs_root) : root_(std::move(sysfs_root)) {}
+
+  std::map<int, double> read(const std::vector<Card>& cards) {
+    if (!driver_) driver_ = amdgpu::make_controls(root_).value_or(nullptr);
+    std::map<int, double> limits_mhz;
+    for (const Card& card : cards) {
+      const auto ref = CardRef::of(card);
+      if (!*driver_ || !ref) continue;
+      const Settings now = (*driver_)->read({*ref}, {.clocks = true}).front().value_or(CardState{}).settings;
+      if (now.clock_level == "manual" && now.sclk && now.sclk->most_mhz)
+        limits_mhz[card.number()] = *now.sclk->most_mhz;
+    }
+    return limits_mhz;
+  }
+
+ private:
+  std::string root_;
+  std::optional<std::unique_ptr<Controls>> driver_;  ///< Null where sysfs shows no card.
+};
+
 class AmdSmiSource final : public Source {
  public:
   explicit AmdSmiSource(const SourceOptions& options)
       : program_(options.amd_smi, options.query_timeout),
         sysfs_root_(options.sysfs_root),
         node_(std::make_shared<amdgpu::NodeMeter>(options.sysfs_root)),
+        limits_(std::make_shared<DriverLimits>(options.sysfs_root)),
         node_lane_(options.query_timeout) {}
 
   std::string_view name() const override { return "amd-smi"; }
@@ -114,8 +140,17 @@ class AmdSmiSource final : public Source {
   Result<void> read_sample(Sample& sample, const PollFlag& cancel) override {
     auto outcome = fold(call_for_sample(cancel), sample);
     // amd-smi does not tell of a limit on the whole node, so that comes from the driver.
-    const bool read = outcome && node_lane_.run([node = node_] { node->read(); }, cancel).has_value();
+    const auto limits_mhz = std::make_shared<std::map<int, double>>();
+    const auto ask_driver = [node = node_, limits = limits_, limits_mhz, cards = cards_] {
+      node->read();
+      *limits_mhz = limits->read(cards);
+    };
+    const bool read = outcome && node_lane_.run(ask_driver, cancel).has_value();
     sample.node = read ? node_->last() : NodeSample{.limited = sample.node.limited};
+    for (CardSample& card : sample.cards) {
+      if (read && card.sclk.limit_mhz && limits_mhz->contains(card.gpu))
+        card.sclk.limit_mhz = limits_mhz->at(card.gpu);
+    }
     return outcome;
   }
 
@@ -205,6 +240,7 @@ class AmdSmiSource final : public Source {
   bool ask_for_caps_ = true;
   std::atomic<bool> with_pcie_ = false;
   std::shared_ptr<amdgpu::NodeMeter> node_;
+  std::shared_ptr<DriverLimits> limits_;
   Lane node_lane_;
 };
 

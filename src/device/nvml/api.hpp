@@ -57,7 +57,7 @@ enum LinkCounter : int { kLinkReplays, kLinkRecoveries, kLinkFlitCrc, kLinkDataC
 constexpr int kCorrectedErrors = 0;
 constexpr int kUncorrectedErrors = 1;
 constexpr int kVolatileCounter = 0;
-constexpr unsigned kAdaArchitecture = 8;
+constexpr unsigned kAmpereArchitecture = 7;
 constexpr unsigned long long kXidEvents = 0x8;
 constexpr unsigned long long kHeldByClockSetting = 0x2;
 constexpr unsigned kLongestText = 96;
@@ -172,6 +172,7 @@ struct GpmQuery {
   X(memory_clocks, nvmlDeviceGetSupportedMemoryClocks, (Handle, unsigned*, unsigned*))              \
   X(graphics_clocks, nvmlDeviceGetSupportedGraphicsClocks, (Handle, unsigned, unsigned*, unsigned*)) \
   X(application_clock, nvmlDeviceGetApplicationsClock, (Handle, int, unsigned*))                    \
+  X(default_clock, nvmlDeviceGetDefaultApplicationsClock, (Handle, int, unsigned*))                 \
   X(clock_reasons, nvmlDeviceGetCurrentClocksEventReasons, (Handle, unsigned long long*))           \
   X(lock_clocks, nvmlDeviceSetGpuLockedClocks, (Handle, unsigned, unsigned))                        \
   X(unlock_clocks, nvmlDeviceResetGpuLockedClocks, (Handle))                                        \

@@ -105,10 +105,10 @@ class NvmlControls final : public Controls {
       return api_.graphics_clocks(device, whole(*state.mclk_mhz->most), count, clocks);
     });
     state.settings.mclk.emplace();
-    // Low application clocks explain a held clock, and we leave those alone.
+    // Application clocks that someone has set explain a held clock, and we leave those alone.
     const auto application = api_.application_clock.get<unsigned>(device, kGraphicsClock);
-    if (!api_.clock_is_held(device) ||
-        (application && application < api_.max_clock.get<unsigned>(device, kGraphicsClock)))
+    const auto factory = api_.default_clock.get<unsigned>(device, kGraphicsClock);
+    if (!api_.clock_may_be_held(device) || (application && factory && application != factory))
       state.settings.sclk.emplace();
   }
 

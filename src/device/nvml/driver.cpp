@@ -66,12 +66,12 @@ class NvmlDriver final : public Driver {
     const bool after_edge = edge_passed_.exchange(false);
     for (Gpu& gpu : gpus_) {
       if (after_edge) gpu.restart_activity();
-      if (with_counters)
+      if (with_counters || refresh)
         counters_of(gpu).map(
             [&](const Counters& counters) { sample.counters.emplace_back(gpu.number(), counters); });
       if (const auto read = gpu.sample(sample.cards.emplace_back(), sample.span.began, refresh); !read) {
         sample.cards.pop_back();
-        sample.card_error = fmt::format("card {}: {}", gpu.number(), read.error().message);
+        sample.failures.push_back({gpu.number(), read.error().message});
       }
     }
   }

@@ -51,8 +51,12 @@ Card Gpu::card() const {
 bool Gpu::power_lags() const {
   std::array<FieldValue, 2> fields{{{kPowerInstant}, {kPowerAverage}}};
   api_.read_fields(handle_, fields);
-  return !value_of(fields[0]) &&
-         (value_of(fields[1]) || api_.architecture.get<unsigned>(handle_) >= kAdaArchitecture);
+  if (value_of(fields[0])) return false;
+  // From Ampere on the older call averages, except on GA100, whose PCI device ids begin with 0x20.
+  const auto pci = api_.pci_info.get<PciInfo>(handle_);
+  const bool is_ga100 = pci && pci->device_id >> 24U == 0x20;
+  return value_of(fields[1]) ||
+         (api_.architecture.get<unsigned>(handle_) >= kAmpereArchitecture && !is_ga100);
 }
 
 std::optional<double> Gpu::read_temperature_c() const {
@@ -142,7 +146,7 @@ SlowReadings Gpu::read_slowly() const {
   SlowReadings slow{.power_cap_w = measured(api_.power_limit.get<unsigned>(handle_), 1e3),
                     .sclk_limit_mhz = sclk_lock_mhz_};
   // The top clock is the limit only while nothing holds the clock under it.
-  if (!sclk_lock_mhz_ && !api_.clock_is_held(handle_))
+  if (!sclk_lock_mhz_ && !api_.clock_may_be_held(handle_))
     slow.sclk_limit_mhz = measured(api_.max_clock.get<unsigned>(handle_, kGraphicsClock));
   const auto add = [&](Handle handle) {
     const auto memory = read_memory(handle);
@@ -172,6 +176,7 @@ std::optional<std::vector<ProcessUse>> Gpu::read_processes() const {
   for (Handle handle : instances_.empty() ? std::vector{handle_} : instances_) {
     unsigned count = kMostProcesses;
     if (api_.processes(handle, &count, found.data()) != kSuccess) continue;
+    if (api_.has_other_process_layout && count > 1) return std::nullopt;
     if (!processes) processes.emplace();
     for (const ProcessInfo& process : std::span(found).first(std::min(count, kMostProcesses))) {
       const auto pid = static_cast<int>(process.pid);

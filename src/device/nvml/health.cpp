@@ -54,8 +54,7 @@ class NvmlHealth final : public HealthReader {
         .slowdown_mem_c = limit(kMemoryThreshold)};
     add_memory(device, health);
     add_links(device, health);
-    constexpr std::array kRecoveries{"none", "a reset", "a reboot", "its peer traffic drained",
-                                     "to be drained and reset"};
+    constexpr std::array kRecoveries{"none", "a reset", "a reboot", kDrainPeers, "to be drained and reset"};
     std::array<FieldValue, 1> action{{{kRecoveryAction}}};
     api_.read_fields(device, action);
     if (const auto index = value_of(action[0]); index && *index < kRecoveries.size())
@@ -93,22 +92,31 @@ class NvmlHealth final : public HealthReader {
     }
   }
 
-  void add_links(Handle device, HealthReadings& health) const {
+  void add_links(Handle device, HealthReadings& health) {
+    auto& counts = link_errors_[device];
+    bool answered = false;
     for (unsigned link = 0; link < kMostLinks; ++link) {
       const auto up = api_.link_state.get<int>(device, link);
       if (!up) continue;
       health.links_up = health.links_up.value_or(0) + (*up != 0 ? 1 : 0);
       for (const int kind : {kLinkReplays, kLinkRecoveries, kLinkFlitCrc, kLinkDataCrc}) {
-        auto& total = kind >= kLinkFlitCrc ? health.link_soft_errors : health.link_hard_errors;
-        if (const auto count = api_.link_errors.get<unsigned long long>(device, link, kind))
-          total = total.value_or(0) + *count;
+        const auto count = api_.link_errors.get<unsigned long long>(device, link, kind);
+        if (count) counts[{link, kind}] = *count;
+        answered = answered || count;
       }
+    }
+    if (!answered) return;
+    // A counter that did not answer keeps its last count, or the sum would fall and then seem to rise.
+    for (const auto& [counter, count] : counts) {
+      auto& total = counter.second >= kLinkFlitCrc ? health.link_soft_errors : health.link_hard_errors;
+      total = total.value_or(0) + count;
     }
   }
 
   std::string path_;
   Api api_;
   std::map<Handle, std::pair<std::optional<bool>, Instant>> inforoms_;
+  std::map<Handle, std::map<std::pair<unsigned, int>, std::uint64_t>> link_errors_;  ///< By link and kind.
 };
 
 }  // namespace

@@ -8,6 +8,15 @@
 #include "base/text.hpp"
 
 namespace wattlap::nvml {
+namespace {
+
+std::pair<int, int> version_of(std::string_view driver_version) {
+  const auto parts = split(driver_version, '.');
+  return {parse_integer<int>(parts[0]).value_or(0),
+          parts.size() > 1 ? parse_integer<int>(parts[1]).value_or(0) : 0};
+}
+
+}  // namespace
 
 Result<Api> Api::open(const std::string& path) {
   void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
@@ -19,12 +28,16 @@ Result<Api> Api::open(const std::string& path) {
 #define WATTLAP_RESOLVE(member, symbol, parameters) resolve(api.member.address, #symbol);
   WATTLAP_NVML_FUNCTIONS(WATTLAP_RESOLVE)
 #undef WATTLAP_RESOLVE
+  if (!api.clock_reasons.address)
+    resolve(api.clock_reasons.address, "nvmlDeviceGetCurrentClocksThrottleReasons");
   resolve(api.error_string, "nvmlErrorString");
   if (!api.init.address) return fail("'{}' is not NVML: it has no nvmlInit_v2", path);
   if (const Code code = api.init(); code != kSuccess) {
     return fail("NVML cannot start: {}; is the NVIDIA driver loaded, and of the library's version?",
                 api.describe(code));
   }
+  const auto version = version_of(api.driver_version.text().value_or(""));
+  api.has_other_process_layout = version.first == 535 && version.second < 104;
   return api;
 }
 
@@ -79,9 +92,7 @@ std::optional<std::uint64_t> value_of(const FieldValue& field) {
 }
 
 std::optional<std::pair<unsigned, unsigned>> hardware_slowdown_fields(std::string_view driver_version) {
-  const auto parts = split(driver_version, '.');
-  const std::pair version{parse_integer<int>(parts[0]).value_or(0),
-                          parts.size() > 1 ? parse_integer<int>(parts[1]).value_or(0) : 0};
+  const auto version = version_of(driver_version);
   if (version >= std::pair{580, 82}) return std::pair{kHardwareThermalViolation, kPowerBrakeViolation};
   if (version >= std::pair{575, 0} && version <= std::pair{580, 65})
     return std::pair{kEarlierHardwareThermalViolation, kEarlierPowerBrakeViolation};

@@ -47,14 +47,16 @@ struct Api {
   WATTLAP_NVML_FUNCTIONS(WATTLAP_DECLARE)
 #undef WATTLAP_DECLARE
   const char* (*error_string)(Code) = nullptr;
+  bool has_other_process_layout = false;  ///< Early 535 drivers write larger entries.
 
   std::string describe(Code code) const;
 
   Result<Handle> find(const CardRef& card) const;
 
-  /// By a lock, which cannot itself be read, or by application clocks.
-  bool clock_is_held(Handle device) const {
-    return (clock_reasons.get<unsigned long long>(device).value_or(0) & kHeldByClockSetting) != 0;
+  /// By a lock, which cannot itself be read, or by application clocks. A card that will not say may be.
+  bool clock_may_be_held(Handle device) const {
+    return (clock_reasons.get<unsigned long long>(device).value_or(kHeldByClockSetting) &
+            kHeldByClockSetting) != 0;
   }
 
   /// Asks for every field at once. Each then has its own code.

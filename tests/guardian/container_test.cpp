@@ -1,4 +1,4 @@
-#include "guardian/state_folder.hpp"
+#include "guardian/container.hpp"
 
 #include <gtest/gtest.h>
 
