@@ -41,6 +41,7 @@ endfunction()
 # Our programs look for it in lib/wattlap, beside their own folder.
 function(wattlap_guest_library target)
   target_compile_options(${target} PRIVATE -fno-sanitize=all)
-  set_target_properties(${target} PROPERTIES LINK_OPTIONS "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/wattlap)
+  set_target_properties(${target} PROPERTIES LINK_OPTIONS "${wattlap_runtime_options}"
+                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/wattlap)
   install(TARGETS ${target} LIBRARY DESTINATION lib/wattlap)
 endfunction()

@@ -18,6 +18,8 @@ constexpr Duration kGovernorPeriod = 20ms;
 constexpr std::int64_t kStepsToWarmUp = 10;
 constexpr double kBlindShareToWarnOf = 0.05;
 
+}  // namespace
+
 /// How far steps have strayed from the period, in bounded memory.
 class PeriodErrors {
  public:
@@ -45,8 +47,6 @@ class PeriodErrors {
   std::int64_t total_ = 0;
   Duration worst_{};
 };
-
-}  // namespace
 
 /// All that the thread uses, since one that is stuck in a driver outlives its governor.
 struct Governor::Loop {

@@ -59,9 +59,9 @@ void write_training(JsonWriter& out, const CpuModel& model) {
 }
 
 /// Null if it is absent, or if `object` is no object.
-const json& member_of(const json& object, const std::string& name) {
+const json& member_of(const json& object, std::string_view name) {
   static const json absent;
-  const auto found = object.find(name);
+  const auto found = object.find(std::string(name));
   return found == object.end() ? absent : *found;
 }
 

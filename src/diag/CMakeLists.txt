@@ -12,4 +12,4 @@ target_compile_definitions(wattlap-load PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_link_libraries(wattlap-load PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 # It hosts a runtime and its compiler, whose leaks and signal stacks a sanitizer would report as ours.
 target_compile_options(wattlap-load PRIVATE -fno-sanitize=all)
-set_property(TARGET wattlap-load PROPERTY LINK_OPTIONS "")
+set_property(TARGET wattlap-load PROPERTY LINK_OPTIONS "${wattlap_runtime_options}")

@@ -235,6 +235,7 @@ def test_a_file_of_format_1_loads_and_a_removal_lasts():
         "name": "hot", "condition": "temperature", "above": 90.0, "for_sec": 0.0, "within_sec": 60.0,
         "clear_after_sec": 5.0, "gpus": null, "lower_cap_w": 700.0, "command": ["/bin/true"],
         "diag_level": null, "timeout_sec": 30.0, "firing_on": []}]}""")
+    (daemon.state / "policies.json").chmod(0o644)
     daemon.start()
     assert [event["succeeded"] for event in await_events(daemon, "action", 2)] == [True, True]
     assert (firing_on(daemon), daemon.node.each("power_cap_w")) == ({"hot": [1]}, [1100, 700])

@@ -71,7 +71,8 @@ void change_state(Health& health, const NamedState& state, bool adds, std::strin
 
 std::vector<std::uint64_t> Health::pages(PageState state) const {
   const auto index = static_cast<std::size_t>(state);
-  std::vector<std::uint64_t> numbers(std::array{retired_pages, pending_pages, failed_pages}.at(index));
+  const std::array counts{retired_pages, pending_pages, failed_pages};
+  std::vector<std::uint64_t> numbers(counts.at(index));
   std::iota(numbers.begin(), numbers.end(), 0x10000 * (index + 1));
   return numbers;
 }
