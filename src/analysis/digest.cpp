@@ -130,6 +130,12 @@ std::map<std::string, double> Digest::work() const {
   return counts;
 }
 
+const Warning* Digest::doubt(std::string_view code) const {
+  const auto found =
+      std::find_if(doubts.begin(), doubts.end(), [&](const Warning& each) { return each.code == code; });
+  return found == doubts.end() ? nullptr : &*found;
+}
+
 Digest digest_of(const Report& report, std::string path) {
   Digest digest{.path = std::move(path),
                 .label = report.label,
@@ -158,6 +164,11 @@ Digest digest_of(const Report& report, std::string path) {
   add_cards(report, digest);
   if (report.health && report.health->status == "warn")
     digest.health_warning = first_incident(*report.health);
+  for (const Warning& warning : report.warnings) {
+    if (std::count(kDoubtCodes.begin(), kDoubtCodes.end(), warning.code) > 0 &&
+        digest.doubt(warning.code) == nullptr)
+      digest.doubts.push_back(warning);
+  }
   digest.hold_options = hold_options_of(report);
   if (report.governor) {
     // Its clock limit moves, so what makes such rounds repeats is the top that it was given, and phi.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
@@ -30,6 +31,10 @@ constexpr const char* kJoulesPer = "joules_per.";
 constexpr const char* kLatency = "latency_ms.";
 }  // namespace metric
 
+/// The warnings that leave a round's figures standing, and that whoever reads those must hear.
+constexpr std::array<std::string_view, 4> kDoubtCodes{"failed_requests", "length_mismatch", "energy_mismatch",
+                                                      "still_warming"};
+
 /// Why a round's figures must not be used.
 struct Defect {
   std::string code;  ///< Such as "aborted" or "unread". Its warning's code is "round_" and this.
@@ -45,6 +50,7 @@ struct Digest {
   std::map<std::string, std::string> tags;
   std::optional<Defect> defect;
   std::optional<std::string> health_warning;  ///< The first incident of a round whose cards did not fail.
+  std::vector<Warning> doubts;                ///< The first of its warnings with each of `kDoubtCodes`.
   std::string start;  ///< Where and when it began; empty if the report does not say exactly.
 
   Figure power_cap_w;  ///< These two only if all serving cards agree.
@@ -63,6 +69,7 @@ struct Digest {
 
   Figure metric(const std::string& name) const;
   std::map<std::string, double> work() const;
+  const Warning* doubt(std::string_view code) const;
 };
 
 Digest digest_of(const Report& report, std::string path);

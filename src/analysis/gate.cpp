@@ -7,6 +7,7 @@
 #include "base/numbers.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "report/warnings.hpp"
 #include "report/wording.hpp"
 
 namespace wattlap {
@@ -51,6 +52,41 @@ Check throttle_check(const CardReport& card, double limit) {
   return check;
 }
 
+Check energy_check(const Report& report, double limit) {
+  const Quantity energy{"the energy", " J"};
+  Check check =
+      against_limit("max-energy-j", energy, report.energy_j > 0.0 ? report.energy_j : std::nullopt, limit);
+  if (!check.value || !has_warning(report, "energy_mismatch")) return check;
+  double sampled_j = 0;
+  for (const int gpu : report.serving_gpus.value_or(std::vector<int>())) {
+    const auto card = report.per_gpu.find(gpu);
+    if (card == report.per_gpu.end()) return check;
+    sampled_j += card->second.energy_integrated_j.value_or(card->second.energy_j.value_or(0));
+  }
+  if ((sampled_j <= limit) == (*check.value <= limit)) return check;
+  check.status = Judgement::unknown;
+  check.message = fmt::format("the counters give {} and the samples {}, on either side of the limit of {}",
+                              energy.spell(*check.value), energy.spell(sampled_j), energy.spell(limit));
+  return check;
+}
+
+Check latency_check(const Report& report, const std::string& name, double limit) {
+  const auto found = report.latency_ms.find(name);
+  Check check = against_limit("max-latency", {"the latency " + name, " ms"},
+                              found == report.latency_ms.end() ? Figure() : found->second, limit);
+  check.subject = name;
+  if (check.status == Judgement::pass && has_warning(report, "failed_requests")) {
+    check.status = Judgement::unknown;
+    check.message += ", but it leaves out the requests that failed";
+  }
+  if (found != report.latency_ms.end() || report.latency_ms.empty()) return check;
+  std::vector<std::string> known;
+  known.reserve(report.latency_ms.size());
+  for (const auto& entry : report.latency_ms) known.push_back(entry.first);
+  check.message += "; the report has " + shortened(join(known, ", "), 200);
+  return check;
+}
+
 template <typename CheckCard>
 void for_each_serving_card(const Report& report, std::vector<Check>& checks, CheckCard check_card) {
   const std::vector<int> serving = report.serving_gpus.value_or(std::vector<int>());
@@ -85,16 +121,9 @@ void add_absolute_checks(const Report& report, const Limits& limits, std::vector
                            *limits.min_sclk_mhz, Side::at_least);
     });
   }
-  if (limits.max_energy_j)
-    checks.push_back(against_limit("max-energy-j", {"the energy", " J"},
-                                   report.energy_j > 0.0 ? report.energy_j : std::nullopt,
-                                   *limits.max_energy_j));
-  for (const auto& [name, limit] : limits.max_latency_ms) {
-    const auto found = report.latency_ms.find(name);
-    checks.push_back(against_limit("max-latency", {"the latency " + name, " ms"},
-                                   found == report.latency_ms.end() ? Figure() : found->second, limit));
-    checks.back().subject = name;
-  }
+  if (limits.max_energy_j) checks.push_back(energy_check(report, *limits.max_energy_j));
+  for (const auto& [name, limit] : limits.max_latency_ms)
+    checks.push_back(latency_check(report, name, limit));
 }
 
 /// The kind of work that the round shares with its baseline; nothing if either counts none at all.

@@ -63,6 +63,22 @@ std::optional<std::string> kinds_of_work(const Digest& round) {
   return kinds.empty() ? "none" : join(kinds, " and ");
 }
 
+void repeat_doubt(std::string_view code, const std::vector<const Repeats*>& groups,
+                  std::vector<Warning>& warnings) {
+  std::string first;
+  std::size_t rounds = 0;
+  for (const Repeats* group : groups) {
+    for (const Digest* round : group->rounds) {
+      const Warning* doubt = round->doubt(code);
+      if (doubt == nullptr || rounds++ > 0) continue;
+      first = fmt::format("in {}, {}{}", round->path.empty() ? group->name : round->path,
+                          doubt->gpu ? fmt::format("on card {} ", *doubt->gpu) : "", doubt->message);
+    }
+  }
+  if (rounds > 1) first += fmt::format(" (and likewise in {})", counted(rounds - 1, "other round"));
+  if (rounds > 0) warnings.push_back({std::string(code), {}, first});
+}
+
 }  // namespace
 
 void warn_of_unlike_rounds(const std::vector<const Repeats*>& groups, std::vector<Warning>& warnings) {
@@ -79,6 +95,7 @@ void warn_of_unlike_rounds(const std::vector<const Repeats*>& groups, std::vecto
       groups, "different_source", "source", [](const Digest& round) { return round.source; }, warnings);
   warn_if_differs(groups, "different_work", "the work that they count", kinds_of_work, warnings);
   warn_if_work_differs(groups, warnings);
+  for (const std::string_view code : kDoubtCodes) repeat_doubt(code, groups, warnings);
   for (const Repeats* group : groups) {
     const auto sick = std::find_if(group->rounds.begin(), group->rounds.end(),
                                    [](const Digest* round) { return round->health_warning; });

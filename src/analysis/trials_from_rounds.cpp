@@ -16,6 +16,8 @@ Trial trial_of(const Digest& round) {
               .energy_j = round.metric(metric::kEnergy),
               .time_s = round.metric(metric::kTime),
               .work = round.work()};
+  // Its latencies are those of the requests that got through.
+  if (round.doubt("failed_requests") != nullptr) return trial;
   const std::string_view prefix = metric::kLatency;
   for (const auto& [name, ms] : round.metrics) {
     if (name.starts_with(prefix)) trial.latency_ms[name.substr(prefix.size())] = ms;
@@ -51,8 +53,8 @@ Result<Recommendation> recommend_from_rounds(const std::vector<Digest>& rounds,
   }
   auto recommendation = recommend_from_trials(std::move(trials), options, swept);
   for (const Warning& warning : unlike) {
-    if (recommendation && (warning.code == "different_source" || warning.code == "health_warning"))
-      recommendation->warnings.push_back(warning);
+    // The trials judge the work for themselves.
+    if (recommendation && warning.code != "different_work") recommendation->warnings.push_back(warning);
   }
   const SettingResult* best = recommendation ? recommendation->best() : nullptr;
   for (const Digest& round : rounds) {

@@ -28,6 +28,13 @@ std::optional<double> parse_number(std::string_view text) {
 Result<double> parse_quantity(std::string_view text, std::string_view unit) {
   auto value = number_in(to_lower(text), to_lower(unit));
   if (!value) value = number_in(text, "");
+  // As our tables print them.
+  const auto try_multiple = [&](std::string_view of, std::string_view name, double factor) {
+    if (const auto many = value || unit != of ? std::nullopt : number_in(text, name)) value = *many * factor;
+  };
+  try_multiple("J", "kJ", 1e3);
+  try_multiple("J", "MJ", 1e6);
+  try_multiple("ms", "s", 1e3);
   if (!value || *value <= 0) return fail("'{}' is not a number above 0, such as 700 or 700{}", text, unit);
   return *value;
 }

@@ -148,14 +148,13 @@ Result<void> set_option(const Option& option, std::vector<std::string> values, c
   return {};
 }
 
-/// Where two options are ways to say one thing, a flag or variable for either beats the file's word on the
-/// other.
+/// Where two options are ways to say one thing, a flag for either beats the file's word on the other.
 ConfigValues without_overruled(ConfigValues config, const Typed& typed, const CommandSpec& command) {
   const std::map<std::string, std::string> rivals{
       {"gpus", "group"}, {"json", "format"}, {"efficient-clock", "const-config"}, {"phi", "agent-policy"}};
   for (std::size_t index = 0; index < command.options.size(); ++index) {
     const Option& option = command.options[index];
-    if (typed.values[index].empty() && !variable(option.variable)) continue;
+    if (typed.values[index].empty()) continue;
     for (const auto& [one, other] : rivals) {
       if (option.key() == one) config.erase(other);
       if (option.key() == other) config.erase(one);

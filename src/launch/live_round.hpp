@@ -33,7 +33,6 @@ class LiveRound {
   LiveRound(const RunOptions& options, const SignalInbox& signals, Source& source, Scope scope,
             Channels channels, RoundParts parts);
 
-  const Scope& scope() const { return context_.scope; }
   std::string socket_variable() const;
 
   Result<void> begin(Startup startup);

@@ -41,9 +41,12 @@ void LiveRound::check_lengths(Report& report, const RoundTally& tally) {
     cause = options_.markers.trims() ? "this source's readings are too coarse, or too old, to trim it by"
                                      : "with no marker for its start it cannot be trimmed";
   }
-  add_warning(report, "length_mismatch", {},
-              fmt::format("a window lasted {:.2f} s, but the benchmark reports {:.2f} s; {}",
-                          worst.window_sec, worst.reported_sec, cause));
+  const bool could_be_trimmed =
+      worst.window_sec > worst.reported_sec && options_.markers.trims() && !source_.is_direct();
+  add_warning(
+      report, "length_mismatch", {},
+      fmt::format("a window lasted {:.2f} s, but the benchmark reports {:.2f} s; {}{}", worst.window_sec,
+                  worst.reported_sec, cause, could_be_trimmed ? "; use --source sysfs" : ""));
 }
 
 Report LiveRound::report_of(const RoundTally& tally, bool checkpoint) {

@@ -46,7 +46,13 @@ Result<RoundOutcome> run_round(RunOptions options, const SignalInbox& signals, c
   auto channels = Channels::open(options);
   if (!channels) return failure_of(channels);
   if (step && step->local_rank == 0) channels->tasks = TaskGroup::lead(*step);
-  if (const auto ready = prepare_parts(parts, options); !ready) return failure_of(ready);
+  const auto turn_others_away = [&] {
+    if (channels->tasks && options.has_conditions) channels->tasks->turn_away(signals);
+  };
+  if (const auto ready = prepare_parts(parts, options); !ready) {
+    turn_others_away();
+    return failure_of(ready);
+  }
 
   // Finding the cards can take long enough to be killed in. Only a card's name can still get the round
   // refused.
@@ -63,6 +69,9 @@ Result<RoundOutcome> run_round(RunOptions options, const SignalInbox& signals, c
       {.edge = !options.starts_in_boot(), .trial_sample = options.strict, .status = true, .choose = choose},
       signals);
   auto scope = scope_of_round(options, startup.inventory);
+  const auto unreadable =
+      scope && options.strict && !interrupted_by ? why_no_card_is_readable(startup, *scope) : std::nullopt;
+  if (!scope || unreadable) turn_others_away();
   if (!scope) return failure_of(scope);
 
   LiveRound round(options, signals, *source, std::move(*scope), std::move(*channels), parts);
@@ -70,9 +79,8 @@ Result<RoundOutcome> run_round(RunOptions options, const SignalInbox& signals, c
     return round.abandon(signal_name(*interrupted_by) + " came before the round began",
                          ExitStatus::from_signal(*interrupted_by));
   }
-  if (const auto reason = options.strict ? why_no_card_is_readable(startup, round.scope()) : std::nullopt) {
-    return round.abandon("--strict: no card can be read: " + *reason, {.code = kRefusedToRun});
-  }
+  if (unreadable)
+    return round.abandon("--strict: no card can be read: " + *unreadable, {.code = kRefusedToRun});
 
   if (options.command.empty()) {
     log::note("recording; to send marks, set " + round.socket_variable());

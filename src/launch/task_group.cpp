@@ -38,6 +38,17 @@ std::optional<LineSocket> find_leader(const JobStep& step) {
   return std::nullopt;
 }
 
+Result<std::string> await_round(LineSocket& leader, Instant deadline, const SignalInbox& signals) {
+  while (signals.pause_until(Instant{}) && Clock::now() < deadline) {
+    auto line = leader.poll_line();
+    if (!line) return failure_of(line);
+    if (*line) return std::move(**line);
+    std::array<pollfd, 2> watched{{{leader.fd(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};
+    poll(watched.data(), watched.size(), poll_timeout_ms(deadline));
+  }
+  return fail("it did not answer");
+}
+
 Ending follow_own_task(Command& command, OutputWatch& output, const SignalInbox& signals) {
   for (bool impatient = false;;) {
     std::vector<pollfd> watched{{signals.fd(), POLLIN, 0}};
@@ -99,6 +110,13 @@ bool TaskGroup::hear(Member& member, const std::string& mark_socket) {
   return false;
 }
 
+void TaskGroup::turn_away(const SignalInbox& signals) {
+  const Instant deadline = Clock::now() + kTimeToJoin;
+  while (others_expected_ > 0 && Clock::now() < deadline && signals.pause_until(Clock::now() + 5ms)) {
+    while (others_expected_ > 0 && accept_from(listener_)) --others_expected_;
+  }
+}
+
 std::size_t TaskGroup::unaccounted_for() const {
   return members_.size() + others_expected_ - std::min(others_expected_, masks_.size());
 }
@@ -122,8 +140,9 @@ std::optional<ExitStatus> run_as_member(const JobStep& step, const RunOptions& o
   leader->send_line(json_line(masks_in(own_environment())));
   // The answer comes once the round has begun. Checking and setting the cards can take a while.
   const Duration preparing = options.has_conditions ? std::chrono::minutes(2) : Duration::zero();
-  const auto mark_socket =
-      leader->await_line(Clock::now() + 3 * options.source.query_timeout + kTimeToJoin + preparing);
+  const auto mark_socket = await_round(
+      *leader, Clock::now() + 3 * options.source.query_timeout + kTimeToJoin + preparing, signals);
+  if (const auto signal = signals.asked_to_stop_by()) return ExitStatus::from_signal(*signal);
   if (!mark_socket && options.has_conditions) {
     log::error("this task is not started, because local rank 0 did not begin a round: " +
                mark_socket.error().message);

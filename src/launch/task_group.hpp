@@ -27,6 +27,10 @@ class TaskGroup {
   /// Lets tasks in, telling them where to send their marks, and notes those that end.
   void serve(const std::string& mark_socket);
 
+  /// For a round that is refused: waits for the others to come and find it so, or they would start on their
+  /// own.
+  void turn_away(const SignalInbox& signals);
+
   /// Once our own task has ended: until when the round should go on for the others. Nothing if it is over.
   std::optional<Instant> wait_after(const Ending& own, Instant own_end) const;
 

@@ -27,17 +27,20 @@ class StallWatch {
   struct Reading {
     Instant at;
     std::uint64_t energy_uj = 0;
-    std::optional<std::uint64_t> throttle_count;
+    /// The time that the throttle counters have counted. Without ticks of their own, only that under the cap.
+    std::optional<double> throttle_sec;
   };
 
   double standstill_sec() const { return to_seconds(last_->at - first_->at); }
-  bool throttle_stood_too() const { return last_->throttle_count == first_->throttle_count; }
-  void add_loss(double seconds, Losses& losses) const;
+  void judge_step(const Reading& now);
+  void add_loss(double seconds, const Reading& end, Losses& losses) const;
 
   std::optional<Reading> first_;  ///< The first and the last to show the present energy count.
   std::optional<Reading> last_;
   std::optional<double> latest_w_;
-  std::optional<double> least_w_;  ///< Since `first_`.
+  std::optional<double> least_lately_w_;  ///< Since `first_`.
+  std::optional<double> least_w_;
+  int readings_ = 0;
   bool moves_in_steps_ = false;
   Losses losses_;
 };

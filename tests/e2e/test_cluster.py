@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import subprocess
 from pathlib import Path
 
@@ -148,13 +149,23 @@ def has_socket(pid):
 
 
 def test_no_task_starts_where_the_first_is_refused(smi):
-    """Rank 0 finds no card, but only once the other has had the time to join."""
-    smi.behave("sample", "until [ -e joined ]; do sleep 0.01; done; exit 1")
+    smi.behave("sample", "touch refused; exit 1")
     words = [WATTLAP, "run", "--strict", "--", "touch", "ran"]
     with subprocess.Popen(words, env=os.environ | task(0), stderr=subprocess.DEVNULL) as first:
-        wait_until(lambda: smi.calls("sample"))
-        with subprocess.Popen(words, env=os.environ | task(1), stderr=subprocess.PIPE, text=True) as other:
+        wait_until(Path("refused").exists)
+        late = execute(*words, env=task(1))
+    assert "not started" in late.stderr
+    assert (first.returncode, late.returncode, Path("ran").exists()) == (125, 125, False)
+
+
+def test_a_task_that_is_stopped_while_it_waits_starts_nothing(smi):
+    smi.behave("list", "until [ -e done ]; do sleep 0.01; done")
+    words = [WATTLAP, "run", "--", "touch"]
+    with subprocess.Popen([*words, "first"], env=os.environ | task(0), stderr=subprocess.DEVNULL) as first:
+        wait_until(lambda: smi.calls("list"))
+        with subprocess.Popen([*words, "ran"], env=os.environ | task(1)) as other:
             wait_until(lambda: has_socket(other.pid))
-            Path("joined").touch()
-            assert "not started" in other.communicate(timeout=PATIENCE_SEC)[1]
-    assert (first.returncode, other.returncode, Path("ran").exists()) == (125, 125, False)
+            other.terminate()
+        first.terminate()
+        Path("done").touch()
+    assert (other.returncode, Path("ran").exists()) == (-signal.SIGTERM, False)

@@ -21,17 +21,19 @@ Counted stalled(int from_ms, int to_ms) {
 }
 
 /// Ten seconds of a card that is always throttled, at 700 W.
-ScriptedRound round_with(const Counted& energy_ms, const Counted& throttle_ms, bool host_ticks = false) {
+ScriptedRound round_with(const Counted& energy_ms, const Counted& throttle_ms, bool host_ticks = false,
+                         int interval_ms = 10) {
   const auto counters = [&](int ms) {
     const auto count = [](int value) { return static_cast<std::uint64_t>(value) + 1000; };
-    Counters read = ticks(count(host_ticks ? ms : throttle_ms(ms)), count(throttle_ms(ms)));
-    read.step_ticks = host_ticks ? 100 : 0;
+    const std::uint64_t tick = host_ticks ? 1'000'000 : 1;
+    Counters read = ticks(tick * count(host_ticks ? ms : throttle_ms(ms)), tick * count(throttle_ms(ms)));
+    read.step_ticks = host_ticks ? 100 * tick : 0;
     read.energy_uj = 700'000 * count(energy_ms(ms));
     return read;
   };
   ScriptedRound round;
   round.open(0, {{0, counters(0)}});
-  for (int ms = 0; ms < 10'000; ms += 10) {
+  for (int ms = 0; ms < 10'000; ms += interval_ms) {
     round.recorder.on_sample(
         {.span = {at(ms / 1e3), at(ms / 1e3)}, .cards = {working(0, 700)}, .counters = {{0, counters(ms)}}});
   }
@@ -64,6 +66,14 @@ TEST(Stall, ThrottleCountersThatStoodWithItAreUnread) {
     EXPECT_EQ(round.card().energy_j, 7000);
     EXPECT_EQ(round.card().power_throttle_fraction, std::nullopt);
     EXPECT_TRUE(round.codes().contains("throttle_unread"));
+  }
+}
+
+TEST(Stall, IsFoundThoughNoTwoReadingsAreAlike) {
+  for (const bool host_ticks : {false, true}) {
+    const CardReport card = round_with(stalled(4200, 5800), stalled(4200, 5800), host_ticks, 1000).card();
+    EXPECT_EQ(card.energy_j, 7000);
+    EXPECT_EQ(card.power_throttle_fraction, std::nullopt);
   }
 }
 

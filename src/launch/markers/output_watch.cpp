@@ -12,6 +12,9 @@
 namespace wattlap {
 namespace {
 
+/// A count of this name is no work. Not every client prints it.
+constexpr std::string_view kFailedRequests = "failed_requests";
+
 using Kind = Pattern::Kind;
 
 constexpr Duration kLogLookInterval = std::chrono::milliseconds(10);
@@ -109,7 +112,8 @@ struct OutputWatch::Findings {
         caught.empty() ? 1.0 : caught_number(pattern.kind == Kind::latency ? caught.back() : caught.front());
     if (pattern.kind == Kind::work && !number) not_counts.insert(pattern.name);
     if (!number) return;
-    if (pattern.kind == Kind::work) results.work[pattern.name] += *number;
+    if (pattern.kind == Kind::work)
+      (pattern.name == kFailedRequests ? results.failed_requests : results.work[pattern.name]) += *number;
     if (pattern.kind == Kind::latency && caught.size() > 1) {
       caught.pop_back();
       std::string name = to_lower(first_characters(join(caught, "_"), 100));
@@ -174,9 +178,7 @@ struct OutputWatch::Findings {
     // The file has the same counts as the output, and more digits.
     for (const auto& [kind, amount] : saved->work) results.work[kind] = amount;
     for (const auto& [name, ms] : saved->latency_ms) results.latency_ms[name] = ms;
-    if (saved->failed_requests > 0)
-      warn_once("failed_requests",
-                fmt::format("the client says that {} requests failed", saved->failed_requests));
+    results.failed_requests = std::max(results.failed_requests, saved->failed_requests);
     const bool trims = recording != nullptr && results.durations_sec.empty() &&
                        saved->durations_sec.size() == windows.size();
     for (std::size_t index = 0; trims && index < windows.size(); ++index)
@@ -272,12 +274,15 @@ void OutputWatch::add_warnings(Report& report) const {
       add_warning(report, "marker_unmatched", {},
                   fmt::format("the marker for {} never matched: {}", pattern.name, pattern.text));
     }
-    if (pattern.kind == Kind::work && !report.work.contains(pattern.name) &&
-        told.insert(pattern.name).second) {
+    if (pattern.kind == Kind::work && pattern.name != kFailedRequests &&
+        !report.work.contains(pattern.name) && told.insert(pattern.name).second) {
       add_warning(report, "work_unmatched", {},
                   fmt::format("no count of {} was found by: {}", pattern.name, pattern.text));
     }
   }
+  if (const double failed = findings_->results.failed_requests; failed > 0)
+    add_warning(report, "failed_requests", {},
+                fmt::format("the client says that {} requests failed", failed));
 }
 
 }  // namespace wattlap
