@@ -1,5 +1,7 @@
 #include "round/counter_sum.hpp"
 
+#include <algorithm>
+
 namespace wattlap {
 namespace {
 
@@ -22,13 +24,16 @@ Count rise(Count change) {
 
 CounterChange::Pace pace_of(Count ticks, std::optional<double> usual_per_sec, double least_sec,
                             double most_sec) {
-  constexpr double kShortestToJudgeSec = 2;
+  constexpr double kShortestToJudgeSec = 0.1;
+  constexpr double kStalestTableSec = 0.1;
   constexpr double kTolerance = 0.05;
   if (!ticks || !usual_per_sec || least_sec < kShortestToJudgeSec) return CounterChange::Pace::unknown;
   const double counted_sec = static_cast<double>(*ticks) / *usual_per_sec;
-  if (counted_sec < least_sec * (1 - kTolerance)) return CounterChange::Pace::too_few_ticks;
-  return counted_sec <= most_sec * (1 + kTolerance) ? CounterChange::Pace::usual
-                                                    : CounterChange::Pace::unknown;
+  if (least_sec - counted_sec > std::max(kTolerance * least_sec, kStalestTableSec))
+    return CounterChange::Pace::too_few_ticks;
+  return counted_sec >= least_sec * (1 - kTolerance) && counted_sec <= most_sec * (1 + kTolerance)
+             ? CounterChange::Pace::usual
+             : CounterChange::Pace::unknown;
 }
 
 }  // namespace

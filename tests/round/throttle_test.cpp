@@ -82,6 +82,13 @@ TEST(ThrottleShare, AStallInMidWindowShowsAgainstACardThatKeptTime) {
   EXPECT_EQ(pair.card(0).power_throttle_fraction, 0);
   EXPECT_EQ(pair.card(1).power_throttle_fraction, std::nullopt);
 
+  ScriptedRound brief;
+  brief.open(0, {{0, usual(0)}, {1, usual(0)}, {2, usual(0)}});
+  brief.sample(0.2, {working(0, 700), working(1, 700), working(2, 700)});
+  brief.close(0.5, {{0, usual(500)}, {1, usual(350)}, {2, usual(450)}});
+  EXPECT_EQ(brief.card(1).power_throttle_fraction, std::nullopt);
+  EXPECT_EQ(brief.card(2).power_throttle_fraction, 0);
+
   ScriptedRound alone;
   alone.window({{0, usual(0)}}, {{0, usual(2000)}});
   EXPECT_TRUE(alone.codes().contains("ticks_too_few"));

@@ -129,7 +129,9 @@ def wrong_figures(
         "avg_power_w": (0.95 * (watts - edges * (watts - IDLE_W)), 1.05 * watts),
     }
     if clock := true["sclk_mean_mhz"]:
-        allowed["sclk_mean_mhz"] = (0.93 * clock, 1.07 * clock)
+        # An idle AMD card is asleep and left out of the mean; an idle NVIDIA card is not.
+        idle_share = edges if report["source"] == "nvml" else 0
+        allowed["sclk_mean_mhz"] = (0.93 * clock * (1 - idle_share), 1.07 * clock)
     for name, (low, high) in allowed.items():
         if card[name] is not None and not low <= card[name] <= high:
             yield f"{name} is {card[name]}, not {low:.1f} to {high:.1f}"

@@ -91,13 +91,14 @@ class SysfsDriver final : public Driver {
       if (!has_table)
         edge.error = fmt::format("card {}: {}", reader.device.number, has_table.error().message);
       if (!has_table || !*has_table) continue;
-      if (has_stalled(reader)) {
+      const Duration standing = time_standing(reader);
+      if (standing > kLongestStandingAtEdge) {
         edge.error =
             fmt::format("card {}: its firmware has stopped updating gpu_metrics", reader.device.number);
         continue;
       }
       edge.counters[reader.device.number] = reader.edge_table.counters();
-      edge.span.began = std::min(edge.span.began, Clock::now() - reader.edge_table.age());
+      edge.span.began = std::min(edge.span.began, Clock::now() - std::max(standing, reader.edge_table.age()));
     }
     edge.span.ended = Clock::now();
   }
@@ -127,10 +128,11 @@ class SysfsDriver final : public Driver {
   }
 
  private:
-  static bool has_stalled(const Reader& reader) {
+  /// For how long the samples have seen the snapshot that the edge has just read.
+  static Duration time_standing(const Reader& reader) {
     const auto snapshot = reader.edge_table.snapshot_id();
-    return snapshot && snapshot->first + snapshot->second == reader.latest_stamp &&
-           Clock::now() - reader.snapshot_seen.load() > kLongestStandingAtEdge;
+    const bool is_known = snapshot && snapshot->first + snapshot->second == reader.latest_stamp;
+    return is_known ? Clock::now() - reader.snapshot_seen.load() : Duration::zero();
   }
 
   static void refresh_slow(Reader& reader) {

@@ -64,11 +64,9 @@ class NvmlDriver final : public Driver {
 
   void sample(Sample& sample, bool refresh, bool with_counters) override {
     const bool after_edge = edge_passed_.exchange(false);
+    if (with_counters || refresh || sample.span.began >= counters_due_) add_counters(sample);
     for (Gpu& gpu : gpus_) {
       if (after_edge) gpu.restart_activity();
-      if (with_counters || refresh)
-        counters_of(gpu).map(
-            [&](const Counters& counters) { sample.counters.emplace_back(gpu.number(), counters); });
       if (const auto read = gpu.sample(sample.cards.emplace_back(), sample.span.began, refresh); !read) {
         sample.cards.pop_back();
         sample.failures.push_back({gpu.number(), read.error().message});
@@ -112,6 +110,17 @@ class NvmlDriver final : public Driver {
   }
 
  private:
+  /// Unasked, they show stalls. A driver may take milliseconds over them, so they get a small share of the
+  /// time.
+  void add_counters(Sample& sample) {
+    constexpr int kTimesItsCostBetweenReads = 100;
+    const Instant began = Clock::now();
+    for (const Gpu& gpu : gpus_)
+      counters_of(gpu).map(
+          [&](const Counters& counters) { sample.counters.emplace_back(gpu.number(), counters); });
+    counters_due_ = began + kTimesItsCostBetweenReads * (Clock::now() - began);
+  }
+
   Result<Counters> counters_of(const Gpu& gpu) const {
     auto counters = gpu.read_counters(slowdown_fields_);
     if (counters)
@@ -169,6 +178,7 @@ class NvmlDriver final : public Driver {
   std::list<Gpu> gpus_;
   std::optional<std::pair<unsigned, unsigned>> slowdown_fields_;
   Duration step_{};
+  Instant counters_due_;
   std::atomic<bool> edge_passed_ = false;
   EventSet events_ = nullptr;
   std::map<Handle, Xids> xids_;
