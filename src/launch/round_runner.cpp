@@ -32,6 +32,26 @@ void write_placeholder(const RunOptions& options, const OutputFile& file) {
   const auto ignored = Publisher::write_first(file, report);
 }
 
+void turn_others_away(Channels& channels, const RunOptions& options, const SignalInbox& signals) {
+  if (channels.tasks && options.has_conditions) channels.tasks->turn_away(signals);
+}
+
+Result<RoundOutcome> follow_subject(LiveRound& round, Startup startup, const RunOptions& options,
+                                    Attachment& attachment) {
+  if (options.command.empty()) {
+    log::note("recording; to send marks, set " + round.socket_variable());
+    if (const auto begun = round.begin(std::move(startup)); !begun) return failure_of(begun);
+    if (options.duration) attachment.limit_to(*options.duration);
+    return round.follow(attachment);
+  }
+  Command command;
+  if (const auto begun = round.begin(std::move(startup)); !begun) return failure_of(begun);
+  if (const auto started = round.start(command); !started) {
+    return round.abandon(started.error().message, *command.ending()->status);
+  }
+  return round.follow(command);
+}
+
 }  // namespace
 
 Result<RoundOutcome> run_round(RunOptions options, const SignalInbox& signals, const RoundParts& parts) {
@@ -46,11 +66,8 @@ Result<RoundOutcome> run_round(RunOptions options, const SignalInbox& signals, c
   auto channels = Channels::open(options);
   if (!channels) return failure_of(channels);
   if (step && step->local_rank == 0) channels->tasks = TaskGroup::lead(*step);
-  const auto turn_others_away = [&] {
-    if (channels->tasks && options.has_conditions) channels->tasks->turn_away(signals);
-  };
   if (const auto ready = prepare_parts(parts, options); !ready) {
-    turn_others_away();
+    turn_others_away(*channels, options, signals);
     return failure_of(ready);
   }
 
@@ -71,7 +88,7 @@ Result<RoundOutcome> run_round(RunOptions options, const SignalInbox& signals, c
   auto scope = scope_of_round(options, startup.inventory);
   const auto unreadable =
       scope && options.strict && !interrupted_by ? why_no_card_is_readable(startup, *scope) : std::nullopt;
-  if (!scope || unreadable) turn_others_away();
+  if (!scope || unreadable) turn_others_away(*channels, options, signals);
   if (!scope) return failure_of(scope);
 
   LiveRound round(options, signals, *source, std::move(*scope), std::move(*channels), parts);
@@ -82,18 +99,7 @@ Result<RoundOutcome> run_round(RunOptions options, const SignalInbox& signals, c
   if (unreadable)
     return round.abandon("--strict: no card can be read: " + *unreadable, {.code = kRefusedToRun});
 
-  if (options.command.empty()) {
-    log::note("recording; to send marks, set " + round.socket_variable());
-    if (const auto begun = round.begin(std::move(startup)); !begun) return failure_of(begun);
-    if (options.duration) attachment->limit_to(*options.duration);
-    return round.follow(*attachment);
-  }
-  Command command;
-  if (const auto begun = round.begin(std::move(startup)); !begun) return failure_of(begun);
-  if (const auto started = round.start(command); !started) {
-    return round.abandon(started.error().message, *command.ending()->status);
-  }
-  return round.follow(command);
+  return follow_subject(round, std::move(startup), options, *attachment);
 }
 
 }  // namespace wattlap
