@@ -86,6 +86,7 @@ void read_decode_record(benchmark::State& state) {
   Sample sample;
   const auto take = [&](bool refresh) {
     sample.cards.clear();
+    sample.counters.clear();
     sample.span.began = Clock::now();
     driver->sample(sample, refresh, false);
     sample.span.ended = Clock::now();
