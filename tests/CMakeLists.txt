@@ -28,11 +28,14 @@ add_executable(unit_tests
   device/nvml_test.cpp
   device/selection_test.cpp
   guardian/container_test.cpp
+  launch/lines_test.cpp
   round/figures_test.cpp
-  round/recorder_property_test.cpp
+  round/ownership_test.cpp
+  round/round_state_property_test.cpp
+  round/round_state_test.cpp
   round/sequencer_test.cpp
-  round/stall_test.cpp
-  round/throttle_test.cpp)
+  round/throttle_test.cpp
+  telemetry/counter_track_test.cpp)
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(unit_tests PRIVATE wattlap_activity wattlap_control wattlap_cpu GTest::gmock GTest::gtest_main rapidcheck
                                          nlohmann_json::nlohmann_json)

@@ -4,63 +4,50 @@
 
 #include "analysis/sample_rows.hpp"
 #include "base/numbers.hpp"
+#include "telemetry/integral.hpp"
 
 namespace wattlap {
 namespace {
 
 constexpr std::int64_t kFewestSamplesInSpan = 3;
 
-struct PowerAt {
-  double time_sec = 0;
-  double watts = 0;
+struct Span {
+  Instant start;
+  Instant stop;
+  WindowActivityReport* target = nullptr;
 };
 
-/// Power is taken as a straight line between samples, and as level before the first and after the last.
-class SpanEnergy {
- public:
-  SpanEnergy(double start_sec, double stop_sec, WindowActivityReport& target)
-      : start_sec_(start_sec), stop_sec_(stop_sec), target_(&target) {}
-
-  double start_sec() const { return start_sec_; }
-  double stop_sec() const { return stop_sec_; }
-
-  void add(PowerAt from, PowerAt to) {
-    const double begin = std::max(from.time_sec, start_sec_);
-    const double end = std::min(to.time_sec, stop_sec_);
-    if (end <= begin) return;
-    const double slope = (to.watts - from.watts) / (to.time_sec - from.time_sec);
-    joules_ += (end - begin) * (from.watts + slope * ((begin + end) / 2 - from.time_sec));
-    longest_gap_sec_ = std::max(longest_gap_sec_, to.time_sec - from.time_sec);
-    if (to.time_sec < stop_sec_) ++samples_;
-  }
-
-  void publish(double longest_gap_allowed_sec) const {
-    if (samples_ >= kFewestSamplesInSpan && longest_gap_sec_ <= longest_gap_allowed_sec)
-      target_->energy_j = round_to(joules_, 3);
-  }
-
- private:
-  double start_sec_;
-  double stop_sec_;
-  WindowActivityReport* target_;
-  double joules_ = 0;
-  double longest_gap_sec_ = 0;
-  std::int64_t samples_ = 0;
-};
+Instant into_round(double seconds) {
+  return Instant{} + from_seconds(seconds);
+}
 
 struct CardEnergy {
-  std::vector<SpanEnergy> spans;
+  std::vector<Span> spans;
   std::size_t first_open = 0;
-  std::optional<PowerAt> last;
+  SampleHistory power;
   std::int64_t measured_samples = 0;
 
-  void add(PowerAt next) {
-    if (last && next.time_sec <= last->time_sec) return;
-    const PowerAt from = last.value_or(PowerAt{0, next.watts});
-    while (first_open < spans.size() && spans[first_open].stop_sec() <= from.time_sec) ++first_open;
-    for (std::size_t at = first_open; at < spans.size() && spans[at].start_sec() < next.time_sec; ++at)
-      spans[at].add(from, next);
-    last = next;
+  /// Gives the spans that end before `time` their energy.
+  void settle(Instant time) {
+    for (; first_open < spans.size() && spans[first_open].stop < time; ++first_open) {
+      const Span& span = spans[first_open];
+      const auto joules = power.between(span.start, span.stop);
+      if (!joules || joules->samples < kFewestSamplesInSpan || joules->unread_sec > 0) continue;
+      // The trace shows the card at work up to both ends, so only the samples inside bound its power.
+      const Bounded inside = power.between(span.start, span.stop, Duration::zero())->sum;
+      const double value = joules->sum.value;
+      if (Bounded{std::min(inside.low, value), value, std::max(inside.high, value)}.is_within(
+              tolerance::kEnergy))
+        span.target->energy_j = round_to(value, 3);
+    }
+  }
+
+  void add(Instant time, double watts, Duration longest_gap) {
+    power.add(time, watts, longest_gap);
+    settle(time);
+    const Instant start = first_open < spans.size() ? std::min(time, spans[first_open].start) : time;
+    power.merge_between(start, time);
+    power.forget_before(start);
   }
 };
 
@@ -72,8 +59,9 @@ std::map<int, CardEnergy> spans_by_card(const Report& report, ActivityReport& ac
       WindowActivityReport& work = device->windows[index];
       const WindowReport& window = report.windows[index];
       if (!work.busy_ns) continue;
-      cards[*device->gpu].spans.emplace_back(window.start_sec + *work.lead_in_sec,
-                                             window.start_sec + window.time_sec - *work.tail_sec, work);
+      cards[*device->gpu].spans.push_back({into_round(window.start_sec + *work.lead_in_sec),
+                                           into_round(window.start_sec + window.time_sec - *work.tail_sec),
+                                           &work});
     }
   }
   return cards;
@@ -94,21 +82,23 @@ Result<void> add_busy_energy(const std::string& samples_path, const Report& repo
                              ActivityReport& activity) {
   std::map<int, CardEnergy> cards = spans_by_card(report, activity);
   if (cards.empty()) return {};
+  const Duration longest_gap = from_seconds(longest_sample_gap_sec(report.interval_sec.value_or(0)));
   auto read = read_sample_rows(samples_path, [&](const SampleRow& row) {
     const auto card = cards.find(row.gpu);
     if (card == cards.end() || !(row.power_w > 0.0)) return;
-    card->second.add({row.time_sec, *row.power_w});
+    card->second.add(into_round(row.time_sec), *row.power_w, longest_gap);
     if (row.phase == Phase::measured) ++card->second.measured_samples;
   });
-  if (!read) return read;
   for (auto& [gpu, card] : cards) {
-    if (!samples_match(report, gpu, card.measured_samples))
-      return fail("{} does not hold the samples that the report counts", samples_path);
+    card.settle(Instant::max());
+    if (read && !samples_match(report, gpu, card.measured_samples))
+      read = fail("{} does not hold the samples that the report counts", samples_path);
   }
-  for (auto& [gpu, card] : cards) {
-    if (card.last) card.add({card.spans.back().stop_sec(), card.last->watts});
-    for (const SpanEnergy& span : card.spans)
-      span.publish(longest_sample_gap_sec(report.interval_sec.value_or(0)));
+  if (!read) {
+    for (const auto& [gpu, card] : cards) {
+      for (const Span& span : card.spans) span.target->energy_j.reset();
+    }
+    return read;
   }
   for (auto& [key, device] : activity.devices) {
     if (device && device->gpu && device->busy_ns) device->energy_j = summed_energy(*device);

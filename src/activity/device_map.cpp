@@ -10,7 +10,8 @@ namespace {
 
 bool is_same_device(const TraceDevice& a, const TraceDevice& b) {
   if (a.uuid || b.uuid) return a.uuid == b.uuid;
-  if (a.origin != b.origin) return false;
+  // Numbers and addresses repeat from host to host, and each host writes a folder of its own.
+  if (a.origin != b.origin || a.folder != b.folder) return false;
   return a.address && b.address ? a.address == b.address : a.key == b.key;
 }
 
@@ -81,7 +82,6 @@ std::deque<TraceDevice> gather_devices(std::deque<TraceInput>& inputs) {
     if (!same->address) same->address = device.address;
     move_records(device.records, same->records);
     move_records(device.profiled, same->profiled);
-    same->folders.merge(device.folders);
   };
   for (TraceInput& input : inputs) {
     for (Trace& trace : input.traces) std::for_each(trace.devices.begin(), trace.devices.end(), add);
@@ -98,7 +98,7 @@ Result<std::vector<std::optional<CardMatch>>> match_cards(const std::deque<Trace
       std::any_of(report.per_gpu.begin(), report.per_gpu.end(),
                   [](const auto& entry) { return entry.second.bdf || entry.second.uuid; });
   std::vector<std::optional<CardMatch>> matches;
-  std::map<int, std::set<std::string>> claims;
+  std::map<int, std::set<std::pair<std::string, FileIdentity>>> claims;
   for (const TraceDevice& device : devices) {
     if (choices.contains(device.key)) {
       matches.emplace_back(CardMatch{choices.at(device.key), "option"});
@@ -107,7 +107,7 @@ Result<std::vector<std::optional<CardMatch>>> match_cards(const std::deque<Trace
     } else {
       matches.push_back(match_by_guess(device, devices.size() == 1, report));
     }
-    if (matches.back()) claims[matches.back()->gpu].insert(device.origin);
+    if (matches.back()) claims[matches.back()->gpu].emplace(device.origin, device.folder);
   }
   // Numbers and addresses repeat from node to node, so one card cannot be that of several origins.
   for (std::size_t index = 0; index < matches.size(); ++index) {

@@ -52,40 +52,31 @@ ActivityFindings describe_traces(const std::deque<TraceInput>& inputs) {
   return found;
 }
 
-void warn_of_joins(const std::deque<TraceDevice>& devices, std::vector<Warning>& warnings) {
-  for (const TraceDevice& device : devices) {
-    if (device.folders.size() < 2 || device.uuid) continue;
-    warnings.push_back(make_warning(
-        "activity_origin_assumed", {},
-        fmt::format("device {} of {} folders is taken to be one device; read each host's traces on their own",
-                    device.key, device.folders.size())));
-  }
-}
-
-/// Like nodes have their cards at the same addresses.
-void warn_of_host(const std::string& origin, int gpu, const Report& report, std::vector<Warning>& warnings) {
-  if (origin.empty() || !report.host || split(origin, '.').front() == split(*report.host, '.').front())
-    return;
-  warnings.push_back(make_warning(
-      "activity_origin_assumed", gpu,
-      fmt::format(
-          "its trace lies in '{}', a folder that rocprofv3 names after the host, but the round ran on {}",
-          valid_utf8(origin), *report.host)));
+std::optional<Warning> doubt_about_match(const TraceDevice& device, const CardMatch& card,
+                                         const Report& report) {
+  const auto unmatched = [&](std::string_view code, const std::string& why) {
+    return make_warning(
+        code, {},
+        fmt::format("the trace's device {} is given to no card, because {}; if it is card {}, say so with "
+                    "'wattlap activity --device {}={}'",
+                    device.key, why, card.gpu, device.key, card.gpu));
+  };
+  if (card.by == "order")
+    return unmatched("activity_order_assumed",
+                     "the trace only numbers it, and a runtime's order often differs from the cards'");
+  // Like nodes have their cards at the same addresses.
+  const std::string& origin = device.origin;
+  if (card.by != "address" || origin.empty() || !report.host ||
+      split(origin, '.').front() == split(*report.host, '.').front())
+    return std::nullopt;
+  return unmatched(
+      "activity_origin_assumed",
+      fmt::format("it lies in '{}', a folder that rocprofv3 names after the host, and the round ran on {}",
+                  valid_utf8(origin), *report.host));
 }
 
 void warn_of_device(const std::string& key, const DeviceActivityReport& device, const Report& report,
                     std::vector<Warning>& warnings) {
-  if (!device.gpu) {
-    warnings.push_back(make_warning("activity_unmatched", {},
-                                    fmt::format("the trace's {} could not be matched to a card of the round; "
-                                                "'wattlap activity --device KEY=GPU' can say which it is",
-                                                key)));
-  } else if (device.matched_by == "order") {
-    warnings.push_back(
-        make_warning("activity_order_assumed", device.gpu,
-                     "the trace only numbers its devices, so they are taken to be in the cards' "
-                     "order; if a mask reordered them, use --device KEY=GPU"));
-  }
   const auto worst =
       std::max_element(device.windows.begin(), device.windows.end(),
                        [](const auto& a, const auto& b) { return a.overrun_sec < b.overrun_sec; });

@@ -65,6 +65,7 @@ std::optional<DeviceActivityReport> totals_of(const BusyTime& busy, const std::v
 /// The devices that are one card, or one device that is none of the round's.
 struct RoundDevice {
   std::optional<CardMatch> card;
+  std::optional<int> guess;  ///< The serving card at its place in the order.
   std::vector<std::string> keys;
   WorkRecords records;
   WorkRecords profiled;
@@ -74,18 +75,28 @@ Result<std::map<std::string, RoundDevice>> devices_by_card(std::deque<TraceInput
                                                            const Report& report, const DeviceChoices& choices,
                                                            std::vector<Warning>& warnings) {
   std::deque<TraceDevice> devices = gather_devices(inputs);
-  warn_of_joins(devices, warnings);
   const auto matches = match_cards(devices, report, choices);
   if (!matches) return failure_of(matches);
   std::map<std::string, RoundDevice> by_card;
   for (std::size_t index = 0; index < devices.size(); ++index) {
-    const auto& card = (*matches)[index];
+    std::optional<CardMatch> card = (*matches)[index];
+    const auto guess = card && card->by == "order" ? std::optional(card->gpu) : std::nullopt;
+    if (auto doubt = card ? doubt_about_match(devices[index], *card, report) : std::nullopt) {
+      warnings.push_back(std::move(*doubt));
+      card.reset();
+    } else if (!card) {
+      warnings.push_back(
+          make_warning("activity_unmatched", {},
+                       fmt::format("the trace's device {} could not be matched to a card of the round; "
+                                   "'wattlap activity --device KEY=GPU' can say which it is",
+                                   devices[index].key)));
+    }
     RoundDevice& device = by_card[card ? std::to_string(card->gpu) : "device " + devices[index].key];
     device.card = card;
+    device.guess = guess;
     device.keys.push_back(devices[index].key);
     move_records(devices[index].records, device.records);
     move_records(devices[index].profiled, device.profiled);
-    if (card && card->by == "address") warn_of_host(devices[index].origin, card->gpu, report, warnings);
   }
   return by_card;
 }
@@ -144,11 +155,15 @@ void withhold_totals(const Report& report, ActivityFindings& found) {
                                report.windows.size(), *report.windows_total)));
 }
 
-void add_share_of_serving(const Report& report, ActivityFindings& found) {
+/// `guessed` are the keys of devices that are some serving card each. Their mean is the same whichever is
+/// which.
+void add_share_of_serving(const Report& report, const std::map<int, std::string>& guessed,
+                          ActivityFindings& found) {
   const std::vector<int> serving = report.serving_gpus.value_or(std::vector<int>());
   Figure sum = serving.empty() || !report.unread_gpus.empty() ? Figure() : 0.0;
   for (const int gpu : serving) {
-    const auto& device = found.activity.devices[std::to_string(gpu)];
+    const auto& device =
+        found.activity.devices[guessed.contains(gpu) ? guessed.at(gpu) : std::to_string(gpu)];
     sum = sum && device && device->busy_fraction ? Figure(*sum + *device->busy_fraction) : Figure();
     if (device) continue;
     found.warnings.push_back(make_warning(
@@ -165,7 +180,7 @@ void add_energy(const Report& report, const std::string& report_path, ActivityFi
     found.warnings.push_back(
         make_warning("activity_energy_unread", device->gpu,
                      "its energy while at work is null, because " +
-                         (added ? "the work of a window spans fewer than three samples, or a gap in them"
+                         (added ? "the samples in a window's work are too few to pin it down, or have a gap"
                                 : added.error().message)));
   }
 }
@@ -187,7 +202,6 @@ Result<ActivityFindings> activity_of(std::deque<TraceInput> inputs) {
   found.activity.clock = name_of(*clocks.begin());
   const std::vector<NsSpan> all_time{{0, kLatestTraceNs + 1}};
   std::deque<TraceDevice> devices = gather_devices(inputs);
-  warn_of_joins(devices, found.warnings);
   for (TraceDevice& source : devices) {
     auto& device = found.activity.devices[source.key] =
         totals_of(BusyTime(std::move(source.records), all_time), all_time);
@@ -219,13 +233,15 @@ Result<ActivityFindings> activity_in_round(std::deque<TraceInput> inputs, const 
   auto devices = devices_by_card(inputs, report, choices, found.warnings);
   if (!devices) return failure_of(devices);
   for (const auto& [gpu, card] : report.per_gpu) found.activity.devices[std::to_string(gpu)] = std::nullopt;
+  std::map<int, std::string> guessed;
   for (auto& [key, source] : *devices) {
+    if (source.guess) guessed[*source.guess] = key;
     add_round_device(key, source, *round, found);
     if (const auto& device = found.activity.devices[key])
       warn_of_device(key, *device, report, found.warnings);
   }
   if (report.windows_total > std::ssize(report.windows)) withhold_totals(report, found);
-  add_share_of_serving(report, found);
+  add_share_of_serving(report, guessed, found);
   if (report.samples_file) add_energy(report, report_path, found);
   return found;
 }

@@ -54,8 +54,8 @@ struct TraceDevice {
   /// Its place among the devices that the process saw, and how many those were.
   std::optional<std::pair<std::size_t, std::size_t>> place;
   WorkRecords records;
-  WorkRecords profiled;            ///< When the profiler ran, if it says so. Outside that, nothing is known.
-  std::set<FileIdentity> folders;  ///< Of the files that it came from.
+  WorkRecords profiled;  ///< When the profiler ran, if it says so. Outside that, nothing is known.
+  FileIdentity folder;   ///< Of the files that it came from.
 };
 
 enum class TraceClock {

@@ -84,7 +84,7 @@ Result<Trace> read_trace(const std::string& path, ReadingBudget& budget) {
   auto trace = read_by_kind(path, budget);
   if (!trace) return fail("{}: {}", path, trace.error().message);
   for (TraceDevice& device : trace->devices)
-    device.folders = {identity_of(path_beside(path, ".")).value_or(FileIdentity())};
+    device.folder = identity_of(path_beside(path, ".")).value_or(FileIdentity());
   return trace;
 }
 

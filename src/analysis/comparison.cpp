@@ -12,7 +12,6 @@
 namespace wattlap {
 namespace {
 
-constexpr double kBoundsTooWideToTrust = 0.05;
 constexpr std::size_t kMostNamesListed = 12;
 
 std::optional<SlowestCard> slowest_card(const std::vector<const Digest*>& rounds) {
@@ -80,14 +79,14 @@ void warn_of_weak_figures(const Group& group, std::vector<Warning>& warnings) {
                                     join(partial, ", "))});
   }
   const auto wide = std::find_if(rounds.begin(), rounds.end(), [](const Digest* round) {
-    return round->widest_bounds && round->widest_bounds->width() > kBoundsTooWideToTrust;
+    return round->widest_bounds && !pins_share(*round->widest_bounds);
   });
   if (wide != rounds.end()) {
     warnings.push_back(
         {"wide_bounds",
          {},
          fmt::format(
-             "{}: the round was short for its source, so a true throttle share may be anywhere from {} to {}",
+             "{}: the round was short for its source, so its throttle share is unread; it lies from {} to {}",
              group.name(), wording::percent((*wide)->widest_bounds->low),
              wording::percent((*wide)->widest_bounds->high))});
   }

@@ -59,8 +59,7 @@ std::string hold_options_of(const Report& report) {
   if (applied.sclk_limit_mhz)
     options.push_back(fmt::format("--sclk-limit {:g}", applied.sclk_limit_mhz->asked));
   if (const auto& governor = report.governor) {
-    options.push_back(
-        fmt::format("--source {} --govern --phi {:g}", report.source.value_or("auto"), governor->phi));
+    options.push_back(fmt::format("--govern --phi {:g}", governor->phi));
     // Below a phi of 0.5 the range starts above the efficient clock, and at 0 that plays no part.
     const double kept = std::min(2 * governor->phi, 1.0);
     if (kept > 0 && governor->resolved_max_mhz && governor->resolved_range_mhz)
@@ -75,9 +74,11 @@ void add_cards(const Report& report, Digest& digest) {
   if (report.serving_gpus) digest.card_count = cards.size();
   digest.power_cap_w = agreed(all_of_them(cards, &CardReport::power_cap_w));
   digest.sclk_max_mhz = agreed(all_of_them(cards, &CardReport::sclk_max_mhz));
-  digest.least_throttle = lowest(all_of_them(cards, &CardReport::power_throttle_fraction));
-  if (const Figure share = highest(all_of_them(cards, &CardReport::power_throttle_fraction)))
-    digest.metrics[metric::kThrottle] = *share;
+  std::vector<double> shares = all_of_them(cards, &CardReport::power_throttle_fraction);
+  if (!std::all_of(cards.begin(), cards.end(), [](const CardReport* card) { return pinned_share(*card); }))
+    shares.clear();
+  digest.least_throttle = lowest(shares);
+  if (const Figure share = highest(shares)) digest.metrics[metric::kThrottle] = *share;
   if (const Figure share = highest(all_of_them(cards, &CardReport::thermal_throttle_fraction)))
     digest.metrics[metric::kThermal] = *share;
 
@@ -141,7 +142,7 @@ Digest digest_of(const Report& report, std::string path) {
                 .label = report.label,
                 .tags = report.tags,
                 .defect = defect_of(report),
-                .source = report.source};
+                .source = report.source == "amd-smi" || report.source == "sysfs" ? "amdgpu" : report.source};
   if (digest.label == "") digest.label.reset();
   const auto add = [&](const std::string& name, Figure value) {
     if (value) digest.metrics[name] = *value;
@@ -177,21 +178,6 @@ Digest digest_of(const Report& report, std::string path) {
     if (!digest.label) digest.label = fmt::format("governed, phi {:g}", report.governor->phi);
   }
   return digest;
-}
-
-std::optional<std::string> combined_limiter(const std::vector<std::optional<std::string>>& limiters) {
-  std::map<std::string, std::size_t> counts;
-  for (const auto& limiter : limiters) {
-    if (!limiter) return std::nullopt;
-    for (const std::string_view cause : split(*limiter, '/')) ++counts[std::string(cause)];
-  }
-  if (counts.empty()) return std::nullopt;
-  std::vector<std::string> causes;
-  causes.reserve(counts.size());
-  for (const auto& [cause, count] : counts) causes.push_back(cause);
-  std::stable_sort(causes.begin(), causes.end(),
-                   [&](const auto& a, const auto& b) { return counts[a] > counts[b]; });
-  return join(causes, "/");
 }
 
 std::optional<std::string> main_kind_of_work(const std::vector<const Digest*>& rounds) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "report/limiter.hpp"
 #include "report/report.hpp"
 
 namespace wattlap {
@@ -55,8 +56,8 @@ struct Digest {
 
   Figure power_cap_w;  ///< These two only if all serving cards agree.
   Figure sclk_max_mhz;
-  std::string hold_options;  ///< Those of `run` that set the cards so. Empty if wattlap set nothing.
-  std::optional<std::string> source;
+  std::string hold_options;           ///< Those of `run` that set the cards so. Empty if wattlap set nothing.
+  std::optional<std::string> source;  ///< amd-smi and sysfs read the same table, and so count as one.
   std::optional<std::size_t> card_count;
   std::set<std::string> models;
 
@@ -73,9 +74,6 @@ struct Digest {
 };
 
 Digest digest_of(const Report& report, std::string path);
-
-/// "power", or "power/thermal" when they differ, the commonest first. Nothing if any is unread.
-std::optional<std::string> combined_limiter(const std::vector<std::optional<std::string>>& limiters);
 
 /// The kind of work that best stands for these rounds, among those that most of them count.
 std::optional<std::string> main_kind_of_work(const std::vector<const Digest*>& rounds);

@@ -41,14 +41,17 @@ Check against_limit(std::string name, const Quantity& quantity, Figure value, do
 
 Check throttle_check(const CardReport& card, double limit) {
   const Quantity share{"its throttle share", "%", 100};
-  Check check = against_limit("max-throttle-fraction", share, card.power_throttle_fraction, limit);
+  Check check = against_limit("max-throttle-fraction", share, pinned_share(card), limit);
   const auto& bounds = card.power_throttle_bounds;
-  if (check.value && bounds && bounds->low <= limit && limit < bounds->high) {
-    check.status = Judgement::unknown;
-    check.message = fmt::format(
-        "its throttle share lies between {} and {}, on either side of the limit of {}; measure for longer",
-        share.spell(bounds->low), share.spell(bounds->high), share.spell(limit));
-  }
+  const bool straddles = bounds && bounds->low <= limit && limit < bounds->high;
+  if (!bounds || (check.value && !straddles)) return check;
+  check.status = bounds->low > limit ? Judgement::fail : Judgement::pass;
+  if (straddles) check.status = Judgement::unknown;
+  const char* side = bounds->low > limit ? "over" : "within";
+  check.message =
+      fmt::format("its throttle share lies between {} and {}, {} the limit of {}{}", share.spell(bounds->low),
+                  share.spell(bounds->high), straddles ? "on either side of" : side, share.spell(limit),
+                  straddles ? "; measure for longer" : "");
   return check;
 }
 
@@ -151,9 +154,11 @@ Check regression_check(std::string name, std::string_view cost, const char* tota
   if (!shared) return {.name = std::move(name), .limit = limit, .message = shared.error().message};
   const std::optional<std::string>& kind = *shared;
   const auto cost_of = [&](const Digest& each) -> Figure {
-    const Figure amount = each.metric(total);
-    const Figure units = kind ? each.metric(metric::kWork + *kind) : 1.0;
-    return amount && units > 0.0 ? Figure(*amount / *units) : std::nullopt;
+    if (!kind) return each.metric(total);
+    // A unit's cost is that of the windows that did it, and the report knows when it cannot be told.
+    if (total == std::string_view(metric::kEnergy)) return each.metric(metric::kJoulesPer + *kind);
+    const Figure rate = each.metric(metric::kRate + *kind);
+    return rate > 0.0 ? Figure(1 / *rate) : std::nullopt;
   };
   std::vector<double> references;
   for (const Digest* each : baseline) {

@@ -9,8 +9,10 @@
 #include "analysis/merge_activity.hpp"
 #include "analysis/merge_health.hpp"
 #include "analysis/merge_settings.hpp"
+#include "analysis/merge_work.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
+#include "report/limiter.hpp"
 #include "report/warnings.hpp"
 #include "report/wording.hpp"
 
@@ -18,6 +20,8 @@ namespace wattlap {
 namespace {
 
 using Inputs = std::vector<NodeInput>;
+
+constexpr double kShortestLikeLength = 0.97;
 
 /// Unread if any node's is.
 template <typename Get, typename Combine>
@@ -77,12 +81,6 @@ void add_counts(const Report& node, Report& merged) {
   merged.node_query_errors += node.node_query_errors;
   if (node.last_error) merged.last_error = node.last_error;
   if (node.throttle_last_error) merged.throttle_last_error = node.throttle_last_error;
-  for (const auto& [kind, amount] : node.work) {
-    Figure& sum = merged.work.try_emplace(kind, 0.0).first->second;
-    sum = sum && amount ? Figure(*sum + *amount) : std::nullopt;
-  }
-  for (const auto& [name, ms] : node.latency_ms)
-    merged.latency_ms[name] = std::max(merged.latency_ms[name], ms);
 }
 
 void add_node(NodeInput& input, Report& merged) {
@@ -139,7 +137,8 @@ std::optional<Interval> measured_span(const Report& node) {
                       : HUGE_VAL};
 }
 
-void warn_of_unlike_nodes(const Inputs& inputs, Report& merged) {
+/// Whether the nodes measured one and the same stretch of time.
+bool nodes_measured_together(const Inputs& inputs, Report& merged) {
   std::pair<double, const NodeInput*> last_start{-HUGE_VAL, nullptr};
   std::pair<double, const NodeInput*> first_end{HUGE_VAL, nullptr};
   std::set<std::string> jobs;
@@ -151,7 +150,7 @@ void warn_of_unlike_nodes(const Inputs& inputs, Report& merged) {
   }
   if (last_start.first > first_end.first) {
     add_warning(merged, "no_overlap", {},
-                fmt::format("{} began measuring {} after {} had finished, so these may be different rounds",
+                fmt::format("the totals are null, because {} began measuring {} after {} had finished",
                             host_of(*last_start.second), wording::seconds(last_start.first - first_end.first),
                             host_of(*first_end.second)));
   }
@@ -159,6 +158,20 @@ void warn_of_unlike_nodes(const Inputs& inputs, Report& merged) {
     add_warning(
         merged, "different_jobs", {},
         fmt::format("the nodes ran in different jobs, such as {} and {}", *jobs.begin(), *jobs.rbegin()));
+  const Figure longest_sec = greatest(inputs, &Report::measured_sec);
+  const Figure shortest_sec =
+      over_nodes(inputs, &Report::measured_sec, [](double a, double b) { return std::min(a, b); });
+  const bool unlike = inputs.front().report.window_source && !common(inputs, &Report::window_source) &&
+                      longest_sec && *shortest_sec < kShortestLikeLength * *longest_sec;
+  if (unlike) {
+    add_warning(
+        merged, "different_windows", {},
+        fmt::format(
+            "the totals are null, because the nodes found their windows in different ways, and measured "
+            "for {} to {}; give them all the same marks",
+            wording::seconds(shortest_sec), wording::seconds(longest_sec)));
+  }
+  return !unlike && last_start.first <= first_end.first;
 }
 
 /// Whether the totals can be given.
@@ -197,16 +210,22 @@ void add_totals(const Inputs& inputs, Report& merged) {
   if (!merged.serving_gpus->empty())
     merged.avg_power_w =
         round_to(*merged.total_power_w / static_cast<double>(merged.serving_gpus->size()), 2);
-  for (const auto& entry : merged.work) {
-    // A node that counted work but gave no rate for it had a reason.
-    const auto withheld = [&](const NodeInput& input) {
-      const auto rate = input.report.per_second.find(entry.first);
-      return input.report.aborted || (rate != input.report.per_second.end() && !rate->second);
-    };
-    if (std::any_of(inputs.begin(), inputs.end(), withheld)) continue;
-    merged.joules_per[entry.first] = rounded_ratio(merged.energy_j, entry.second);
-    merged.per_second[entry.first] = rounded_ratio(entry.second, merged.measured_sec);
-  }
+}
+
+void add_window_means(const Inputs& inputs, std::size_t index, WindowReport& window) {
+  const auto serving = [](const Report& node) {
+    return static_cast<double>(node.serving_gpus.value_or(std::vector<int>()).size());
+  };
+  const auto clocks_mhz = [&](const Report& node) {
+    const Figure mean = node.windows[index].sclk_mean_mhz;
+    return mean ? Figure(*mean * serving(node)) : std::nullopt;
+  };
+  window.total_power_w =
+      summed(inputs, [&](const Report& node) { return node.windows[index].total_power_w; });
+  window.sclk_mean_mhz = round_to(rounded_ratio(summed(inputs, clocks_mhz), summed(inputs, serving)), 1);
+  std::vector<std::optional<std::string>> limiters;
+  for (const NodeInput& input : inputs) limiters.push_back(input.report.windows[index].limiter);
+  window.limiter = combined_limiter(limiters);
 }
 
 void add_windows_and_phases(const Inputs& inputs, bool whole, Report& merged) {
@@ -242,6 +261,7 @@ void add_windows_and_phases(const Inputs& inputs, bool whole, Report& merged) {
          *greatest(inputs, of_window(&WindowReport::time_sec)),
          whole ? summed(inputs, of_window(&WindowReport::energy_j)) : std::nullopt,
          whole ? greatest(inputs, of_window(&WindowReport::power_throttle_fraction)) : std::nullopt});
+    if (whole) add_window_means(inputs, index, merged.windows.back());
   }
 }
 
@@ -269,18 +289,14 @@ Result<Report> merge_nodes(Inputs inputs, std::optional<std::size_t> expected_no
                 .serving_gpus = std::vector<int>(),
                 .throttle_threshold = common(inputs, &Report::throttle_threshold),
                 .nodes = std::vector<MemberReport>()};
-  const bool whole = every_node_is_read(inputs, expected_nodes, merged);
-  warn_of_unlike_nodes(inputs, merged);
+  const bool all_read = every_node_is_read(inputs, expected_nodes, merged);
+  const bool whole = nodes_measured_together(inputs, merged) && all_read;
   if (first.source && !common(inputs, &Report::source))
     add_warning(merged, "different_source", {}, "the nodes were read through different sources");
-  if (first.window_source && !common(inputs, &Report::window_source))
-    add_warning(merged, "different_windows", {},
-                "the nodes found their windows in different ways, so some may include boot and warmup");
   add_windows_and_phases(inputs, whole, merged);
   for (NodeInput& input : inputs) add_node(input, merged);
-  for (const auto& [kind, amount] : merged.work)
-    merged.joules_per[kind] = merged.per_second[kind] = std::nullopt;
   if (whole) add_totals(inputs, merged);
+  merge_work(inputs, whole, merged);
   return merged;
 }
 

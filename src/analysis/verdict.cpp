@@ -48,8 +48,10 @@ std::optional<std::string> what_bound(const Group& group) {
   };
   const Estimate* heat = group.metric(metric::kThermal);
   std::vector<std::string> causes;
-  if (among_causes("power") && group.metric(metric::kThrottle) != nullptr)
-    causes.push_back("power-bound for " + share_of_phase(group));
+  if (among_causes("power"))
+    causes.push_back(group.metric(metric::kThrottle) != nullptr ? "power-bound for " + share_of_phase(group)
+                                                                : "power-bound");
+  if (heat == nullptr && among_causes("thermal")) causes.emplace_back("held back by heat");
   if (heat != nullptr && (among_causes("thermal") || heat->mean >= kDefaultThrottleThreshold)) {
     causes.push_back(fmt::format("held back by heat{} for {} of the phase",
                                  were == "was" ? "" : " (the hottest)", percent(heat->mean)));
@@ -220,7 +222,7 @@ std::vector<std::string> verdict_on(const Report& report) {
         digest.power_cap_w ? fmt::format("under a cap of {} ", watts(digest.power_cap_w)) : "";
     sentences.push_back(sentence(under + the_cards(group) + " " + listed(clauses)));
   }
-  if (group.metric(metric::kThrottle) == nullptr) {
+  if (group.metric(metric::kThrottle) == nullptr && !group.limiter) {
     sentences.push_back(
         report.power_throttled_gpus.empty()
             ? "The serving cards' throttle shares are not all known, so the cap may have held them back."

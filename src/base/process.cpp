@@ -133,7 +133,17 @@ std::optional<ProcessInfo> inspect_process(pid_t pid) {
                      .parent = parse_integer<pid_t>(fields[1]).value_or(0),
                      .group = parse_integer<pid_t>(fields[2]).value_or(0),
                      .session = parse_integer<pid_t>(fields[3]).value_or(0),
-                     .ended = fields[0] == "Z" || fields[0] == "X"};
+                     .ended = fields[0] == "Z" || fields[0] == "X",
+                     .stopped = fields[0] == "T"};
+}
+
+std::vector<pid_t> children_of(pid_t pid) {
+  std::vector<pid_t> children;
+  const std::string listed = read_file(fmt::format("/proc/{0}/task/{0}/children", pid)).value_or("");
+  for (const std::string_view word : split(trim(listed), ' ')) {
+    if (const auto child = parse_integer<pid_t>(word)) children.push_back(*child);
+  }
+  return children;
 }
 
 std::vector<ProcessInfo> descendants_of(pid_t ancestor) {

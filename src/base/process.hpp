@@ -57,13 +57,17 @@ struct ProcessInfo {
   pid_t parent = 0;
   pid_t group = 0;
   pid_t session = 0;
-  bool ended = false;  ///< It only waits to be reaped.
+  bool ended = false;    ///< It only waits to be reaped.
+  bool stopped = false;  ///< By a signal, and not by a debugger.
 };
 
 std::optional<ProcessInfo> inspect_process(pid_t pid);
 
 bool is_running(pid_t pid);
 std::optional<std::string> process_name(pid_t pid);
+
+/// The children of its first thread. Far quicker than descendants_of(), but some kernels do not list them.
+std::vector<pid_t> children_of(pid_t pid);
 
 /// The running descendants of `ancestor`, parents before their children.
 std::vector<ProcessInfo> descendants_of(pid_t ancestor);

@@ -25,6 +25,7 @@ struct Ticker::Shared {
     Duration interval = pace.first_interval;
     for (bool due = pace.at_once;; due = true) {
       if (due) job(cancel);
+      if (pace.next_interval) interval = pace.next_interval();
       tick += ((Clock::now() - tick) / interval + 1) * interval;
       interval = std::min(2 * interval, pace.longest_interval);
 
@@ -42,7 +43,8 @@ struct Ticker::Shared {
 };
 
 Ticker::Ticker(Pace pace, Job job)
-    : shared_(std::make_shared<Shared>()), thread_([shared = shared_, pace, job = std::move(job)] {
+    : shared_(std::make_shared<Shared>()),
+      thread_([shared = shared_, pace = std::move(pace), job = std::move(job)] {
         shared->run(pace, job);
         shared->set(shared->finished);
       }) {}

@@ -18,6 +18,8 @@ class Ticker {
     Duration longest_interval;
     bool at_once = true;  ///< The first run needs no wait, and happens even if stop() comes at once.
     Duration pause_after_restart{};
+    /// If set, it gives the interval after each run instead. It is called on the ticker's thread.
+    std::function<Duration()> next_interval{};
   };
 
   /// The job is to return soon after its flag is raised.

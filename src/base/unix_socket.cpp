@@ -21,6 +21,13 @@ const sockaddr* generic(const sockaddr_un& address) {
   return reinterpret_cast<const sockaddr*>(&address);
 }
 
+std::optional<ucred> peer_of(const Descriptor& socket) {
+  ucred credentials{};
+  socklen_t size = sizeof credentials;
+  if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) return std::nullopt;
+  return credentials;
+}
+
 }  // namespace
 
 Result<Descriptor> listen_on(const std::string& path) {
@@ -52,10 +59,13 @@ Result<Descriptor> connect_to(const std::string& path, Duration timeout) {
 }
 
 std::optional<uid_t> peer_user(const Descriptor& socket) {
-  ucred credentials{};
-  socklen_t size = sizeof credentials;
-  if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) return std::nullopt;
-  return credentials.uid;
+  const auto peer = peer_of(socket);
+  return peer ? std::optional(peer->uid) : std::nullopt;
+}
+
+std::optional<pid_t> peer_process(const Descriptor& socket) {
+  const auto peer = peer_of(socket);
+  return peer ? std::optional(peer->pid) : std::nullopt;
 }
 
 bool LineSocket::send_line(std::string_view line) const {

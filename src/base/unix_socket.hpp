@@ -22,6 +22,7 @@ Descriptor accept_from(const Descriptor& listener);
 Result<Descriptor> connect_to(const std::string& path, Duration timeout);
 
 std::optional<uid_t> peer_user(const Descriptor& socket);
+std::optional<pid_t> peer_process(const Descriptor& socket);
 
 /// A connection that carries short lines of text.
 class LineSocket {

@@ -53,7 +53,7 @@ Option sysfs_root_option(std::string& folder) {
 
 std::vector<Option> source_options(SourceOptions& source) {
   return {
-      {"--source", "NAME", "amd-smi, nvml or sysfs. Default: auto, the first that shows a card",
+      {"--source", "NAME", "amd-smi, nvml or sysfs. Default: auto, the driver's own readings",
        store(source.source, parse_source), "WATTLAP_SOURCE"},
       {"--amd-smi", "PATH", "The amd-smi to run", store(source.amd_smi), "WATTLAP_AMD_SMI"},
       sysfs_root_option(source.sysfs_root),

@@ -86,7 +86,7 @@ CommandSpec daemon_command() {
   return {.name = "daemon",
           .group = kDaemonGroup,
           .summary = "Watch the node for every client: job reports, targets and metrics",
-          .examples = "  wattlap daemon --source sysfs --listen 127.0.0.1:9402",
+          .examples = "  wattlap daemon --listen 127.0.0.1:9402",
           .options = daemon_options(*settings),
           .run = [settings](const auto& /*operands*/) { return serve(*settings); }};
 }

@@ -18,7 +18,7 @@ Result<void> add_work(Mark& mark, const std::string& text) {
 
 std::vector<Option> MarkFlags::options() {
   return {{"--name", "TEXT", "Name the window that this mark opens", store(mark_.window_name)},
-          repeatable_option("--work", "NAME=COUNT", "Add to the round's counts of work",
+          repeatable_option("--work", "NAME=COUNT", "Add to the window's counts of work",
                             [this](const std::string& text) { return add_work(mark_, text); }),
           switch_option("--no-wait", "Return before the counters are read", no_wait_)};
 }

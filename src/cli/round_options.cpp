@@ -17,10 +17,6 @@ std::vector<Option> marker_options(MarkerOptions& markers) {
   const auto add = [&markers](Kind kind) {
     return [&markers, kind](const std::string& text) {
       return Pattern::parse(kind, text).map([&](const Pattern& pattern) {
-        // A later count of one kind replaces an earlier, such as a preset's, or the work would count twice.
-        std::erase_if(markers.patterns, [&](const Pattern& other) {
-          return kind == Kind::work && other.kind == kind && other.name == pattern.name;
-        });
         markers.patterns.push_back(pattern);
       });
     };
@@ -32,9 +28,12 @@ std::vector<Option> marker_options(MarkerOptions& markers) {
   return {
       {"--preset", "NAME", "Markers and counts for vllm, sglang or aiperf; or a TOML file of your own",
        [](const std::string&) { return Result<void>(); }},
-      repeatable_option("--on", "PHASE=REGEX", "Enter a phase at a line of output", add(Kind::phase)),
+      repeatable_option("--on", "PHASE=REGEX",
+                        "Enter a phase at a line of output. measured:NAME names the window",
+                        add(Kind::phase)),
       repeatable_option("--log", "GLOB", "Also match the lines of these files", add_log),
-      repeatable_option("--work", "NAME=REGEX", "Add up the numbers that its group catches", add(Kind::work)),
+      repeatable_option("--work", "NAME=REGEX", "Add up the numbers that its group catches; or NAME=COUNT",
+                        [&markers](const std::string& text) { return markers.add_work(text); }),
       {"--work-file", "FILE", "Take work and latencies from vLLM's or SGLang's result file",
        store(markers.work_file)},
       repeatable_option("--latency", "REGEX", "Its last group is milliseconds; the others name them",
@@ -67,7 +66,7 @@ std::vector<Option> round_options(RunOptions& round, bool& quiet, const DaemonSo
       {"-o,--output", "FILE", "The report. %h is the host name. Default: gpu_power.json",
        store(round.output)},
       {"--samples", "FILE", "Also stream every sample, of every phase, to a CSV file", store(round.samples)},
-      {"--interval", "DURATION", "Time between samples. Default: 2s through amd-smi, else 100ms",
+      {"--interval", "DURATION", "Time between samples. Default: 100ms; through amd-smi alone, 2s",
        store(round.interval, parse_duration)},
       switch_option("--strict", "Refuse to start when no card can be read", round.strict),
       {"--duration", "DURATION", "Record for this long, with no command",

@@ -1,4 +1,7 @@
 /* In plain C with no other code of ours, so that linking it adds nothing to a benchmark. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for struct ucred */
+#endif
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -92,17 +95,32 @@ static bool await_ok(int connection) {
   return false;
 }
 
-static bool deliver(const char* path, const char* line, size_t length) {
+static bool is_ours(int connection) {
+  struct ucred peer = {0, 0, 0};
+  socklen_t size = sizeof peer;
+  return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+}
+
+/* A round whose socket was deleted still listens on its path as an abstract name, which anyone could take. */
+static bool reach(int connection, const char* path) {
   struct sockaddr_un address = {.sun_family = AF_UNIX};
-  if (strlen(path) >= sizeof address.sun_path) return false;
-  memcpy(address.sun_path, path, strlen(path) + 1);
+  const size_t length = strlen(path);
+  if (length + 1 >= sizeof address.sun_path) return false;
+  memcpy(address.sun_path, path, length + 1);
+  if (connect(connection, (const struct sockaddr*)&address, sizeof address) == 0) return true;
+  address.sun_path[0] = 0;
+  memcpy(address.sun_path + 1, path, length + 1);
+  return errno == ENOENT && connect(connection, (const struct sockaddr*)&address, sizeof address) == 0 &&
+         is_ours(connection);
+}
+
+static bool deliver(const char* path, const char* line, size_t length) {
   const int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (connection < 0) return false;
   const struct timeval limit = {kAnswerMs / 1000, 0};
-  const bool delivered = setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
-                         connect(connection, (const struct sockaddr*)&address, sizeof address) == 0 &&
-                         send(connection, line, length, MSG_NOSIGNAL) == (ssize_t)length &&
-                         await_ok(connection);
+  const bool delivered =
+      setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 && reach(connection, path) &&
+      send(connection, line, length, MSG_NOSIGNAL) == (ssize_t)length && await_ok(connection);
   close(connection);
   return delivered;
 }

@@ -7,7 +7,8 @@
 namespace wattlap {
 
 Result<CardChoice> choose_cards_to_change(const RunOptions& options, const SignalInbox& signals) {
-  const StartupOutcome opened = start_source(options.source, {}, signals);
+  const StartupOutcome opened =
+      start_source(options.source, {.witness = StartupNeeds::Witness::none}, signals);
   if (opened.interrupted_by)
     return fail("{} came before any card was changed", signal_name(*opened.interrupted_by));
   const Inventory& inventory = opened.startup.inventory;

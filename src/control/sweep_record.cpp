@@ -22,7 +22,11 @@ std::string record_path(const SweepOptions& options) {
 nlohmann::json experiment_of(const SweepOptions& options) {
   const RunOptions& round = options.round;
   std::vector<std::string> markers;
-  for (const Pattern& pattern : round.markers.patterns) markers.push_back(pattern.name + '=' + pattern.text);
+  for (const Pattern& pattern : round.markers.patterns)
+    markers.push_back(pattern.name + (pattern.window_name ? ':' + *pattern.window_name : "") + '=' +
+                      pattern.text);
+  for (const StatedWork& stated : round.markers.stated_work)
+    markers.push_back(fmt::format("{}:{}={}", stated.window_name.value_or(""), stated.kind, stated.amount));
   const auto& governor = options.control.governor;
   const nlohmann::json experiment{
       {"command", round.command},

@@ -76,11 +76,6 @@ void explain_doubts(const CpuModel& model, const SensorStatus& status, Report& r
         report, "cpu_processes_partial", {},
         "the processes' events in the kernel are not counted; set kernel.perf_event_paranoid to 1 or less");
   }
-  if (estimate.processes && status.cores_trouble && model.has_root_terms()) {
-    add_warning(
-        report, "cpu_processes_partial", {},
-        "the CPU model depends on the whole machine's load, which is taken to be the command's alone");
-  }
   if (estimate.model_error && model.reference == "meter") {
     add_warning(report, "cpu_other_reference", {},
                 "the CPU model was fitted to an outside meter, so its error against RAPL includes all else "
@@ -123,6 +118,18 @@ void add_estimated_cpu(const std::optional<CpuTally>& tally, const CpuModel& mod
   for (const Predictor& predictor : model.predictors) estimate.predictors.push_back(predictor.name);
   if (model.validation) estimate.left_out_error = round_to(model.validation->mean_error, 6);
   estimate.multiplexed = status.doubts.counted_in_turns;
+  // Its known error holds only within what it was trained on, and only with all that it depends on.
+  if (!status.doubts.outside_training.empty()) {
+    const Warning cause = status.doubts.warnings().front();
+    add_warning(report, cause.code, {}, "the CPU's estimate is null, because " + cause.message);
+    return;
+  }
+  if (status.cores_trouble && model.has_root_terms()) {
+    add_warning(report, "cpu_estimate_unread", {},
+                "there is no estimate of CPU power, since the model needs the whole machine's load: " +
+                    *status.cores_trouble);
+    return;
+  }
   if (tally && tally->covered_sec > 0) {
     estimate.uncore_j = round_to(tally->uncore_j.value(), kCpuEnergyDecimals);
     if (tally->cores_j) add_cores(*tally, cpus, estimate);

@@ -7,6 +7,8 @@ namespace {
 
 /// Longer than a window's end is ever moved back. It bounds the memory when no card gives samples.
 constexpr Duration kLongestWaitForBoundary = std::chrono::seconds(90);
+/// A mark is dated a little before it arrives.
+constexpr Duration kLongestBackdating = std::chrono::milliseconds(250);
 
 void add_energy(const ProcessEnergy& from, double share, ProcessEnergy& to) {
   to.cpu_sec += from.cpu_sec * share;
@@ -78,6 +80,7 @@ void CpuLedger::book(const CpuReading& reading, CpuTally& tally) const {
 }
 
 void CpuLedger::settle(Instant known) {
+  known -= kLongestBackdating;
   for (; !waiting_.empty() && waiting_.front().to <= known; waiting_.pop_front()) {
     book(waiting_.front(), tally_);
     settled_until_ = waiting_.front().to;

@@ -46,7 +46,7 @@ class CpuLedger {
   void add(CpuReading reading);
   void add(const Boundary& boundary);
 
-  /// No boundary still to come lies before `known`.
+  /// No boundary still to come lies much before `known`.
   void settle(Instant known);
 
   /// As if no further boundary came. Nothing if one came too late to be heeded.

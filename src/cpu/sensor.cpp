@@ -43,7 +43,7 @@ std::vector<Warning> SensorDoubts::warnings() const {
   if (!outside_training.empty()) {
     found.push_back(make_warning(
         "cpu_outside_training", {},
-        fmt::format("{} left the range that the CPU model was trained on, so its error may be larger",
+        fmt::format("{} left the range that the CPU model was trained on; calibrate it on a wider load",
                     wording::listed({outside_training.begin(), outside_training.end()}))));
   }
   if (went_negative)

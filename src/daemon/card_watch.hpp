@@ -1,7 +1,7 @@
 #pragma once
 
 #include "device/card.hpp"
-#include "device/readings.hpp"
+#include "telemetry/counter_track.hpp"
 
 namespace wattlap {
 
@@ -23,30 +23,6 @@ class Perishable {
   Instant until_;
 };
 
-/// A card's energy since the daemon started. It follows the counter while that agrees with the power
-/// samples, and the samples otherwise: some counters stand still, or count in another unit.
-class EnergyMeter {
- public:
-  void add_power(double watts, Instant at, Duration longest_gap);
-  void add_counter(std::uint64_t microjoules, Instant at, Duration longest_gap);
-  double joules() const { return joules_; }
-
- private:
-  void judge_counter();
-
-  double joules_ = 0;
-  bool follows_counter_ = false;
-  std::optional<std::pair<double, Instant>> last_power_;
-  std::optional<std::uint64_t> last_counter_uj_;
-  Instant last_counted_;
-  double across_gaps_j_ = 0;  ///< Owed, if the counter turns out to be sound.
-  // Since the counter was last judged.
-  double counted_j_ = 0;
-  double integrated_j_ = 0;
-  Duration integrated_for_{};
-  int counter_reads_ = 0;
-};
-
 /// What the daemon knows of one card now: its last readings, and its totals since the daemon started.
 class CardWatch {
  public:
@@ -55,7 +31,7 @@ class CardWatch {
   const Card& card() const { return card_; }
 
   // `lasts` is for how long a reading stands for the present.
-  void add_sample(const CardSample& sample, Instant at, Duration lasts);
+  void add_sample(const CardSample& card, const Sample& sample, Duration lasts);
   void add_counters(const Counters& counters, const ReadSpan& span, Duration lasts);
   void add_cap(std::optional<double> watts, Duration lasts) { cap_w_.set(watts, Clock::now() + lasts); }
   void add_errors(const ErrorCounts& counts, Duration lasts) { errors_.set(counts, Clock::now() + lasts); }
@@ -66,6 +42,9 @@ class CardWatch {
     missed_last_ = true;
     sample_.spoil();
   }
+
+  /// The source has changed, so later counters do not follow on from the earlier.
+  void restart_counters();
 
   const std::optional<std::string>& why_silent() const { return why_silent_; }
 
@@ -83,7 +62,7 @@ class CardWatch {
  private:
   using Shares = PerCause<std::optional<double>>;
 
-  std::optional<Shares> shares_since_base(const Counters& counters, const ReadSpan& span) const;
+  void update_energy(Instant now);
 
   Card card_;
   Perishable<CardSample> sample_;
@@ -91,8 +70,12 @@ class CardWatch {
   std::optional<std::string> why_silent_;
   Perishable<std::optional<double>> cap_w_;
   Perishable<ErrorCounts> errors_;
-  EnergyMeter energy_;
-  std::optional<std::pair<Counters, ReadSpan>> base_;
+  CounterTrack track_;
+  std::optional<Instant> booked_until_;  ///< The energy before this is settled.
+  Instant counted_until_;
+  double booked_j_ = 0;
+  double energy_j_ = 0;  ///< It never falls.
+  bool energy_disputed_ = false;
   Perishable<Shares> shares_;
   PerCause<double> throttled_sec_{};
 };

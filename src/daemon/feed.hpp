@@ -11,15 +11,18 @@ class Feed {
   class Listener {
    public:
     virtual ~Listener() = default;
-    virtual void on_sample(const Result<void>& outcome, const Sample& sample) = 0;
+    /// An `extra` sample is one of those between the usual ones, for the windows that are young.
+    virtual void on_sample(const Result<void>& outcome, const Sample& sample, bool extra) = 0;
     /// `asked` is just before the read began. A read serves everyone who wanted one by then.
     virtual void on_edge(const EdgeRead& edge, Instant asked) = 0;
     virtual void on_status(const Status& status, bool with_errors, Instant asked) = 0;
   };
 
-  Feed(Source& source, Duration interval, Duration query_timeout, Mailbox mailbox, Listener& listener);
+  Feed(Source& source, std::optional<Duration> interval, Duration query_timeout, Mailbox mailbox,
+       Listener& listener);
 
-  void want_sample() { sampler_.restart_ticks(); }
+  void want_sample();
+  void note_window_opened();
   void want_edge() { edges_.restart_ticks(); }
   void want_errors();
 
@@ -27,17 +30,20 @@ class Feed {
   void want_processes(bool wanted) { processes_wanted_ = wanted; }
 
   /// How often the counters and the error counts come unasked.
-  Duration counters_interval() const { return counters_interval_; }
+  Duration counters_interval() const;
   Duration errors_interval() const { return errors_interval_; }
 
  private:
+  void take_sample(const Result<void>& outcome, const Sample& sample, bool cut_short);
   void read_status(const PollFlag& cancel);
 
   Source& source_;
   Mailbox mailbox_;
   Listener& listener_;
-  bool counters_come_with_samples_;
-  Duration counters_interval_;
+  std::optional<Duration> interval_;
+  std::atomic<Instant> sample_wanted_;
+  std::atomic<Instant> window_opened_;
+  Instant last_usual_sample_;
   Duration errors_interval_;
   std::atomic<bool> errors_wanted_ = true;
   std::atomic<bool> processes_wanted_ = false;

@@ -64,7 +64,7 @@ Result<void> JobBook::resume(JobShelf::Serial serial, const std::string& file) {
   if (log->whole_bytes < (*text)->size()) {
     if (auto mended = folder.write(file, (*text)->substr(0, log->whole_bytes)); !mended) return mended;
   }
-  open_.try_emplace(start.spec.id, serial, start, *scope, interval_).first->second.job.resume(*log, source_);
+  open_.try_emplace(start.spec.id, serial, start, *scope).first->second.job.resume(*log, source_.name());
   log::warning(fmt::format("job {} was open across a restart; it goes on, without its earlier samples",
                            start.spec.id));
   return {};
@@ -107,7 +107,8 @@ Result<void> JobBook::start(const JobSpec& spec, bool replace, const Caller& cal
   Open& open =
       open_
           .try_emplace(spec.id, shelf_.next_serial(),
-                       JobStart{spec, read_clocks(), source_, addresses_of(*scope)}, *scope, interval_)
+                       JobStart{spec, read_clocks(), std::string(source_.name()), addresses_of(*scope)},
+                       *scope)
           .first->second;
   if (spec.health) open.health_at_start = health_.observe();
   const Ticket ticket = open.job.begin(!source_hung_);
@@ -203,18 +204,22 @@ void JobBook::end_those_older_than(Duration age) {
   }
 }
 
-void JobBook::on_sample(const Result<void>& outcome, const Sample& sample) {
-  read_cpu();
-  for (auto& entry : open_) entry.second.job.add_sample(outcome, sample);
+void JobBook::on_sample(const Result<void>& outcome, const Sample& sample, bool extra) {
+  if (!extra) read_cpu();
+  for (auto& [id, open] : open_) {
+    if (!extra || open.job.has_young_window(sample)) open.job.add_sample(outcome, sample);
+  }
 }
 
 void JobBook::on_edge(const EdgeRead& edge, Instant asked) {
   read_cpu();
   source_hung_ = edge.timed_out || (source_hung_ && edge.counters.empty());
-  // A window's first sample is taken as it opens, unless that would give other jobs more than their share.
-  if (open_.size() == 1 && open_.begin()->second.job.needs_edge() &&
-      open_.begin()->second.job.phase() == Phase::measured)
-    feed_.want_sample();
+  const auto opens_window = [](const auto& entry) {
+    return entry.second.job.needs_edge() && entry.second.job.phase() == Phase::measured;
+  };
+  // A tool's samples are not hurried, unless for the only job.
+  if ((source_.is_direct() || open_.size() == 1) && std::any_of(open_.begin(), open_.end(), opens_window))
+    feed_.note_window_opened();
   for (auto& entry : open_) entry.second.job.add_edge(edge, asked);
   settle_all();
 }
@@ -231,7 +236,7 @@ void JobBook::settle_all() {
 }
 
 Report JobBook::report_of(const Open& open) const {
-  Report report = open.job.report();
+  Report report = open.job.report(source_, interval_);
   if (open.expired) {
     report.aborted = true;
     add_warning(report, "aborted", {}, "nobody stopped the job, so the figures may cover more than its work");

@@ -13,10 +13,10 @@ namespace wattlap {
 /// are read and the disk has them.
 class JobBook {
  public:
-  JobBook(const DaemonCards& cards, std::string source, Duration interval, Feed& feed, JobShelf& shelf,
-          HealthWatch& health, const std::string& sysfs_root)
+  JobBook(const DaemonCards& cards, const Source& source, const Duration& interval, Feed& feed,
+          JobShelf& shelf, HealthWatch& health, const std::string& sysfs_root)
       : cards_(cards),
-        source_(std::move(source)),
+        source_(source),
         interval_(interval),
         feed_(feed),
         shelf_(shelf),
@@ -38,7 +38,7 @@ class JobBook {
   /// A stop that came while no daemon listened would otherwise leave its job open for good.
   void end_those_older_than(Duration age);
 
-  void on_sample(const Result<void>& outcome, const Sample& sample);
+  void on_sample(const Result<void>& outcome, const Sample& sample, bool extra);
   void on_edge(const EdgeRead& edge, Instant asked);
   void on_status(const Status& status, bool with_errors, Instant asked);
 
@@ -49,8 +49,8 @@ class JobBook {
   };
 
   struct Open {
-    Open(JobShelf::Serial number, JobStart start, Scope scope, Duration interval)
-        : serial(number), job(std::move(start), std::move(scope), interval) {}
+    Open(JobShelf::Serial number, JobStart start, Scope scope)
+        : serial(number), job(std::move(start), std::move(scope)) {}
 
     JobShelf::Serial serial;
     Job job;
@@ -72,8 +72,8 @@ class JobBook {
   void read_cpu();
 
   const DaemonCards& cards_;
-  std::string source_;
-  Duration interval_;
+  const Source& source_;
+  const Duration& interval_;
   Feed& feed_;
   JobShelf& shelf_;
   HealthWatch& health_;

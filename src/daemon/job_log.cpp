@@ -94,8 +94,11 @@ Result<void> add_log_line(const json& line, const std::string& path, JobLog& log
   } else if (line.contains("errors")) {
     line.at("errors").get_to(log.errors_at_start);
   } else {
+    std::optional<WindowNumber> window;
+    ReadMembers{line}("window", window);
+    if (window && *window < 0) return fail("a window's number is negative");
     for (const auto& [kind, amount] : line.at("work").get<std::map<std::string, double>>())
-      log.work[kind] += amount;
+      log.work[window][kind] += amount;
   }
   return {};
 }
@@ -140,8 +143,8 @@ std::string log_line(const Boundary& boundary) {
   return json_line({{"boundary", entry}}) + '\n';
 }
 
-std::string log_line(const std::map<std::string, double>& added_work) {
-  return json_line({{"work", added_work}}) + '\n';
+std::string log_line(WindowNumber window, const std::map<std::string, double>& added_work) {
+  return json_line({{"work", added_work}, {"window", window}}) + '\n';
 }
 
 std::string log_line(const std::map<int, ErrorCounts>& errors_at_start) {

@@ -7,6 +7,7 @@
 #include "daemon/selector.hpp"
 #include "report/report.hpp"
 #include "round/observer.hpp"
+#include "round/work_ledger.hpp"
 
 // An open job's file: a line of JSON for its start, and one more for each thing that must outlast the daemon.
 namespace wattlap {
@@ -36,14 +37,15 @@ struct JobStart {
 struct JobLog {
   JobStart start;
   std::vector<Boundary> boundaries;
-  std::map<std::string, double> work;
+  /// By window. A count that names none is for all of them.
+  std::map<std::optional<WindowNumber>, std::map<std::string, double>> work;
   std::map<int, ErrorCounts> errors_at_start;
   std::size_t whole_bytes = 0;  ///< A last line that a crash cut short is left out.
 };
 
 std::string log_line(const JobStart& start);
 std::string log_line(const Boundary& boundary);
-std::string log_line(const std::map<std::string, double>& added_work);
+std::string log_line(WindowNumber window, const std::map<std::string, double>& added_work);
 std::string log_line(const std::map<int, ErrorCounts>& errors_at_start);
 
 /// Fails as not_supported for a later format.

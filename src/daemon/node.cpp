@@ -55,11 +55,10 @@ Result<void> Node::load(const DaemonOptions& options, const std::shared_ptr<cons
           });
   if (!loaded) return loaded;
   fresh_until_ = Clock::now() + lifetime(interval_);
-  feed_.emplace(*source_, interval_, query_timeout_, mailbox, static_cast<Listener&>(*this));
+  feed_.emplace(*source_, options.interval, query_timeout_, mailbox, static_cast<Listener&>(*this));
   health_.emplace(cards_, *source_, options.source, *feed_, mailbox, [this] { apply_policies(); });
   policies_.emplace(choice_, setup.source, state, *targets_, mailbox);
-  jobs_.emplace(choice_, std::string(source_->name()), interval_, *feed_, *shelf_, *health_,
-                options.source.sysfs_root);
+  jobs_.emplace(choice_, *source_, interval_, *feed_, *shelf_, *health_, options.source.sysfs_root);
   return policies_->load().and_then([&] { return jobs_->load(); }).map([&] {
     files_set_aside_ = count_set_aside(*state) + count_set_aside(shelf_->folder());
   });
@@ -97,8 +96,22 @@ std::optional<std::string> Node::fault_in(const Result<void>& outcome, const Sam
   return std::nullopt;
 }
 
-void Node::on_sample(const Result<void>& outcome, const Sample& sample) {
-  jobs_->on_sample(outcome, sample);
+/// The witness has shown the source's readings to be wrong, and has taken its place.
+void Node::follow_source(const Sample& sample) {
+  generation_ = sample.generation;
+  interval_ = sample.interval;
+  if (const auto notice = source_->testimony().value_or(Testimony{}).notice()) log::warning(notice->message);
+  for (CardWatch& card : cards_) card.restart_counters();
+  feed_->want_edge();
+}
+
+void Node::on_sample(const Result<void>& outcome, const Sample& sample, bool extra) {
+  if (sample.generation > generation_) follow_source(sample);
+  jobs_->on_sample(outcome, sample, extra);
+  if (extra) {
+    last_sample_ = sample.span.began;
+    return;
+  }
   note_error(fault_in(outcome, sample));
   const bool whole = !last_error_;
   ++counts_.taken;
@@ -113,7 +126,7 @@ void Node::on_sample(const Result<void>& outcome, const Sample& sample) {
     const auto seen = std::find_if(sample.cards.begin(), sample.cards.end(),
                                    [&](const CardSample& each) { return each.gpu == card.card().number(); });
     if (outcome && seen != sample.cards.end()) {
-      card.add_sample(*seen, sample.span.middle(), lasts);
+      card.add_sample(*seen, sample, lasts);
     } else if (!whole) {
       // A driver also leaves out a card whose firmware has nothing new.
       const int gpu = card.card().number();
@@ -139,7 +152,7 @@ void Node::apply_policies() {
 
 void Node::on_edge(const EdgeRead& edge, Instant asked) {
   jobs_->on_edge(edge, asked);
-  if (source_->is_direct()) return;
+  if (source_->is_direct() || edge.generation != generation_) return;
   const Duration lasts = lifetime(feed_->counters_interval(), edge.span.length());
   for (CardWatch& card : cards_) {
     const int gpu = card.card().number();

@@ -53,7 +53,8 @@ class Node final : private Feed::Listener {
  private:
   Result<void> load(const DaemonOptions& options, const std::shared_ptr<const StateFolder>& state,
                     const Mailbox& mailbox);
-  void on_sample(const Result<void>& outcome, const Sample& sample) override;
+  void on_sample(const Result<void>& outcome, const Sample& sample, bool extra) override;
+  void follow_source(const Sample& sample);
   void on_edge(const EdgeRead& edge, Instant asked) override;
   void on_status(const Status& status, bool with_errors, Instant asked) override;
   std::optional<std::string> fault_in(const Result<void>& outcome, const Sample& sample) const;
@@ -68,6 +69,7 @@ class Node final : private Feed::Listener {
   SourceOptions source_options_;
   DaemonCards choice_;
   Duration interval_{};
+  int generation_ = 0;
   Duration query_timeout_{};
   Duration longest_job_{};
   std::vector<CardWatch> cards_;

@@ -1,10 +1,12 @@
 wattlap_folder(device
   SOURCES amd_clocks.cpp card.cpp direct_source.cpp health_reader.cpp kfd.cpp lane.cpp masks.cpp readings.cpp
-          selection.cpp settings.cpp sockets.cpp sources.cpp amdgpu/activity_reader.cpp amdgpu/attribute.cpp
+          selection.cpp settings.cpp sockets.cpp sources.cpp witnessed_source.cpp
+          amdgpu/activity_reader.cpp amdgpu/attribute.cpp
           amdgpu/controls.cpp amdgpu/device_files.cpp amdgpu/discovery.cpp amdgpu/driver.cpp amdgpu/health.cpp
           amdgpu/metrics_table.cpp amdgpu/node_meter.cpp amdgpu/table_file.cpp amdsmi/controls.cpp
           amdsmi/counter_reader.cpp amdsmi/document.cpp amdsmi/health.cpp amdsmi/health_output.cpp
-          amdsmi/limits_output.cpp amdsmi/output.cpp amdsmi/program.cpp amdsmi/source.cpp nvml/activity_meter.cpp
+          amdsmi/limits_output.cpp amdsmi/output.cpp amdsmi/program.cpp amdsmi/source.cpp amdsmi/table_check.cpp
+          amdsmi/witness.cpp nvml/activity_meter.cpp
           nvml/activity_reader.cpp nvml/controls.cpp nvml/driver.cpp nvml/gpu.cpp nvml/health.cpp nvml/library.cpp
   USES wattlap_base
   PRIVATELY nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

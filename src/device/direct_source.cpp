@@ -33,6 +33,8 @@ struct Sampling {
     if (refresh) refreshed = sample.span.began;
     driver->sample(sample, refresh, with_counters);
     sample.span.ended = Clock::now();
+    sample.direct = true;
+    for (CardSample& card : sample.cards) card.drop_impossible_power();
     under_way = false;
     if (sample.cards.empty() && !sample.failures.empty()) return fail("{}", sample.card_error());
     return {};

@@ -1,25 +1,43 @@
 #include "device/readings.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace wattlap {
 
 void GraphicsClocks::add_die(double clock_mhz, std::optional<double> minimum_mhz,
                              std::optional<double> die_limit_mhz) {
   const bool awake = clock_mhz > 0 && clock_mhz >= minimum_mhz.value_or(0);
-  merge({1, awake ? 1 : 0, awake ? clock_mhz : 0, die_limit_mhz});
+  merge({1, awake ? 1 : 0, awake ? clock_mhz : 0, die_limit_mhz, clock_mhz});
 }
 
 void GraphicsClocks::merge(const GraphicsClocks& other) {
   dies_read += other.dies_read;
   dies_awake += other.dies_awake;
   awake_sum_mhz += other.awake_sum_mhz;
+  sum_mhz += other.sum_mhz;
   limit_mhz = std::max(limit_mhz, other.limit_mhz);
 }
 
 std::optional<double> GraphicsClocks::awake_mean_mhz() const {
   if (dies_awake == 0) return std::nullopt;
   return awake_sum_mhz / dies_awake;
+}
+
+std::optional<double> GraphicsClocks::mean_mhz() const {
+  if (dies_read == 0) return std::nullopt;
+  return sum_mhz / dies_read;
+}
+
+double most_possible_power_w(std::optional<double> cap_w) {
+  // A cap can be set lower than a card is able to go, so a low one says little.
+  constexpr double kUnderAnyCapW = 2500;
+  constexpr double kWithNoCapKnownW = 5000;
+  return cap_w ? std::max(2 * *cap_w, kUnderAnyCapW) : kWithNoCapKnownW;
+}
+
+void CardSample::drop_impossible_power() {
+  if (power_w > most_possible_power_w(power_cap_w)) impossible_power_w = std::exchange(power_w, std::nullopt);
 }
 
 std::string Sample::card_error() const {

@@ -28,12 +28,17 @@ struct GraphicsClocks {
   int dies_awake = 0;
   double awake_sum_mhz = 0;
   std::optional<double> limit_mhz;
+  double sum_mhz = 0;
 
   /// A die below its own minimum is asleep.
   void add_die(double clock_mhz, std::optional<double> minimum_mhz, std::optional<double> die_limit_mhz);
   void merge(const GraphicsClocks& other);
   std::optional<double> awake_mean_mhz() const;
+  std::optional<double> mean_mhz() const;
 };
+
+/// No card draws more, even for a moment. A reading above it is the sensor's fault.
+double most_possible_power_w(std::optional<double> cap_w);
 
 struct CardSample {
   int gpu = 0;
@@ -49,6 +54,10 @@ struct CardSample {
   std::optional<double> mem_c;
   std::optional<double> pcie_bytes_per_sec;
   std::optional<double> power_cap_w;
+  Duration power_lag{};                      ///< The power is the mean over this long before the read.
+  std::optional<double> impossible_power_w;  ///< What the sensor gave, where that leaves the power unread.
+
+  void drop_impossible_power();
 
   /// The driver gives the cap and VRAM without the card's firmware, and a suspended card reads as not busy.
   bool has_telemetry() const { return power_w || sclk.dies_read > 0 || hotspot_c; }
@@ -120,9 +129,11 @@ struct Counters {
   /// Where ticks are the host's clock, counters that move in steps can run this far ahead of them.
   std::uint64_t step_ticks = 0;
   std::optional<std::uint64_t> energy_uj;
+  std::optional<double> power_w;  ///< At the same moment, where that costs no further call to a tool.
+  Duration age{};                 ///< By how much they may be older than the read that gave them.
 
-  /// Such ticks go on when the firmware stalls. An interpolated count has a step of 1, for its rounding.
-  bool ticks_are_host_time() const { return step_ticks > 1; }
+  /// Such ticks go on when the firmware stalls.
+  bool ticks_are_host_time() const { return step_ticks > 0; }
 };
 
 struct Sample {
@@ -131,6 +142,9 @@ struct Sample {
   NodeSample node;
   std::vector<CardFailure> failures;
   std::vector<std::pair<int, Counters>> counters;  ///< By card. See `Source::sample_counters_too`.
+  Duration interval{};                             ///< The usual time between samples.
+  bool direct = false;                             ///< See `Source::is_direct`.
+  int generation = 0;                              ///< See `Source::generation`.
 
   /// The last of the failures, with its card. Empty if there is none.
   std::string card_error() const;
@@ -153,6 +167,7 @@ struct EdgeRead {
   std::map<int, SlowReadings> slow;
   std::optional<std::string> error;  ///< Why there are no throttle counters; energy may still be there.
   bool timed_out = false;            ///< Some part of the read used up the query timeout.
+  int generation = 0;                ///< See `Source::generation`.
 };
 
 /// Running totals of a card's errors.

@@ -24,11 +24,15 @@ struct SourceOptions {
 
 /// What a source should do while it finds its cards. A slow source does all of it side by side.
 struct StartupNeeds {
+  /// Whether the witness of the default source is heard before any reading is used, meanwhile, or not at all.
+  enum class Witness { first, meanwhile, none };
+
   bool edge = false;
   bool trial_sample = false;
   bool status = false;
   /// Picks the cards that matter, so that a source may leave the others unread. Nothing means all.
   std::function<std::optional<std::vector<Card>>(const Inventory&)> choose;
+  Witness witness = Witness::first;
 };
 
 struct Startup {
@@ -40,6 +44,16 @@ struct Startup {
   bool timed_out = false;
 
   bool shows_a_card() const { return inventory.listed || (edge && !edge->counters.empty()); }
+};
+
+/// What a second source says of the first one's readings.
+struct Testimony {
+  std::string_view source;
+  std::int64_t readings = 0;
+  std::optional<std::string> difference;
+
+  /// Nothing unless they disagree.
+  std::optional<Notice> notice() const;
 };
 
 /// One way of reading the cards.
@@ -59,6 +73,11 @@ class Source {
   /// How often it is worth asking for the processes in a long round.
   virtual Duration status_interval() const = 0;
 
+  /// It rises when the readings so far turn out to be wrong. Those of an earlier generation are then void,
+  /// and the name, the intervals and is_direct() may have changed.
+  virtual int generation() const { return 0; }
+  virtual std::optional<Testimony> testimony() const { return std::nullopt; }
+
   virtual Startup start(StartupNeeds needs, const PollFlag& cancel) = 0;
 
   /// Fills `sample`, whose storage is reused, with one entry for each card that answered.
@@ -70,6 +89,7 @@ class Source {
 
   /// In place of read_sample, for a caller with a thread that it can leave behind: this may block for
   /// good, but owns all that it uses, and spares each sample a switch of threads. Empty if there is none.
+  /// It serves only while the source is direct.
   using UnguardedRead = std::function<Result<void>(Sample&)>;
   virtual UnguardedRead unguarded_read() { return nullptr; }
 

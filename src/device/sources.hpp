@@ -10,7 +10,7 @@
 
 namespace wattlap {
 
-/// In the order that `auto` tries them.
+/// In the order that `auto` tries them, where the driver's table does not serve.
 constexpr std::array<std::string_view, 3> kSourceNames{"amd-smi", "nvml", "sysfs"};
 
 std::unique_ptr<Source> make_source(std::string_view name, const SourceOptions& options);
@@ -27,8 +27,9 @@ struct OpenSource {
   Startup startup;
 };
 
-/// Starts the source that the options name. For `auto` that is the first to show a card; if none
-/// does, it is the first, whose reads then fail and say why.
+/// Starts the source that the options name. Where amd-smi is installed, `auto` is the driver's table, with
+/// amd-smi as its witness. Otherwise it is the first to show a card; if none does, it is the first, whose
+/// reads then fail and say why.
 OpenSource open_source(const SourceOptions& options, StartupNeeds needs, const PollFlag& cancel);
 
 }  // namespace wattlap

@@ -9,14 +9,6 @@
 #include "round/summary.hpp"
 
 namespace wattlap::diag {
-namespace {
-
-struct Unwatched final : Observer {
-  void on_sample(const Sample& /*sample*/) override {}
-  void on_boundary(const Boundary& /*boundary*/) override {}
-};
-
-}  // namespace
 
 Report LoadRounds::record(const std::function<void()>& load) {
   Source& source = bench_.source;
@@ -27,10 +19,9 @@ Report LoadRounds::record(const std::function<void()>& load) {
   const RoundContext context{.scope = {.cards = bench_.scope.cards, .named = true},
                              .started = Clock::now(),
                              .interval = bench_.options.interval.value_or(source.default_interval())};
-  Unwatched nobody;
   Recording recording(source,
                       {.interval = context.interval, .query_timeout = bench_.options.source.query_timeout},
-                      std::move(opening), {}, nobody);
+                      std::move(opening), {}, nullptr);
   load();
   const Recording::Wait closing = recording.end();
   while (!recording.wait_is_over(closing) && !cancel.raised()) {

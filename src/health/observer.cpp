@@ -5,7 +5,7 @@
 #include "base/process.hpp"
 #include "launch/round_scope.hpp"
 #include "launch/startup.hpp"
-#include "round/counter_sum.hpp"
+#include "telemetry/counter_track.hpp"
 
 namespace wattlap {
 
@@ -29,12 +29,11 @@ Result<HealthObserver> HealthObserver::open(const RunOptions& options, const Sig
 void HealthObserver::add_throttling(const EdgeRead& edge, CardObservation& card) {
   if (!edge.counters.contains(card.gpu) || (first_edge_ && !first_edge_->counters.contains(card.gpu))) return;
   const Counters& counters = edge.counters.at(card.gpu);
-  const auto change = first_edge_ ? CounterChange::between(first_edge_->counters.at(card.gpu),
-                                                           first_edge_->span, counters, edge.span)
-                                  : CounterChange{};
+  const auto change =
+      first_edge_ ? CounterTrack::throttle_across(*first_edge_, edge, card.gpu) : std::nullopt;
   for (std::size_t cause = 0; cause < kThrottleCauses.size(); ++cause) {
     if (!first_edge_ && counters.limited_ticks[cause]) card.throttled_sec[cause] = 0;
-    if (const auto share = change.share(cause))
+    if (const auto share = change ? change->share(cause) : std::nullopt)
       card.throttled_sec[cause] = *share * to_seconds(edge.span.middle() - first_edge_->span.middle());
   }
 }

@@ -11,7 +11,7 @@
 #include "device/sources.hpp"
 #include "inspect/cross_check.hpp"
 #include "inspect/settings_findings.hpp"
-#include "round/counter_sum.hpp"
+#include "telemetry/counter_track.hpp"
 
 namespace wattlap {
 namespace {
@@ -183,16 +183,16 @@ SourceFindings probe(OpenSource& opened, std::vector<Problem>& problems, const P
 
   for (const Card& card : startup.inventory.cards) {
     const int gpu = card.number();
-    const auto change = CounterChange::between(entry_for(startup.edge->counters, gpu), startup.edge->span,
-                                               entry_for(later.counters, gpu), later.span);
+    const auto change = CounterTrack::throttle_across(*startup.edge, later, gpu);
     const auto sampled = std::find_if(sample.cards.begin(), sample.cards.end(),
                                       [&](const CardSample& each) { return each.gpu == gpu; });
-    findings.cards.push_back({.card = card,
-                              .runtime_index = runtime_index_of(card, startup.inventory.cards),
-                              .sample = sampled == sample.cards.end() ? CardSample{} : *sampled,
-                              .power_cap_w = entry_for(startup.edge->slow, gpu).power_cap_w,
-                              .throttle_counters_work = change.share(kPowerCause).has_value(),
-                              .energy_counter_works = change.energy_uj.has_value()});
+    findings.cards.push_back(
+        {.card = card,
+         .runtime_index = runtime_index_of(card, startup.inventory.cards),
+         .sample = sampled == sample.cards.end() ? CardSample{} : *sampled,
+         .power_cap_w = entry_for(startup.edge->slow, gpu).power_cap_w,
+         .throttle_counters_work = change && change->share(kPowerCause),
+         .energy_counter_works = CounterTrack::energy_rose_across(*startup.edge, later, gpu)});
   }
   for (const Notice& notice : startup.inventory.notices)
     problems.push_back({fmt::format("{}: {}", findings.name, notice.message), ""});
@@ -206,7 +206,7 @@ void check_rights(std::vector<Problem>& problems) {
     problems.push_back(
         {fmt::format("this user may not open {}, which the vendor's tool and the runtime need", node),
          "join the group that owns it, as in 'sudo usermod -aG render,video $USER', and log in again; "
-         "--source sysfs needs no rights"});
+         "the driver's table needs no rights"});
   }
 }
 
@@ -257,6 +257,9 @@ Result<Examination> examine(const SourceOptions& options, const std::optional<Ca
     }
   }
   check_rights(examination.problems);
+  // Which source `auto` settles on depends on more than which of them work.
+  if (examination.chosen && options.source == "auto")
+    examination.chosen = open_source(options, {}, never).source->name();
   if (const auto rapl = Rapl::open(options.sysfs_root); !rapl) examination.why_no_rapl = rapl.error().message;
   if (const auto cores = CoreCounters::open({*find_event("instructions")}, online_cpus()); !cores)
     examination.why_no_cpu_counters = cores.error().message;

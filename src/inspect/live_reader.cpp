@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <future>
 
-#include "round/counter_sum.hpp"
+#include "telemetry/counter_track.hpp"
 
 namespace wattlap {
 
@@ -34,11 +34,8 @@ LiveReading LiveReader::read(const PollFlag& cancel) {
                                     [&](const CardSample& card) { return card.gpu == gpu; });
     LiveCard card{found == sample.cards.end() ? CardSample{.gpu = gpu} : *found};
     if (edge_.slow.contains(gpu)) card.sample.power_cap_w = edge_.slow.at(gpu).power_cap_w;
-    if (before.counters.contains(gpu) && edge_.counters.contains(gpu)) {
-      card.throttle_fraction =
-          CounterChange::between(before.counters.at(gpu), before.span, edge_.counters.at(gpu), edge_.span)
-              .share(kPowerCause);
-    }
+    if (const auto change = CounterTrack::throttle_across(before, edge_, gpu))
+      card.throttle_fraction = change->share(kPowerCause);
     reading.cards.push_back(card);
   }
   return reading;

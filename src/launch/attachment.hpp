@@ -18,6 +18,7 @@ class Attachment final : public Subject {
   Instant watch(std::vector<pollfd>& watched) const override;
   void on_signal(const ReceivedSignal& signal) override;
   std::optional<Ending> ending() override;
+  std::optional<pid_t> root() const override { return pid_; }
 
  private:
   std::optional<pid_t> pid_;

@@ -79,9 +79,7 @@ void Command::follow_suspension() {
   if (!suspension_ || waitid(P_PID, static_cast<id_t>(pid_), &info, WSTOPPED | WNOHANG) != 0 ||
       info.si_pid == 0)
     return;
-  const Instant stopped = Clock::now();
   suspend_self();
-  time_suspended_ += Clock::now() - stopped;
   if (std::exchange(suspension_, std::nullopt) == Suspension::by_us) kill(pid_, SIGCONT);
 }
 

@@ -23,11 +23,12 @@ class Command final : public Subject {
                      const std::function<void()>& in_child);
 
   pid_t pid() const { return pid_; }
+  const std::set<pid_t>& inherited() const { return inherited_; }
 
   Instant watch(std::vector<pollfd>& watched) const override;
   void on_signal(const ReceivedSignal& signal) override;
   std::optional<Ending> ending() override;
-  Duration time_suspended() const override { return time_suspended_; }
+  std::optional<pid_t> root() const override { return pid_; }
 
   /// After a signal to stop, ends what the command left running. After an ordinary exit that is left
   /// alone: a script may mean its server to stay up.
@@ -47,7 +48,6 @@ class Command final : public Subject {
   pid_t pid_ = 0;
   std::optional<ExitStatus> status_;
   std::optional<int> asked_to_stop_by_;
-  Duration time_suspended_{};
   std::optional<Suspension> suspension_;  ///< Asked for, and not yet done.
 };
 

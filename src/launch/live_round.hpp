@@ -6,6 +6,8 @@
 
 #include "launch/command.hpp"
 #include "launch/mark_server.hpp"
+#include "launch/markers/output_watch.hpp"
+#include "launch/pause_watch.hpp"
 #include "launch/publisher.hpp"
 #include "launch/round_runner.hpp"
 #include "launch/startup.hpp"
@@ -46,8 +48,8 @@ class LiveRound {
   Ending wait_for_end(Subject& subject);
   bool serve_until(Instant wake, std::vector<pollfd>& watched, Subject& subject);
   bool wait_for_counters(const Recording::Wait& wait);
-  void add_work(Report& report);
-  void check_lengths(Report& report, const RoundTally& tally);
+  void look_for_pauses(const Subject& subject);
+  void pass_output_on(const Report& report);
   Report report_of(const RoundTally& tally, bool checkpoint);
   Report checkpoint_of(const RoundTally& tally);
   void finish_samples(Report& report);
@@ -67,7 +69,9 @@ class LiveRound {
   Report header_;
   RoundContext context_;
   Instant next_checkpoint_;
-  std::vector<Instant> suspensions_;  ///< A moment inside each.
+  PauseWatch pauses_;
+  bool child_changed_ = false;
+  bool told_to_stop_after_end_ = false;
   std::optional<StatusWatch> status_;
   std::optional<Recording> recording_;
   std::optional<OutputWatch> output_;

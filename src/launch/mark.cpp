@@ -1,9 +1,12 @@
 #include "launch/mark.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/file.hpp"
 #include "base/json_text.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
@@ -17,6 +20,7 @@ using nlohmann::json;
 /// The round answers at once, even when its source hangs. This is for a round that is itself stopped.
 constexpr Duration kTimeToAnswer = std::chrono::seconds(5);
 constexpr double kMostWork = 1e18;
+constexpr double kLongestTakenSec = 0.02;
 
 }  // namespace
 
@@ -58,6 +62,7 @@ Result<void> add_work(const Mark& mark, std::map<std::string, double>& work) {
 
 std::string encode_mark(const Mark& mark) {
   json message{{"phase", name_of(mark.phase)}, {"wait", mark.wait}, {"work", mark.work}};
+  if (mark.took_sec > 0) message["took_sec"] = mark.took_sec;
   if (mark.window_name) message["name"] = *mark.window_name;
   if (mark.rank) message["rank"] = {{"variable", mark.rank->variable}, {"number", mark.rank->number}};
   return json_line(message);
@@ -71,6 +76,7 @@ Result<Mark> decode_mark(std::string_view line) {
     if (!phase) return failure_of(phase);
     mark.phase = *phase;
     mark.wait = message.value("wait", true);
+    mark.took_sec = std::clamp(message.value("took_sec", 0.0), 0.0, kLongestTakenSec);
     if (message.contains("work")) message.at("work").get_to(mark.work);
     if (message.contains("name")) mark.window_name = message.at("name").get<std::string>();
     if (message.contains("rank")) {
@@ -83,8 +89,22 @@ Result<Mark> decode_mark(std::string_view line) {
   return check_mark(mark).map([&] { return mark; });
 }
 
+std::optional<Mark> salvage_mark(std::string_view line) {
+  json message;
+  if (!parse_json(line, message) || !message.is_object()) return std::nullopt;
+  message.erase("work");
+  message.erase("name");
+  const auto mark = decode_mark(json_line(message));
+  return mark ? std::optional(*mark) : std::nullopt;
+}
+
 Result<void> send_mark(const std::string& socket_path, const Mark& mark) {
   auto connection = connect_to(socket_path, kTimeToAnswer);
+  if (!connection && !identity_of(socket_path)) {
+    auto spare = connect_to(spare_address(socket_path), kTimeToAnswer);
+    // Anyone can take an abstract name.
+    if (spare && peer_user(*spare) == geteuid()) connection = std::move(spare);
+  }
   if (!connection) return failure_of(connection);
   LineSocket socket(std::move(*connection));
   if (!socket.send_line(encode_mark(mark))) return fail("the connection was closed");

@@ -32,7 +32,14 @@ struct Mark {
   std::map<std::string, double> work;
   bool wait = true;
   std::optional<LocalRank> rank;
+  double took_sec = 0;  ///< How long it surely took to get to the sending.
 };
+
+/// Where a round also listens, so that marks still arrive if its socket is deleted: the path as an abstract
+/// name.
+inline std::string spare_address(const std::string& socket_path) {
+  return '\0' + socket_path;
+}
 
 /// Fails for a name or a count that a round would not take.
 Result<void> check_mark(const Mark& mark);
@@ -42,6 +49,9 @@ Result<void> add_work(const Mark& mark, std::map<std::string, double>& work);
 
 std::string encode_mark(const Mark& mark);
 Result<Mark> decode_mark(std::string_view line);
+
+/// Of a message that was refused: its phase and rank, if those are sound.
+std::optional<Mark> salvage_mark(std::string_view line);
 
 /// Sends a mark, and waits for as long as the round asks.
 Result<void> send_mark(const std::string& socket_path, const Mark& mark);

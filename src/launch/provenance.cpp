@@ -2,6 +2,7 @@
 
 #include "base/environment.hpp"
 #include "base/numbers.hpp"
+#include "report/warnings.hpp"
 
 namespace wattlap {
 
@@ -37,6 +38,15 @@ Report report_header(const RunOptions& options, const ClockReadings& start) {
   report.started_unix = round_to(static_cast<double>(start.realtime_ns) / 1e9, 6);
   report.clocks = clocks_report(start);
   return report;
+}
+
+void describe_source(const Source& source, Report& report) {
+  report.source = source.name();
+  const auto testimony = source.testimony();
+  if (!testimony) return;
+  report.witness = {std::string(testimony->source), testimony->readings,
+                    testimony->readings > 0 ? std::optional(!testimony->difference) : std::nullopt};
+  if (const auto notice = testimony->notice()) add_warning(report, notice->code, {}, notice->message);
 }
 
 }  // namespace wattlap

@@ -81,10 +81,13 @@ Result<RoundOutcome> run_round(RunOptions options, const SignalInbox& signals, c
                ? std::optional(chosen->cards)
                : std::nullopt;
   };
-  auto [source, startup, interrupted_by] = start_source(
-      options.source,
-      {.edge = !options.starts_in_boot(), .trial_sample = options.strict, .status = true, .choose = choose},
-      signals);
+  auto [source, startup, interrupted_by] = start_source(options.source,
+                                                        {.edge = !options.starts_in_boot(),
+                                                         .trial_sample = options.strict,
+                                                         .status = true,
+                                                         .choose = choose,
+                                                         .witness = StartupNeeds::Witness::meanwhile},
+                                                        signals);
   auto scope = scope_of_round(options, startup.inventory);
   const auto unreadable =
       scope && options.strict && !interrupted_by ? why_no_card_is_readable(startup, *scope) : std::nullopt;

@@ -9,7 +9,7 @@
 
 #include "device/selection.hpp"
 #include "device/source.hpp"
-#include "launch/markers/output_watch.hpp"
+#include "launch/markers/marker_options.hpp"
 #include "report/report.hpp"
 
 namespace wattlap {

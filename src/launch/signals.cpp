@@ -26,6 +26,12 @@ sigset_t set_of(int number) {
   return set;
 }
 
+bool take_pending(int number) {
+  const sigset_t set = set_of(number);
+  const timespec no_wait{};
+  return sigtimedwait(&set, nullptr, &no_wait) == number;
+}
+
 }  // namespace
 
 SignalInbox::SignalInbox() {
@@ -44,6 +50,8 @@ SignalInbox::SignalInbox() {
   sigset_t blocked = watched;
   sigaddset(&blocked, SIGPIPE);
   sigaddset(&blocked, SIGXFSZ);
+  // It continues us all the same, and then waits for was_continued().
+  sigaddset(&blocked, SIGCONT);
   sigprocmask(SIG_BLOCK, &blocked, &original_mask_);
   descriptor_ = Descriptor(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!descriptor_) throw std::system_error(errno, std::generic_category(), "signalfd");
@@ -104,10 +112,12 @@ bool SignalInbox::pause_until(Instant deadline) const {
   return !asked_to_stop_by_;
 }
 
+bool SignalInbox::was_continued() {
+  return take_pending(SIGCONT);
+}
+
 void SignalInbox::discard_pending(int number) {
-  const sigset_t set = set_of(number);
-  const timespec no_wait{};
-  sigtimedwait(&set, nullptr, &no_wait);
+  take_pending(number);
 }
 
 void SignalInbox::restore_in_child() const {

@@ -42,6 +42,9 @@ class SignalInbox {
   std::optional<int> listen_during(const std::function<void(const PollFlag& cancel)>& work,
                                    bool may_suspend) const;
 
+  /// Whether a SIGCONT has come since the last call.
+  static bool was_continued();
+
   /// Drops a second copy of a signal, such as `timeout` sends.
   static void discard_pending(int number);
 

@@ -29,8 +29,8 @@ class Subject {
   /// Nothing while the round goes on.
   virtual std::optional<Ending> ending() = 0;
 
-  /// For how long it has been stopped so far, as by Ctrl-Z.
-  virtual Duration time_suspended() const { return {}; }
+  /// The process at the top of the work, if there is one.
+  virtual std::optional<pid_t> root() const = 0;
 
   /// Called once the report is written.
   virtual void clean_up() {}

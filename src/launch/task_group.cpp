@@ -10,6 +10,7 @@
 #include "device/masks.hpp"
 #include "launch/command.hpp"
 #include "launch/mark.hpp"
+#include "launch/markers/output_watch.hpp"
 
 namespace wattlap {
 namespace {
@@ -49,12 +50,19 @@ Result<std::string> await_round(LineSocket& leader, Instant deadline, const Sign
   return fail("it did not answer");
 }
 
-Ending follow_own_task(Command& command, OutputWatch& output, const SignalInbox& signals) {
+Ending follow_own_task(Command& command, OutputWatch& output, const LineSocket& leader, bool counts_work,
+                       const SignalInbox& signals) {
+  // The round puts a count in the window that it arrives in, so it is sent at once.
+  constexpr int kMsBetweenCounts = 10;
+  Counts unsent;
   for (bool impatient = false;;) {
     std::vector<pollfd> watched{{signals.fd(), POLLIN, 0}};
     const auto ending = command.ending();
-    if (ending && (output.drain(watched) || impatient)) return *ending;
-    poll(watched.data(), watched.size(), -1);
+    const bool done = ending && (output.drain(Relay::Stage::passed_on, watched) || impatient);
+    unsent += output.lines().take_counts();
+    if (!unsent.work.empty() && leader.send_line(json_line({{"work", unsent.work}}))) unsent = {};
+    if (done) return *ending;
+    poll(watched.data(), watched.size(), counts_work ? kMsBetweenCounts : -1);
     if (const auto signal = signals.next()) {
       impatient = impatient || (ending && signal->ends_round);
       command.on_signal(*signal);
@@ -78,30 +86,36 @@ void TaskGroup::watch(std::vector<pollfd>& watched) const {
   for (const Member& member : members_) watched.push_back({member.socket.fd(), POLLIN, 0});
 }
 
-void TaskGroup::serve(const std::string& mark_socket) {
+void TaskGroup::serve(const Host& host) {
   if (!open_since_) open_since_ = Clock::now();
   while (Descriptor connection = accept_from(listener_)) {
-    if (peer_user(connection) == geteuid()) members_.push_back({LineSocket(std::move(connection))});
+    const auto pid = peer_process(connection);
+    if (peer_user(connection) == geteuid()) members_.push_back({LineSocket(std::move(connection)), pid});
   }
-  members_.remove_if([&](Member& member) { return !hear(member, mark_socket); });
+  members_.remove_if([&](Member& member) { return !hear(member, host); });
 }
 
-/// A task says two things: its masks, and how it ended. False once it has said both, or is gone.
-bool TaskGroup::hear(Member& member, const std::string& mark_socket) {
-  const auto line = member.socket.poll_line();
-  if (line && !*line) return true;
+/// A task gives its masks, then any counts, and last how it ended. False once it has, or is gone.
+bool TaskGroup::hear(Member& member, const Host& host) {
   Ending ending{ExitStatus::from_signal(SIGKILL), SIGKILL};
   try {
-    const auto message = nlohmann::json::parse(line.value_or(std::nullopt).value_or(""));
-    if (!member.greeted) {
-      masks_.push_back(message.get<Environment>());
-      member.greeted = true;
-      return member.socket.send_line(mark_socket);
+    for (;;) {
+      const auto line = member.socket.poll_line();
+      if (line && !*line) return true;
+      const auto message = nlohmann::json::parse(line.value_or(std::nullopt).value_or(""));
+      if (!member.greeted) {
+        masks_.push_back(message.get<Environment>());
+        member.greeted = true;
+        if (member.pid) host.on_joined(*member.pid);
+        return member.socket.send_line(host.mark_socket);
+      }
+      if (!message.contains("work")) {
+        ending = {ExitStatus{message.at("code").get<int>()},
+                  message.at("signal") > 0 ? std::optional(message.at("signal").get<int>()) : std::nullopt};
+        break;
+      }
+      host.on_counts({.work = message.at("work").get<std::map<std::string, double>>()});
     }
-    ending = {ExitStatus{message.at("code").get<int>()},
-              message.at("signal") > 0 ? std::optional(message.at("signal").get<int>()) : std::nullopt};
-    for (const auto& [kind, amount] : message.at("work").get<std::map<std::string, double>>())
-      work_[kind] += amount;
   } catch (const nlohmann::json::exception&) {
     // It went without a word, as one does that is killed outright.
     if (!member.greeted) return false;
@@ -159,10 +173,9 @@ std::optional<ExitStatus> run_as_member(const JobStep& step, const RunOptions& o
   const auto started = command.start(options.command, variables, signals, [&] { output.connect_child(); });
   if (!started) log::error(started.error().message);
   output.start();
-  const Ending ending = follow_own_task(command, output, signals);
-  leader->send_line(json_line({{"code", ending.status->code},
-                               {"signal", ending.signal.value_or(0)},
-                               {"work", output.results().work}}));
+  const Ending ending =
+      follow_own_task(command, output, *leader, options.markers.has(Pattern::Kind::work), signals);
+  leader->send_line(json_line({{"code", ending.status->code}, {"signal", ending.signal.value_or(0)}}));
   command.clean_up();
   return ending.status;
 }

@@ -13,6 +13,7 @@
 #include "launch/run_options.hpp"
 #include "launch/signals.hpp"
 #include "launch/subject.hpp"
+#include "round/work_ledger.hpp"
 
 namespace wattlap {
 
@@ -24,8 +25,14 @@ class TaskGroup {
 
   void watch(std::vector<pollfd>& watched) const;
 
-  /// Lets tasks in, telling them where to send their marks, and notes those that end.
-  void serve(const std::string& mark_socket);
+  struct Host {
+    std::string mark_socket;
+    std::function<void(pid_t task)> on_joined;
+    std::function<void(const Counts& counts)> on_counts;
+  };
+
+  /// Lets tasks in, telling them where to send their marks. Takes their counts, and notes those that end.
+  void serve(const Host& host);
 
   /// For a round that is refused: waits for the others to come and find it so, or they would start on their
   /// own.
@@ -38,7 +45,6 @@ class TaskGroup {
   Ending overall(const Ending& own) const;
 
   const std::vector<Environment>& masks() const { return masks_; }
-  const std::map<std::string, double>& work() const { return work_; }
 
   /// Tasks that never joined, or are still running.
   std::size_t unaccounted_for() const;
@@ -46,17 +52,17 @@ class TaskGroup {
  private:
   struct Member {
     LineSocket socket;
+    std::optional<pid_t> pid;
     bool greeted = false;
   };
 
-  bool hear(Member& member, const std::string& mark_socket);
+  bool hear(Member& member, const Host& host);
 
   Descriptor listener_;
   std::size_t others_expected_ = 0;
   std::optional<Instant> open_since_;
   std::list<Member> members_;
   std::vector<Environment> masks_;
-  std::map<std::string, double> work_;
   std::optional<Ending> first_failure_;
 };
 

@@ -36,6 +36,7 @@ std::string to_text(const Document& document) {
   return paragraphs({details,
                      (document.table.rows.empty() ? "" : to_text(document.table)) +
                          each(document.table_notes, "", "\n", printable),
+                     document.second_table.rows.empty() ? "" : to_text(document.second_table),
                      each(document.verdict, "", "\n", printable),
                      each(document.warnings, "warning: ", "\n", printable)});
 }
@@ -47,6 +48,7 @@ std::string to_markdown(const Document& document) {
   return paragraphs({fmt::format("### {}\n", escape_markdown(document.title)), details,
                      document.table.rows.empty() ? "" : to_markdown(document.table),
                      each(document.table_notes, "", "\n", escape_markdown),
+                     document.second_table.rows.empty() ? "" : to_markdown(document.second_table),
                      each(document.verdict, "", "\n", escape_markdown),
                      each(document.warnings, "- **Warning:** ", "\n", escape_markdown)});
 }
@@ -69,6 +71,8 @@ std::string to_html(const Document& document) {
   body +=
       html_section(document.table_title, "", document.table.rows.empty() ? "" : to_html(document.table), "");
   body += each(document.table_notes, "<p class=\"note\">", "</p>\n", escape_markup);
+  body += html_section(document.second_table_title, "",
+                       document.second_table.rows.empty() ? "" : to_html(document.second_table), "");
   body += html_section("Warnings", "<ul class=\"warnings\">\n",
                        each(document.warnings, "<li>", "</li>\n", escape_markup), "</ul>");
   body += html_section("Details", "<dl>\n", details, "</dl>");

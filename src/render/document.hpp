@@ -17,6 +17,8 @@ struct Document {
   std::string table_title;
   Table table;
   std::vector<std::string> table_notes;
+  std::string second_table_title;
+  Table second_table;
   std::vector<std::string> warnings;
   std::vector<std::pair<std::string, std::string>> details;
 };

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <ctime>
+#include <span>
 
 #include "analysis/digest.hpp"
 #include "analysis/verdict.hpp"
@@ -20,9 +21,6 @@ namespace {
 
 using namespace wording;
 
-/// Bounds narrower than this would only clutter the table.
-constexpr double kBoundsWorthShowing = 0.05;
-
 std::string role_of(int gpu, const Report& report) {
   const auto lists = [&](const std::vector<int>& cards) {
     return std::find(cards.begin(), cards.end(), gpu) != cards.end();
@@ -30,13 +28,6 @@ std::string role_of(int gpu, const Report& report) {
   if (lists(report.unread_gpus)) return std::string(kUnread);
   if (!report.serving_gpus) return "unknown";
   return lists(*report.serving_gpus) ? "serving" : "idle";
-}
-
-std::string throttle_cell(const CardReport& card) {
-  const auto& bounds = card.power_throttle_bounds;
-  if (!bounds || bounds->width() < kBoundsWorthShowing) return percent(card.power_throttle_fraction);
-  return fmt::format("{} ({:.0f}-{:.0f}%)", percent(card.power_throttle_fraction),
-                     std::floor(bounds->low * 100), std::ceil(bounds->high * 100));
 }
 
 /// As one would type it.
@@ -73,8 +64,11 @@ std::vector<std::pair<std::string, std::string>> details_of(const Report& report
       {"Host", report.host.value_or("")},
       {"Job", report.job_id.value_or("")},
       {"Cards", join({digest.models.begin(), digest.models.end()}, ", ")},
-      {"Source", report.source.value_or("") +
-                     (report.interval_sec ? fmt::format(", every {:g} s", *report.interval_sec) : "")}};
+      {"Source",
+       report.source.value_or("") +
+           (report.witness && report.witness->agreed == true ? ", confirmed by " + report.witness->source
+                                                             : "") +
+           (report.interval_sec ? fmt::format(", every {:g} s", *report.interval_sec) : "")}};
   std::erase_if(details, [](const auto& detail) { return detail.second.empty(); });
   return details;
 }
@@ -93,7 +87,55 @@ std::vector<Cell> highlights_of(const Report& report, const Digest& digest) {
   return highlights;
 }
 
+std::string figure_cell(const std::map<std::string, Figure>& figures, const std::string& name) {
+  const auto found = figures.find(name);
+  return found == figures.end() ? "" : number(found->second);
+}
+
 }  // namespace
+
+Table windows_table(const Report& report) {
+  using Align = Table::Align;
+  constexpr std::size_t kMostShown = 50;
+  // A lone window's figures are the round's.
+  if (report.windows.size() < 2) return {};
+  Table table{.columns = {{"Window", Align::left},
+                          {"Time"},
+                          {"Power"},
+                          {"Clock"},
+                          {"Throttled"},
+                          {"Limiter", Align::left},
+                          {"Energy"}}};
+  for (const auto& [kind, amount] : report.work) {
+    for (const std::string& title : {kind, kind + "/s", "J/" + unit_of_work(kind)})
+      table.columns.push_back({title});
+  }
+  // A client prints many, and the tails are what its users limit.
+  std::vector<std::string> latencies;
+  for (const auto& [name, ms] : report.latency_ms) {
+    if (report.latency_ms.size() <= 4 || name.starts_with("p99")) latencies.push_back(name);
+  }
+  for (const std::string& name : latencies) table.columns.push_back({name + " (ms)"});
+  for (const WindowReport& window :
+       std::span(report.windows).first(std::min(kMostShown, report.windows.size()))) {
+    const std::string place = std::to_string(table.rows.size() + 1);
+    table.rows.push_back({window.name ? place + ' ' + *window.name : place, seconds(window.time_sec),
+                          watts(window.total_power_w), megahertz(window.sclk_mean_mhz),
+                          percent(window.power_throttle_fraction),
+                          window.limiter.value_or(std::string(kUnread)), joules(window.energy_j)});
+    std::vector<Cell>& row = table.rows.back();
+    for (const auto& [kind, amount] : report.work) {
+      for (const auto* figures : {&window.work, &window.per_second, &window.joules_per})
+        row.emplace_back(figure_cell(*figures, kind));
+    }
+    for (const std::string& name : latencies) row.emplace_back(figure_cell(window.latency_ms, name));
+  }
+  if (report.windows.size() > kMostShown) {
+    table.rows.emplace_back(table.columns.size(), "");
+    table.rows.back().front() = fmt::format("{} more in --json", report.windows.size() - kMostShown);
+  }
+  return table;
+}
 
 Document round_document(const Report& report, const std::string& path) {
   const Digest digest = digest_of(report, path);
@@ -103,6 +145,8 @@ Document round_document(const Report& report, const std::string& path) {
           .table_title = "Cards",
           .table = cards_table(report),
           .table_notes = totals_lines(report),
+          .second_table_title = "Windows",
+          .second_table = windows_table(report),
           .warnings = warning_lines(report.warnings),
           .details = details_of(report, digest)};
 }
@@ -146,7 +190,7 @@ Table cards_table(const Report& report) {
                           role_of(gpu, report), watts(card.power_cap_w), watts(card.avg_power_w),
                           watts(card.max_power_w),
                           !card.sclk_mean_mhz && card.sclk_max_mhz ? "asleep" : megahertz(card.sclk_mean_mhz),
-                          megahertz(card.sclk_max_mhz), throttle_cell(card),
+                          megahertz(card.sclk_max_mhz), throttle_share(card),
                           card.limiter.value_or(std::string(kUnread)), joules(card.energy_j)});
   }
   return table;

@@ -17,6 +17,9 @@ Table cards_data_table(const Report& report);
 /// A row for each card.
 Table cards_table(const Report& report);
 
+/// A row for each window, if there are several.
+Table windows_table(const Report& report);
+
 /// The round's totals, and its figures for each kind of work, a line each.
 std::vector<std::string> totals_lines(const Report& report);
 

@@ -42,6 +42,19 @@ void for_each_field(MaybeConst<RegionReport> auto& region, Visit&& visit) {
 }
 
 template <typename Visit>
+void for_each_field(MaybeConst<TicksReport> auto& ticks, Visit&& visit) {
+  visit("total", ticks.total);
+  visit("power", ticks.power);
+}
+
+template <typename Visit>
+void for_each_field(MaybeConst<WitnessReport> auto& witness, Visit&& visit) {
+  visit("source", witness.source);
+  visit("readings", witness.readings);
+  visit("agreed", witness.agreed);
+}
+
+template <typename Visit>
 void for_each_field(MaybeConst<CardReport> auto& card, Visit&& visit) {
   visit("host", card.host);
   visit("host_gpu", card.host_gpu);
@@ -59,6 +72,7 @@ void for_each_field(MaybeConst<CardReport> auto& card, Visit&& visit) {
   visit("windows_read", card.windows_read);
   visit("power_throttle_fraction", card.power_throttle_fraction);
   visit("power_throttle_bounds", card.power_throttle_bounds);
+  visit("ticks", card.ticks);
   visit("thermal_throttle_fraction", card.thermal_throttle_fraction);
   visit("throttle", card.throttle);
   visit("limiter", card.limiter);
@@ -79,6 +93,13 @@ void for_each_field(MaybeConst<WindowReport> auto& window, Visit&& visit) {
   visit("time_sec", window.time_sec);
   visit("energy_j", window.energy_j);
   visit("power_throttle_fraction", window.power_throttle_fraction);
+  visit("total_power_w", window.total_power_w);
+  visit("sclk_mean_mhz", window.sclk_mean_mhz);
+  visit("limiter", window.limiter);
+  visit("work", window.work);
+  visit("joules_per", window.joules_per);
+  visit("per_second", window.per_second);
+  visit("latency_ms", window.latency_ms);
 }
 
 template <typename Visit>
@@ -255,6 +276,7 @@ void for_each_field(MaybeConst<Report> auto& report, Visit&& visit) {
   visit("schema_version", report.schema_version);
   visit("generator", report.generator);
   visit("source", report.source);
+  visit("witness", report.witness);
   visit("phase", report.phase);
   visit("label", report.label);
   visit("tags", report.tags);

@@ -25,6 +25,14 @@ struct Interval {
   double width() const { return high - low; }
 };
 
+/// A throttle share whose bounds are further apart than this is null.
+constexpr double kWidestShareBounds = 0.05;
+
+/// Bounds have four decimals, and their difference some noise.
+inline bool pins_share(const Interval& bounds) {
+  return bounds.width() < kWidestShareBounds + 1e-9;
+}
+
 struct StatReport {
   Figure min;
   Figure mean;
@@ -51,6 +59,12 @@ struct RegionReport {
   Figure energy_j;
 };
 
+/// The throttle counters' changes, summed over the windows.
+struct TicksReport {
+  std::int64_t total = 0;
+  std::int64_t power = 0;
+};
+
 struct CardReport {
   std::optional<std::string> host;  ///< These two only in a merged report.
   std::optional<int> host_gpu;
@@ -68,6 +82,7 @@ struct CardReport {
   std::optional<std::int64_t> windows_read;
   Figure power_throttle_fraction;
   std::optional<Interval> power_throttle_bounds;
+  std::optional<TicksReport> ticks;
   Figure thermal_throttle_fraction;
   std::map<std::string, Figure> throttle;
   std::optional<std::string> limiter;
@@ -81,12 +96,31 @@ struct CardReport {
   std::optional<RegionReport> active_region;
 };
 
+/// Its power share, unless the bounds are too far apart. A stored report may have both.
+inline Figure pinned_share(const CardReport& card) {
+  return !card.power_throttle_bounds || pins_share(*card.power_throttle_bounds) ? card.power_throttle_fraction
+                                                                                : std::nullopt;
+}
+
 struct WindowReport {
   std::optional<std::string> name;
   double start_sec = 0;
   double time_sec = 0;
   Figure energy_j;
   Figure power_throttle_fraction;
+  Figure total_power_w;
+  Figure sclk_mean_mhz;
+  std::optional<std::string> limiter;
+  std::map<std::string, Figure> work;
+  std::map<std::string, Figure> joules_per;
+  std::map<std::string, Figure> per_second;
+  std::map<std::string, Figure> latency_ms;
+};
+
+struct WitnessReport {
+  std::string source;
+  std::int64_t readings = 0;
+  std::optional<bool> agreed;
 };
 
 struct PhaseReport {
@@ -248,6 +282,7 @@ struct Report {
   int schema_version = kSchemaVersion;
   std::optional<std::string> generator;
   std::optional<std::string> source;
+  std::optional<WitnessReport> witness;
   std::optional<std::string> phase;
 
   std::optional<std::string> label;

@@ -27,6 +27,12 @@ std::string percent(Figure fraction) {
   return fmt::format("{:.{}f}%", value, would_round_to_an_end ? 2 : 1);
 }
 
+std::string throttle_share(const CardReport& card) {
+  const auto& bounds = card.power_throttle_bounds;
+  if (!bounds || pinned_share(card)) return percent(card.power_throttle_fraction);
+  return fmt::format("{:.0f}% to {:.0f}%", std::floor(bounds->low * 100), std::ceil(bounds->high * 100));
+}
+
 std::string watts(Figure value) {
   return value ? fmt::format("{:.0f} W", *value) : std::string(kUnread);
 }

@@ -14,6 +14,9 @@ constexpr std::string_view kUnread = "unread";
 /// "99.9%". Only an exact 0 or 1 prints as 0.0% or 100.0%.
 std::string percent(Figure fraction);
 
+/// A card's power share, or where only its bounds are known, "63% to 100%".
+std::string throttle_share(const CardReport& card);
+
 std::string watts(Figure value);
 std::string megahertz(Figure value);
 std::string seconds(Figure value);

@@ -13,8 +13,9 @@ inline void write_json(JsonWriter& json, const Interval& interval) {
 template <typename T>
 void write_json(JsonWriter& json, const T& value) {
   if constexpr (HasFields<T>) {
-    constexpr bool kIsBrief = std::same_as<T, StatReport> || std::same_as<T, CheckReport> ||
-                              std::same_as<T, WindowActivityReport> || std::same_as<T, CpuProcessReport>;
+    constexpr bool kIsBrief = std::same_as<T, StatReport> || std::same_as<T, TicksReport> ||
+                              std::same_as<T, CheckReport> || std::same_as<T, WindowActivityReport> ||
+                              std::same_as<T, CpuProcessReport>;
     const auto object = kIsBrief ? json.one_line_object() : json.object();
     for_each_field(value,
                    [&](std::string_view name, const auto& field) { write_json(json.key(name), field); });

@@ -4,9 +4,25 @@
 #include <set>
 
 namespace wattlap {
+namespace {
 
-Assessment assess(const Scope& scope, const FigureRules& rules) {
-  Assessment assessment{.rules = rules};
+std::optional<std::string> why_owners_unknown(const Scope& scope, const std::vector<CardAssessment>& cards) {
+  const auto serving = static_cast<std::size_t>(std::count_if(
+      cards.begin(), cards.end(), [](const CardAssessment& card) { return is_serving(card.role); }));
+  if (scope.serving_at_most && serving > *scope.serving_at_most)
+    return "more cards worked than the mask leaves, so this one may be another job's";
+  const auto is_unlisted = [](const Notice& notice) { return notice.code == "identity_unread"; };
+  if (serving > 1 && scope.cards.empty() &&
+      std::any_of(scope.notices.begin(), scope.notices.end(), is_unlisted))
+    return "the cards could not be listed, so this may be a partition that repeats another's power";
+  return std::nullopt;
+}
+
+}  // namespace
+
+Assessment assess(const Scope& scope, const CardUsers& holders, FigureRules given) {
+  Assessment assessment{.rules = std::move(given)};
+  const FigureRules& rules = assessment.rules;
   std::vector<Card> cards = scope.cards;
   std::set<int> known;
   for (const Card& card : cards) {
@@ -23,18 +39,20 @@ Assessment assess(const Scope& scope, const FigureRules& rules) {
   std::sort(cards.begin(), cards.end(), [](const Card& a, const Card& b) { return a.number() < b.number(); });
 
   static const CardTally never_answered;
-  std::size_t serving = 0;
   for (const Card& card : cards) {
     const auto found = rules.round.cards.find(card.number());
     const CardTally& tally = found == rules.round.cards.end() ? never_answered : found->second;
-    const Role role = role_of(tally, scope.named, rules);
-    if (is_serving(role)) ++serving;
-    assessment.cards.push_back({card.number(), &tally, work_out_card(card, tally, rules), role});
+    CardReport figures = work_out_card(card, tally, rules);
+    const bool has_power = figures.avg_power_w || rules.covers(tally.measured_power_w());
+    assessment.cards.push_back(
+        {card.number(), &tally, std::move(figures), role_of(tally, scope.named, rules), has_power});
   }
+  if (scope.named) return assessment;
 
-  assessment.owners_unknown = scope.serving_at_most && serving > *scope.serving_at_most;
+  settle_ownership(holders, assessment);
+  assessment.why_owners_unknown = why_owners_unknown(scope, assessment.cards);
   for (CardAssessment& card : assessment.cards) {
-    if (assessment.owners_unknown && is_serving(card.role)) card.role = Role::undecided;
+    if (assessment.why_owners_unknown && is_serving(card.role)) card.role = Role::unclaimed;
   }
   return assessment;
 }

@@ -11,6 +11,7 @@ namespace wattlap {
 /// What the round as a whole says about whether a card's sums may be published.
 struct FigureRules {
   const RoundTally& round;
+  WindowTally all;  ///< The sum of its windows.
   double longest_gap_allowed_sec = 0;
   double throttle_threshold = 0;
 
@@ -21,35 +22,31 @@ struct FigureRules {
 
   bool covers(const Coverage& coverage, Phase phase = Phase::measured) const;
 
-  /// The share of the measured samples in which the whole node stood at its own limit.
+  /// The share of the measured phase in which the whole node stood at its own limit.
   Figure node_limited_fraction() const;
 
   /// Short windows that hold no sample may be nothing like the long ones that do.
   bool too_many_windows_unsampled() const;
-
-  /// Whether edges are close enough for the energy counter to stand for `time_sec`.
-  static bool counter_is_timely(const EdgeSlack& slack, double time_sec);
 };
 
-/// What comparing the energy counter with the power samples showed.
-enum class EnergyCheck { agree, disagree, counter_not_believed };
+/// The value, if its bounds pin it down to within `share` of the truth.
+Figure pinned(const std::optional<Bounded>& estimate, double share, int decimals);
 
-struct CardFigures {
-  CardReport report;
-  EnergyCheck energy_check = EnergyCheck::agree;
-};
+/// A card's energy, mean power, mean clock, shares and limiter over some windows. The rest is left empty.
+CardReport figures_over(const WindowTally& windows, int gpu, const CardTally& tally,
+                        const FigureRules& rules);
 
-CardFigures work_out_card(const Card& card, const CardTally& tally, const FigureRules& rules);
+/// All of its figures, over the whole round.
+CardReport work_out_card(const Card& card, const CardTally& tally, const FigureRules& rules);
 
-/// The idle time that slow reads take dilutes a share, so a throttled card can fall under the threshold.
+/// Whether its power share is at the threshold: the share itself, or where that is null, its lower bound.
+bool is_power_throttled(const CardReport& card, double threshold);
+
+/// Whether the bounds leave open if it was.
 bool straddles_threshold(const CardReport& card, double threshold);
 
 /// `offset_sec` is when the recorder began, from the report's start.
 std::optional<RegionReport> active_region_of(const CardTally& tally, const FigureRules& rules,
                                              double offset_sec);
-
-/// One card's energy in one window, by the same method as its energy in the round where that can be.
-Figure window_energy_j(const CardFigures& card, const CardWindow& sums, const WindowTally& window,
-                       const FigureRules& rules);
 
 }  // namespace wattlap

@@ -1,6 +1,7 @@
 #include "round/explain.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.hpp"
 #include "report/warnings.hpp"
@@ -12,8 +13,6 @@ namespace {
 
 using wording::percent;
 using wording::seconds;
-
-constexpr double kEdgeUncertaintyToWarnOf = 0.02;
 
 bool source_failed(const RoundTally& tally) {
   return tally.samples_read == 0 && tally.sample_errors.count > 0;
@@ -27,7 +26,7 @@ bool explain_empty_round(const FigureRules& rules, const RoundContext& context, 
                 "no card could be sampled, so the figures are null: " + *report.last_error);
   } else if (has_warning(report, "no_card_in_scope") || tally.samples_lost[index_of(Phase::measured)]) {
     return true;
-  } else if (tally.windows_total == 0) {
+  } else if (tally.windows.empty()) {
     if (context.checkpoint) return true;
     add_warning(report, "no_window", {},
                 std::string("the round never entered the measured phase, so the figures are null") +
@@ -54,14 +53,15 @@ void explain_throttling(const Assessment& assessment, Report& report) {
   std::vector<std::string> by_power;
   std::vector<std::string> by_heat;
   for (const CardAssessment& card : assessment.cards) {
-    const CardReport& figures = card.figures.report;
-    const auto list_if_throttled = [&](Figure share, std::vector<std::string>& list) {
-      if (!card.counts() || !(share >= assessment.rules.throttle_threshold)) return;
-      list.push_back(fmt::format("card {} {} at {}", card.gpu, percent(share),
-                                 wording::megahertz(figures.sclk_mean_mhz)));
+    const CardReport& figures = card.figures;
+    const double threshold = assessment.rules.throttle_threshold;
+    const auto entry = [&](const std::string& share) {
+      return fmt::format("card {} {} at {}", card.gpu, share, wording::megahertz(figures.sclk_mean_mhz));
     };
-    list_if_throttled(figures.power_throttle_fraction, by_power);
-    list_if_throttled(figures.thermal_throttle_fraction, by_heat);
+    if (!card.counts()) continue;
+    if (is_power_throttled(figures, threshold)) by_power.push_back(entry(wording::throttle_share(figures)));
+    if (figures.thermal_throttle_fraction >= threshold)
+      by_heat.push_back(entry(percent(figures.thermal_throttle_fraction)));
   }
   const auto warn = [&](std::string_view code, std::string_view cause, const std::vector<std::string>& list) {
     if (list.empty()) return;
@@ -92,26 +92,56 @@ void explain_warming(const Assessment& assessment, Report& report) {
                           name_cards(warming), most_c));
 }
 
-void explain_edges(const Assessment& assessment, Report& report) {
-  const double measured_sec = assessment.rules.round.measured_sec();
-  if (!(report.edge_uncertainty_sec > kEdgeUncertaintyToWarnOf * measured_sec)) return;
-  bool counters_matter = false;
+void explain_wide_bounds(const Assessment& assessment, Report& report) {
+  const WindowTally& all = assessment.rules.all;
   std::optional<Interval> widest;
   for (const CardAssessment& card : assessment.cards) {
-    counters_matter = counters_matter || card.tally->gave_ticks || card.tally->gave_energy;
-    const auto& bounds = card.figures.report.power_throttle_bounds;
+    const auto& bounds = card.figures.power_throttle_bounds;
     if (bounds && (!widest || bounds->width() > widest->width())) widest = bounds;
   }
-  if (!counters_matter) return;
-  const std::string effect = widest && widest->width() > 0
-                                 ? fmt::format(", so the throttle shares' bounds are as wide as {} to {}",
-                                               percent(widest->low), percent(widest->high))
-                                 : "";
+  if (!widest || pins_share(*widest)) return;
+  const double unsure_sec =
+      std::max(all.slack.either_side_sec + 2 * all.unsure_sec(), widest->width() * all.time_sec);
   add_warning(
       report, "edge_uncertainty", {},
-      fmt::format("the counters were read up to {} from the edges of a {} phase{}; measure for longer{}",
-                  seconds(report.edge_uncertainty_sec), seconds(measured_sec), effect,
-                  report.source.value_or("amd-smi") == "amd-smi" ? ", or use --source sysfs" : ""));
+      fmt::format("a throttle share is null, because its bounds are as wide as {} to {}: the counters were "
+                  "not read close enough to the edges. Here a window must last {} for a share",
+                  percent(widest->low), percent(widest->high),
+                  seconds(unsure_sec / static_cast<double>(all.count) / kWidestShareBounds)));
+}
+
+/// True if the round's own length is not known, which leaves no more to say of its figures.
+bool explain_unsure_time(const Assessment& assessment, Report& report) {
+  const FigureRules& rules = assessment.rules;
+  const auto& windows = rules.round.windows;
+  const auto warn = [&](std::string_view code, std::string_view why) {
+    add_warning(report, code, {},
+                fmt::format("{} figures are null, because {}",
+                            rules.all.time_is_known() ? "some windows'" : "the", why));
+  };
+  for (const Warning& doubt : rules.round.doubts) warn(doubt.code, doubt.message);
+  const auto late = std::find_if(windows.begin(), windows.end(), [](const WindowTally& window) {
+    return !window.time_is_known() && window.late_sec > window.doubtful_sec;
+  });
+  if (late != windows.end()) {
+    warn("marker_late",
+         fmt::format("a marker of a {} window may have been seen up to {} late. Have the benchmark flush its "
+                     "output (as with 'stdbuf -oL'), and read wattlap's own promptly",
+                     wording::brief_time(late->time_sec), wording::brief_time(late->late_sec)));
+  }
+  const auto misplaced =
+      std::find_if(assessment.cards.begin(), assessment.cards.end(), [&](const auto& card) {
+        const CardSums& sums = rules.all.card(card.gpu);
+        return is_serving(card.role) && !card.figures.energy_j &&
+               sums.misplaced_j > tolerance::kEnergy / 2 * sums.energy.joules.value;
+      });
+  if (misplaced == assessment.cards.end()) return !rules.all.time_is_known();
+  add_warning(
+      report, "length_mismatch", {},
+      fmt::format("energy is null, because between the markers card {} worked for longer than the benchmark "
+                  "reports, so it is unclear when its timer ran",
+                  misplaced->gpu));
+  return true;
 }
 
 void explain_node(const FigureRules& rules, Report& report) {
@@ -140,13 +170,23 @@ void explain_node(const FigureRules& rules, Report& report) {
 
 void explain_serving(const Assessment& assessment, Report& report) {
   std::vector<int> idle;
+  std::vector<int> anothers;
   for (const CardAssessment& card : assessment.cards) {
     if (never_worked(*card.tally)) idle.push_back(card.gpu);
+    if (card.role == Role::anothers) anothers.push_back(card.gpu);
   }
   if (!idle.empty() && !assessment.busy_outside_scope.empty()) {
     add_warning(report, "other_card_busy", {},
                 fmt::format("{} stayed idle while {}, not in scope, worked; check --gpus and the masks",
                             name_cards(idle), name_cards(assessment.busy_outside_scope)));
+  }
+  if (!anothers.empty()) {
+    add_warning(
+        report, "card_left_out", {},
+        fmt::format(
+            "the totals leave out {}, held by another job than this one; name cards with --gpus to count "
+            "them anyway",
+            name_cards(anothers)));
   }
   if (report.serving_gpus->empty() && report.unread_gpus.empty()) {
     add_warning(report, "no_serving_card", {},
@@ -155,16 +195,17 @@ void explain_serving(const Assessment& assessment, Report& report) {
   }
 }
 
-void explain_failed_reads(const RoundTally& tally, Report& report) {
+void explain_failed_reads(const FigureRules& rules, Report& report) {
+  const RoundTally& tally = rules.round;
   if (tally.sample_errors.count > 0 && !source_failed(tally)) {
     add_warning(report, "samples_failed", {},
                 fmt::format("{} failed; the last: {}",
                             counted(static_cast<std::size_t>(tally.sample_errors.count), "sample"),
                             *report.last_error));
   }
-  bool all_shares_read = tally.windows_with_counters == tally.windows_total;
+  bool all_shares_read = rules.all.with_counters == rules.all.count || !report.per_gpu.empty();
   for (const auto& [gpu, card] : report.per_gpu)
-    all_shares_read = all_shares_read && card.power_throttle_fraction;
+    all_shares_read = all_shares_read && card.power_throttle_bounds;
   if (tally.counter_errors.count > 0 && !all_shares_read && !source_failed(tally)) {
     add_warning(report, "counters_failed", {},
                 "the throttle shares are null: " + *report.throttle_last_error);
@@ -173,32 +214,28 @@ void explain_failed_reads(const RoundTally& tally, Report& report) {
 
 /// Nulls in the lists of windows and phases that the round's own figures do not account for.
 void explain_parts(const FigureRules& rules, Report& report) {
-  const auto without_energy = std::count_if(report.windows.begin(), report.windows.end(),
-                                            [](const WindowReport& window) { return !window.energy_j; });
-  if (report.energy_j && without_energy > 0) {
-    add_warning(report, "part_unread", {},
-                fmt::format("the energy of {} is null, being too short for its source; the round's stands",
-                            counted(static_cast<std::size_t>(without_energy), "window")));
+  const auto has_share = [](const auto& entry) { return entry.second.power_throttle_fraction.has_value(); };
+  const bool has_shares = std::all_of(report.per_gpu.begin(), report.per_gpu.end(), has_share);
+  const auto partly_read =
+      std::count_if(report.windows.begin(), report.windows.end(), [&](const WindowReport& window) {
+        return (report.energy_j && !window.energy_j) ||
+               (report.total_power_w &&
+                (!window.total_power_w || (has_shares && !window.power_throttle_fraction)));
+      });
+  if (partly_read > 0) {
+    add_warning(
+        report, "part_unread", {},
+        fmt::format("some figures of {} are null, since the readings do not pin them down over so short a "
+                    "time; the round's stand",
+                    counted(static_cast<std::size_t>(partly_read), "window")));
   }
   for (const auto& [name, phase] : report.phases) {
     if (!report.total_power_w || phase.total_power_w || phase.time_sec <= rules.longest_gap_allowed_sec)
       continue;
     add_warning(
         report, "part_unread", {},
-        fmt::format("the power of the {} phase is null, because too few samples fitted inside it", name));
-  }
-}
-
-void explain_work(const RoundTally& tally, const RoundContext& context, Report& report) {
-  if (!context.work.empty() && !context.checkpoint && context.work_is_incomplete(tally)) {
-    add_warning(report, "no_work", {},
-                "joules_per and per_second are null, because the command failed inside a window, whose work "
-                "is not counted");
-  }
-  for (const auto& [kind, amount] : context.work) {
-    if (amount <= 0)
-      add_warning(report, "no_work", {},
-                  fmt::format("the count of {} is 0, so its joules_per is null", kind));
+        fmt::format("the power of the {} phase is null, because its samples are too few to pin it down",
+                    name));
   }
 }
 
@@ -216,20 +253,21 @@ void explain(const Assessment& assessment, const RoundContext& context, Report& 
     if (!same_cause) add_warning(report, notice.code, notice.gpu, notice.message);
   }
   const bool empty = explain_empty_round(assessment.rules, context, report);
-  explain_failed_reads(tally, report);
-  if (source_failed(tally) || tally.windows_total == 0) return;
+  explain_failed_reads(assessment.rules, report);
+  const bool unsure = explain_unsure_time(assessment, report);
+  if (source_failed(tally) || tally.windows.empty()) return;
 
   explain_throttling(assessment, report);
   explain_warming(assessment, report);
-  explain_edges(assessment, report);
+  if (!unsure) explain_wide_bounds(assessment, report);
   if (!empty) explain_node(assessment.rules, report);
   if (!empty) explain_serving(assessment, report);
   for (const CardAssessment& card : assessment.cards) {
-    if (!empty) explain_sampled_figures(card, assessment, report);
-    if (!context.checkpoint) explain_edge_figures(card, assessment, report);
+    if (!empty) explain_role(card, assessment, report);
+    if (!empty && !unsure) explain_sampled_figures(card, assessment.rules, report);
+    if (!context.checkpoint) explain_edge_figures(card, assessment.rules, report);
   }
   explain_parts(assessment.rules, report);
-  explain_work(tally, context, report);
 }
 
 }  // namespace wattlap

@@ -6,10 +6,13 @@
 
 namespace wattlap {
 
-/// Power, clocks, energy, and whether the card served.
-void explain_sampled_figures(const CardAssessment& card, const Assessment& assessment, Report& report);
+/// Whether the card served.
+void explain_role(const CardAssessment& card, const Assessment& assessment, Report& report);
+
+/// Power, clocks and energy.
+void explain_sampled_figures(const CardAssessment& card, const FigureRules& rules, Report& report);
 
 /// Throttle shares and the cap.
-void explain_edge_figures(const CardAssessment& card, const Assessment& assessment, Report& report);
+void explain_edge_figures(const CardAssessment& card, const FigureRules& rules, Report& report);
 
 }  // namespace wattlap

@@ -22,6 +22,8 @@ struct Boundary {
   bool start_was_boot = false;
   bool closes_window = false;
   Ticket ticket = 0;
+  Duration late{};     ///< How much earlier than `left` it may really have been.
+  bool moved = false;  ///< It was trimmed. Its counters come in their own turn, as a sample with no cards.
 };
 
 /// Sees a round's samples and boundaries, in order. A round starts and ends with a boundary.

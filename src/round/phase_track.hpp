@@ -3,31 +3,52 @@
 #include <utility>
 
 #include "round/observer.hpp"
+#include "round/work_ledger.hpp"
 
 namespace wattlap {
 
-/// Which phase a round is in, and so what each new boundary means.
+/// Which phase and window a round is in, and so what each new boundary and count means.
 class PhaseTrack {
  public:
   /// Otherwise the round starts as measured, until a first mark says that it was not.
   explicit PhaseTrack(bool starts_in_boot)
-      : phase_(starts_in_boot ? Phase::boot : Phase::measured), start_is_provisional_(!starts_in_boot) {}
+      : phase_(starts_in_boot ? Phase::boot : Phase::measured),
+        start_is_provisional_(!starts_in_boot),
+        windows_(starts_in_boot ? 0 : 1) {}
 
   /// Nothing once the round has ended.
   std::optional<Phase> phase() const { return phase_; }
+  WindowNumber windows_opened() const { return windows_; }
+
+  /// The window that a count belongs to, if it comes now, with a mark for `entering` or with none.
+  std::optional<WindowNumber> window_of_count(std::optional<Phase> entering = std::nullopt) const {
+    if (phase_ == Phase::measured && !shows_start_was_boot(entering)) return windows_ - 1;
+    if (entering == Phase::measured) return start_is_provisional_ ? 0 : windows_;
+    return follows_window_ ? std::optional(windows_ - 1) : std::nullopt;
+  }
 
   /// Enters the boundary's phase. True if a window opens or closes there, so that it needs the counters.
   bool advance(Boundary& boundary) {
-    boundary.start_was_boot =
-        std::exchange(start_is_provisional_, false) && boundary.phase && boundary.phase <= Phase::measured;
+    boundary.start_was_boot = shows_start_was_boot(boundary.phase);
     boundary.closes_window = phase_ == Phase::measured && !boundary.start_was_boot;
+    start_is_provisional_ = false;
+    if (boundary.start_was_boot) windows_ = 0;
     phase_ = boundary.phase;
+    if (phase_ == Phase::measured) ++windows_;
+    follows_window_ =
+        (boundary.closes_window || follows_window_) && phase_.value_or(Phase::finished) == Phase::finished;
     return boundary.closes_window || phase_ == Phase::measured;
   }
 
  private:
+  bool shows_start_was_boot(std::optional<Phase> entering) const {
+    return start_is_provisional_ && entering && entering <= Phase::measured;
+  }
+
   std::optional<Phase> phase_;
   bool start_is_provisional_;
+  bool follows_window_ = false;  ///< Nothing but `finished` has come since one closed.
+  WindowNumber windows_;
 };
 
 }  // namespace wattlap

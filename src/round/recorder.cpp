@@ -2,8 +2,14 @@
 
 #include <utility>
 
+#include "report/report.hpp"
+
 namespace wattlap {
 namespace {
+
+constexpr Duration kTimeToSettle = std::chrono::milliseconds(250);
+/// Windows settle as samples come. This bounds the memory when none does.
+constexpr std::size_t kMostUnsettled = 64;
 
 double after(Instant later, Instant earlier) {
   return std::max(0.0, to_seconds(later - earlier));
@@ -14,15 +20,8 @@ EdgeSlack slack_of(const ReadSpan& opening, Instant start, const ReadSpan& closi
   const double late_open = after(opening.ended, start);
   const double early_close = after(end, closing.began);
   const double late_close = after(closing.ended, end);
-  return {.outside_sec = early_open + late_close,
-          .missed_sec = late_open + early_close,
-          .farthest_sec = std::max(early_open, late_open) + std::max(early_close, late_close)};
-}
-
-const Counters& counters_of(const EdgeRead& edge, int gpu) {
-  static const Counters none;
-  const auto found = edge.counters.find(gpu);
-  return found == edge.counters.end() ? none : found->second;
+  return {early_open + late_open + early_close + late_close,
+          std::max(early_open, late_open) + std::max(early_close, late_close)};
 }
 
 void note_what_was_given(const EdgeRead& edge, std::map<int, CardTally>& cards) {
@@ -30,7 +29,6 @@ void note_what_was_given(const EdgeRead& edge, std::map<int, CardTally>& cards) 
     CardTally& card = cards[gpu];
     card.gave_ticks = card.gave_ticks || counters.ticks;
     card.gave_energy = card.gave_energy || counters.energy_uj;
-    card.ticks_are_host_time = card.ticks_are_host_time || counters.ticks_are_host_time();
     for (std::size_t cause = 0; cause < kThrottleCauses.size(); ++cause) {
       card.gave_cause[cause] = card.gave_cause[cause] || counters.limited_ticks[cause];
     }
@@ -58,41 +56,39 @@ void record_node(const NodeSample& sample, double phase_at_sec, NodeTally& node)
   if (!sample.power_w || !sample.limit_w) return;
   node.power_w.add(phase_at_sec, sample.power_w);
   node.limit_w.add(*sample.limit_w);
-  if (*sample.power_w / *sample.limit_w >= kHeldFromShareOfLimit) ++node.samples_held;
-}
-
-void drop_stalled(CounterChange& change, CardTally& card, double time_sec) {
-  constexpr double kShareThatMatters = 0.02;
-  const StallWatch::Losses lost = std::exchange(card.stalls, {}).losses();
-  if (change.energy_uj && lost.energy_sec > kShareThatMatters * time_sec) {
-    change.energy_uj.reset();
-    card.energy_stalled = true;
-  }
-  if (lost.throttle_sec > kShareThatMatters * time_sec) change = {};
-}
-
-CardWindow add_window(CardTally& card, const CounterChange& change, double time_sec) {
-  card.ticks.add_window(change.ticks);
-  for (std::size_t cause = 0; cause < kThrottleCauses.size(); ++cause) {
-    card.limited_ticks[cause].add_window(change.limited_ticks[cause]);
-  }
-  card.energy_uj.add_window(change.energy_uj);
-
-  const PowerIntegral integral = std::exchange(card.open_window, {});
-  if (integral.samples() > 0) {
-    card.integrated_j += integral.joules(time_sec);
-    card.integrated_sec += time_sec;
-  }
-  return {.power_share = change.share(kPowerCause),
-          .energy_uj = change.energy_uj,
-          .integrated_j = integral.joules(time_sec),
-          .samples = integral.samples(),
-          .longest_gap_sec = integral.longest_gap_sec(time_sec)};
+  node.held.add(phase_at_sec, *sample.power_w / *sample.limit_w >= kHeldFromShareOfLimit ? 1 : 0);
 }
 
 }  // namespace
 
+CounterTrack& Recorder::track_of(int gpu) {
+  const auto [track, is_new] = tracks_.try_emplace(gpu);
+  if (is_new) track->second.note_samples_lost(sampled_from_);
+  return track->second;
+}
+
+void Recorder::feed_tracks(const Sample& sample) {
+  const Duration longest_gap =
+      from_seconds(longest_sample_gap_sec(to_seconds(sample.interval), to_seconds(sample.span.length())));
+  for (const CardSample& card : sample.cards) track_of(card.gpu).add_sample(card, sample, longest_gap);
+  for (const auto& [gpu, counters] : sample.counters) track_of(gpu).add_counters(counters, sample.span);
+  while (!closed_.empty() && closed_.front().settles <= sample.span.began) settle_first();
+  thin_tracks(sample.span.began);
+}
+
+void Recorder::thin_tracks(Instant now) {
+  const bool measuring = phase_ == Phase::measured;
+  const Instant open_from = measuring ? stretch_start_ : now;
+  for (auto& [gpu, track] : tracks_) {
+    if (measuring) track.merge_between(stretch_start_, now);
+    track.forget_before(closed_.empty() ? open_from : closed_.front().window.start);
+  }
+}
+
 void Recorder::on_sample(const Sample& sample) {
+  if (!admit(sample.generation, sample.span.began)) return;
+  feed_tracks(sample);
+  if (sample.cards.empty() && sample.failures.empty()) return;
   ++tally_.samples_read;
   tally_.read_time.add(sample.span.length());
   if (!sample.failures.empty()) tally_.sample_errors.add(sample.card_error());
@@ -111,35 +107,49 @@ void Recorder::on_sample(const Sample& sample) {
     record_node(sample.node, phase_at_sec, tally_.node);
   }
   for (const CardSample& card : sample.cards) {
-    if (phase_ == Phase::measured) {
-      record_measured(card, phase_at_sec, stretch_at_sec);
-    } else {
-      tally_.cards[card.gpu].power_w[index_of(*phase_)].add(phase_at_sec, card.power_w);
-    }
+    tally_.cards[card.gpu].power_w[index_of(*phase_)].add(phase_at_sec, card.power_w);
+    if (phase_ == Phase::measured) record_measured(card, phase_at_sec, stretch_at_sec);
   }
-  if (phase_ != Phase::measured) return;
-  for (const auto& [gpu, counters] : sample.counters) watch_for_stalls(gpu, counters, sample.span);
 }
 
-void Recorder::watch_for_stalls(int gpu, const Counters& counters, const ReadSpan& span) {
-  if (const auto card = tally_.cards.find(gpu); card != tally_.cards.end())
-    card->second.stalls.add_counters(counters, span.ended);
-}
-
-void Recorder::on_samples_lost() {
+void Recorder::on_samples_lost(Instant now) {
   for (std::size_t index = 0; index < kPhaseNames.size(); ++index)
     tally_.samples_lost[index] = tally_.phase_sec[index].has_value();
+  sampled_from_ = now;
+  for (auto& [gpu, track] : tracks_) track.note_samples_lost(now);
+}
+
+bool Recorder::admit(int generation, Instant now) {
+  if (generation <= generation_) return generation == generation_;
+  generation_ = generation;
+  sampled_from_ = now;
+  tracks_.clear();
+  while (!closed_.empty()) settle_first();
+  for (WindowTally& window : tally_.windows) {
+    window.cards.clear();
+    window.blind_sec = window.time_sec;
+    window.with_counters = 0;
+  }
+  // The cap does not come from the table.
+  if (opening_.edge) opening_.edge->counters.clear();
+  for (auto& [gpu, card] : tally_.cards)
+    card = {.power_cap_w = card.power_cap_w, .edges_with_cap = card.edges_with_cap};
+  forget_measured();
+  tally_.read_time = {};
+  return true;
 }
 
 void Recorder::record_measured(const CardSample& sample, double phase_at_sec, double window_at_sec) {
   CardTally& card = tally_.cards[sample.gpu];
-  card.power_w[index_of(Phase::measured)].add(phase_at_sec, sample.power_w);
-  if (sample.power_w) {
-    card.open_window.add(window_at_sec, *sample.power_w);
-    card.stalls.add_power(*sample.power_w);
-  }
+  if (sample.impossible_power_w) card.impossible_power_w.add(*sample.impossible_power_w);
   card.sclk_mhz.add(phase_at_sec, sample.sclk.awake_mean_mhz());
-  if (sample.sclk.dies_read > 0) card.sclk_mhz.coverage.add(phase_at_sec);
+  if (sample.sclk.dies_read > 0) {
+    card.sclk_mhz.coverage.add(phase_at_sec);
+    WindowClock& clock = clocks_[sample.gpu];
+    const double passed_sec = window_at_sec - std::exchange(clock.sampled_sec, window_at_sec);
+    clock.is_awake = sample.sclk.dies_awake > 0;
+    if (clock.is_awake) clock.mhz.add(clock.awake_sec += passed_sec, *sample.sclk.awake_mean_mhz());
+  }
   if (sample.sclk.limit_mhz) card.sclk_limit_mhz.add(*sample.sclk.limit_mhz);
   card.vram_fraction.add(phase_at_sec, sample.vram_fraction);
   card.gpu_busy_fraction.add(phase_at_sec, sample.gpu_busy_fraction);
@@ -149,8 +159,15 @@ void Recorder::record_measured(const CardSample& sample, double phase_at_sec, do
   if (sample.power_cap_w) card.power_cap_w.add(*sample.power_cap_w);
 }
 
-void Recorder::on_boundary(const Boundary& boundary) {
-  if (boundary.edge && boundary.edge->error) tally_.counter_errors.add(*boundary.edge->error);
+void Recorder::on_boundary(const Boundary& given) {
+  Boundary boundary = given;
+  if (auto& edge = boundary.edge) {
+    if (edge->error) tally_.counter_errors.add(*edge->error);
+    if (!admit(edge->generation, boundary.left)) edge->counters.clear();
+    for (const auto& [gpu, counters] : edge->counters) {
+      if (!boundary.moved) track_of(gpu).add_edge(*edge, gpu);
+    }
+  }
   if (!tally_.began) tally_.began = boundary.left;
   if (boundary.start_was_boot) relabel_start_as_boot();
 
@@ -165,53 +182,84 @@ void Recorder::on_boundary(const Boundary& boundary) {
   phase_ = boundary.phase;
   stretch_start_ = enters_window ? boundary.entered : boundary.left;
   if (phase_ && !tally_.phase_sec[index_of(*phase_)]) tally_.phase_sec[index_of(*phase_)] = 0.0;
-  if (enters_window) {
-    window_name_ = boundary.window_name;
-    opening_edge_ = boundary.edge;
-    if (!opening_edge_) return;
-    for (const auto& [gpu, counters] : opening_edge_->counters)
-      watch_for_stalls(gpu, counters, opening_edge_->span);
-  }
+  if (enters_window) opening_ = std::move(boundary);
 }
 
 void Recorder::close_window(const Boundary& boundary) {
   static const EdgeRead unread;
-  const EdgeRead& opening = opening_edge_ ? *opening_edge_ : unread;
+  const EdgeRead& opening = opening_.edge ? *opening_.edge : unread;
   const EdgeRead& closing = boundary.edge ? *boundary.edge : unread;
   note_what_was_given(opening, tally_.cards);
   note_what_was_given(closing, tally_.cards);
   note_closing_state(closing, tally_.cards);
-  for (const auto& [gpu, counters] : closing.counters) watch_for_stalls(gpu, counters, closing.span);
 
-  WindowTally window{
-      .name = window_name_, .start = stretch_start_, .time_sec = after(boundary.left, stretch_start_)};
+  const Instant end = std::max(boundary.left, stretch_start_);
+  // Two late markers move the window both the same way, so its length is off by the larger delay at most.
+  Closed closed{{.name = opening_.window_name,
+                 .start = stretch_start_,
+                 .end = end,
+                 .count = 1,
+                 .time_sec = to_seconds(end - stretch_start_),
+                 .late_sec = to_seconds(std::max(opening_.late, boundary.late)),
+                 .blind_sec = generation_ > 0 ? after(std::min(sampled_from_, end), stretch_start_) : 0},
+                std::max(end, closing.span.ended) + kTimeToSettle};
+  WindowTally& window = closed.window;
   if (!opening.counters.empty() && !closing.counters.empty()) {
-    window.slack = slack_of(opening.span, stretch_start_, closing.span, boundary.left);
-    tally_.slack += *window.slack;
-    ++tally_.windows_with_counters;
+    window.slack = slack_of(opening.span, window.start, closing.span, end);
+    window.with_counters = 1;
   }
-  std::map<int, CounterChange> changes;
-  for (const auto& [gpu, card] : tally_.cards) {
-    changes[gpu] = CounterChange::between(counters_of(opening, gpu), opening.span, counters_of(closing, gpu),
-                                          closing.span);
-    tick_rate_confirmed_ = tick_rate_confirmed_ || changes[gpu].pace == CounterChange::Pace::usual;
+  for (const auto& [gpu, counters] : opening.counters) {
+    if (closing.counters.contains(gpu) && counters.ticks && closing.counters.at(gpu).ticks)
+      closed.read_at_both_edges.insert(gpu);
+  }
+  for (const auto& [gpu, clock] : std::exchange(clocks_, {})) {
+    const double awake_sec =
+        clock.awake_sec + (clock.is_awake ? std::max(0.0, window.time_sec - clock.sampled_sec) : 0);
+    if (const auto mean = clock.mhz.mean(awake_sec)) {
+      window.cards[gpu].clock_mhz_sec = *mean * awake_sec;
+      window.cards[gpu].awake_sec = awake_sec;
+    }
   }
   if (samples_before_window_ == tally_.measured_samples) tally_.unsampled_sec += window.time_sec;
   samples_before_window_ = tally_.measured_samples;
-  const bool listed = tally_.windows.size() < kMostWindowsListed;
-  for (auto& [gpu, card] : tally_.cards) {
-    CounterChange& change = changes[gpu];
-    if (change.pace == CounterChange::Pace::too_few_ticks) {
-      // Once this node has shown the usual rate, too few ticks mean that the firmware stalled on the way.
-      card.ticks_doubted = card.ticks_doubted || !tick_rate_confirmed_;
-      if (tick_rate_confirmed_) change = {};
-    }
-    drop_stalled(change, card, window.time_sec);
-    const CardWindow summed = add_window(card, change, window.time_sec);
-    if (listed) window.cards[gpu] = summed;
+  closed_.push_back(std::move(closed));
+  if (closed_.size() > kMostUnsettled) {
+    settle_first();
+    thin_tracks(end);
   }
-  ++tally_.windows_total;
-  if (listed) tally_.windows.push_back(std::move(window));
+}
+
+void Recorder::settle_first() {
+  // Where an edge's own read failed, readings further out than this share of the window do not stand in for
+  // it.
+  constexpr double kFarthestStandIn = 0.05;
+  Closed closed = std::move(closed_.front());
+  closed_.pop_front();
+  WindowTally& window = closed.window;
+  for (const auto& [gpu, track] : tracks_) {
+    CardSums& sums = window.cards[gpu];
+    sums.add(track.energy_between(window.start, window.end), window.time_sec);
+    const auto throttle = track.throttle_between(window.start, window.end);
+    if (throttle && (closed.read_at_both_edges.contains(gpu) ||
+                     throttle->beyond_sec <= kFarthestStandIn * window.time_sec))
+      sums.add(*throttle);
+  }
+  if (tally_.windows.size() > kMostWindowsListed) {
+    tally_.windows.back() += window;
+  } else {
+    tally_.windows.push_back(std::move(window));
+  }
+}
+
+RoundTally Recorder::take_tally() && {
+  while (!closed_.empty()) settle_first();
+  return std::move(tally_);
+}
+
+void Recorder::forget_measured() {
+  clocks_.clear();
+  tally_.measured_samples = samples_before_window_ = 0;
+  tally_.node = {.limited = tally_.node.limited, .errors = tally_.node.errors};
 }
 
 /// No window has closed yet, so nothing is undone: the measured sums start afresh.
@@ -221,8 +269,7 @@ void Recorder::relabel_start_as_boot() {
     fresh.power_w[index_of(Phase::boot)] = card.measured_power_w();
     card = fresh;
   }
-  tally_.measured_samples = 0;
-  tally_.node = {.limited = tally_.node.limited, .errors = tally_.node.errors};
+  forget_measured();
   tally_.samples_lost[index_of(Phase::boot)] =
       std::exchange(tally_.samples_lost[index_of(Phase::measured)], false);
   tally_.phase_sec = {};

@@ -6,28 +6,23 @@ namespace {
 /// A sample under way as the round ends counts for nothing, but letting it end beats killing it.
 constexpr Duration kTimeForLastSample = std::chrono::seconds(1);
 
-std::vector<Observer*> led_by(Observer& first, std::vector<Observer*> rest) {
-  rest.insert(rest.begin(), &first);
-  return rest;
-}
-
 }  // namespace
 
 Recording::Recording(Source& source, const RecordingSettings& settings, std::optional<EdgeRead> opening,
-                     std::vector<Observer*> observers, Observer& prompt_observer)
+                     std::vector<Observer*> observers, Observer* prompt_observer)
     : source_(source),
       observers_(observers),
-      trimmer_(led_by(recorder_, std::move(observers)), settings.trims && source.sample_counters_too()),
-      sequencer_({&trimmer_, &prompt_observer}),
-      patience_(settings.query_timeout),
-      track_(settings.starts_in_boot) {
+      state_(settings.round, std::move(observers), prompt_observer),
+      patience_(settings.query_timeout) {
+  // A trimmed window's edges fall between samples.
+  if (settings.round.trims) source.sample_counters_too();
   if (settings.source_hung) patience_.spend();
   if (opening) patience_.note(*opening);
   const Instant now = Clock::now();
-  sequencer_.add_boundary({.phase = track_.phase(), .left = now, .entered = now, .edge = std::move(opening)},
-                          false, false);
+  state_.begin(now, std::move(opening));
   sampler_.emplace(source, settings.interval, settings.query_timeout,
-                   std::bind_front(&Recording::take_sample, this));
+                   std::bind_front(&Recording::take_sample, this),
+                   settings.round.starts_in_boot ? std::nullopt : std::optional(now));
   edge_thread_ = std::thread([this] { read_edges(); });
 }
 
@@ -35,32 +30,36 @@ Recording::~Recording() {
   stop_threads(Instant{});
 }
 
-Recording::Wait Recording::enter(Phase phase, std::optional<std::string> window_name, bool command_waits) {
+Recording::Wait Recording::enter(PhaseChange change) {
   marked_ = true;
-  return add_boundary({.phase = phase, .window_name = std::move(window_name)}, command_waits);
+  return add_boundary(std::move(change));
 }
 
 Recording::Wait Recording::end() {
   sampler_->wind_down();
-  return add_boundary({}, true);
+  return add_boundary({.at = Clock::now(), .command_waits = true});
 }
 
-Recording::Wait Recording::add_boundary(Boundary boundary, bool command_waits) {
+Recording::Wait Recording::add_boundary(PhaseChange change) {
   const std::lock_guard lock(mutex_);
   const Instant now = Clock::now();
-  boundary.left = boundary.entered = now;
-  if (!boundary.phase) ended_ = now;
-  const bool needs_edge = track_.advance(boundary);
-
+  if (!change.phase) ended_ = now;
   const Duration limit = patience_.limit();
-  const bool held = needs_edge && command_waits && limit > Duration::zero();
-  const Ticket ticket = sequencer_.add_boundary(std::move(boundary), needs_edge, held);
+  change.command_waits = change.command_waits && limit > Duration::zero();
+  const auto [ticket, needs_edge] = state_.enter(change);
+  const bool held = needs_edge && change.command_waits;
   awaited_ = held ? std::optional(ticket) : std::nullopt;
-  if (!held) sampler_->restart_ticks();
+  if (!held) restart_sampler();
   if (needs_edge) announce_edge();
   edge_wanted_.notify_one();
   // The end of the round also waits for a read that an earlier mark chose not to wait for.
-  return {ticket, held || !track_.phase() ? now + limit : now};
+  return {ticket, held || !change.phase ? now + limit : now};
+}
+
+void Recording::restart_sampler() {
+  sampler_->set_window(state_.phases().phase() == Phase::measured ? std::optional(Clock::now())
+                                                                  : std::nullopt);
+  sampler_->restart_ticks();
 }
 
 bool Recording::wait_is_over(const Wait& wait) {
@@ -74,7 +73,7 @@ bool Recording::wait_is_over(const Wait& wait) {
     patience_.note({});
     sequencer_.stop_waiting(now);
     announce_edge();
-    sampler_->restart_ticks();
+    restart_sampler();
   }
   return true;
 }
@@ -100,7 +99,7 @@ void Recording::read_edges() {
     if (awaited_ && sequencer_.complete(*awaited_)) {
       awaited_.reset();
       announce_edge();
-      sampler_->restart_ticks();
+      restart_sampler();
     }
     progress_.raise();
   }
@@ -110,16 +109,16 @@ void Recording::take_sample(const Result<void>& outcome, const Sample& sample, b
   const std::lock_guard lock(mutex_);
   const bool is_first = !std::exchange(sampled_, true);
   if (outcome) {
-    sequencer_.add_sample(sample);
+    state_.add_sample(sample);
   } else if (!cut_short || is_first) {
     // A read that we cut short is no fault of the source's, unless it never answered at all.
-    recorder_.on_sample_error(outcome.error().message);
+    state_.add_sample_error(outcome.error().message);
   }
 }
 
 std::optional<Phase> Recording::phase() {
   const std::lock_guard lock(mutex_);
-  return track_.phase();
+  return state_.phases().phase();
 }
 
 bool Recording::is_backed_up() {
@@ -127,27 +126,18 @@ bool Recording::is_backed_up() {
   return sequencer_.is_backed_up();
 }
 
-void Recording::set_duration(Ticket window, Duration duration) {
-  const std::lock_guard lock(mutex_);
-  trimmer_.set_duration(window, duration);
-}
-
 RoundTally Recording::checkpoint() {
-  std::unique_lock lock(mutex_);
-  Recorder copy = recorder_;
-  trimmer_.replay(copy);
-  const Instant now = sequencer_.held_since().value_or(Clock::now());
-  lock.unlock();
-  copy.on_boundary({.left = now, .entered = now});
-  return copy.tally();
+  const int generation = source_.generation();
+  const std::lock_guard lock(mutex_);
+  return state_.tally(Clock::now(), generation);
 }
 
-const RoundTally& Recording::finish() {
+RoundTally Recording::finish() {
   std::unique_lock lock(mutex_);
   const bool worth_waiting = patience_.limit() > Duration::zero();
   lock.unlock();
   stop_threads(worth_waiting ? ended_ + kTimeForLastSample : Instant{});
-  return recorder_.tally();
+  return checkpoint();
 }
 
 void Recording::stop_threads(Instant sampler_deadline) {

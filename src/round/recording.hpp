@@ -10,20 +10,15 @@
 
 #include "device/source.hpp"
 #include "round/patience.hpp"
-#include "round/phase_track.hpp"
-#include "round/recorder.hpp"
+#include "round/round_state.hpp"
 #include "round/sampler.hpp"
-#include "round/sequencer.hpp"
-#include "round/trimmer.hpp"
 
 namespace wattlap {
 
 struct RecordingSettings {
-  Duration interval{};
+  std::optional<Duration> interval;  ///< The source's, if there is none.
   Duration query_timeout{};
-  /// Otherwise the round starts as measured, until a first mark says that it was not.
-  bool starts_in_boot = false;
-  bool trims = false;        ///< Durations may come that windows are to be trimmed to.
+  RoundState::Settings round;
   bool source_hung = false;  ///< Finding the cards already cost a query timeout.
 };
 
@@ -40,12 +35,19 @@ class Recording {
   /// Starts the round now. `opening` was read just before, and is needed unless it starts in boot.
   /// `observers` see what the recorder does, when it does; `prompt_observer` sees it untrimmed, at once.
   Recording(Source& source, const RecordingSettings& settings, std::optional<EdgeRead> opening,
-            std::vector<Observer*> observers, Observer& prompt_observer);
+            std::vector<Observer*> observers, Observer* prompt_observer);
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
   ~Recording();
 
-  Wait enter(Phase phase, std::optional<std::string> window_name, bool command_waits);
+  Wait enter(PhaseChange change);
+
+  /// Runs `act` on the round's state, to give it counts, durations and gaps. It must not block.
+  template <typename Act>
+  auto with_state(Act act) {
+    const std::lock_guard lock(mutex_);
+    return act(state_);
+  }
 
   /// Ends the last stretch now. Follow with finish().
   Wait end();
@@ -60,7 +62,7 @@ class Recording {
   RoundTally checkpoint();
 
   /// Cuts short any read still under way. Nothing is read after this returns.
-  const RoundTally& finish();
+  RoundTally finish();
 
   bool marked() const { return marked_; }
   std::optional<Phase> phase();
@@ -68,14 +70,9 @@ class Recording {
   /// So many boundaries are waiting for their counters that more would only take up memory.
   bool is_backed_up();
 
-  /// The benchmark's own figure for the window that this ticket opened.
-  void set_duration(Ticket window, Duration duration);
-
-  /// Call after finish().
-  const std::vector<LengthCheck>& length_checks() const { return trimmer_.length_checks(); }
-
  private:
-  Wait add_boundary(Boundary boundary, bool command_waits);
+  Wait add_boundary(PhaseChange change);
+  void restart_sampler();
   void announce_edge() const;
   void read_edges();
   void take_sample(const Result<void>& outcome, const Sample& sample, bool cut_short);
@@ -89,11 +86,9 @@ class Recording {
 
   std::mutex mutex_;
   std::condition_variable edge_wanted_;
-  Recorder recorder_;
-  Trimmer trimmer_;
-  Sequencer sequencer_;
+  RoundState state_;
+  Sequencer& sequencer_ = state_.sequencer();
   Patience patience_;
-  PhaseTrack track_;
   std::optional<Ticket> awaited_;  ///< The boundary that the command is held at.
   bool stopping_ = false;
   bool sampled_ = false;

@@ -124,7 +124,8 @@ std::string_view SamplesFile::phase_of(const Sample& sample) const {
 }
 
 void SamplesFile::on_sample(const Sample& sample) {
-  if (fell_behind_) return;
+  drop_rows_before(sample.generation);
+  if (fell_behind_ || sample.generation < generation_) return;
   for (const CardSample& card : sample.cards) {
     if (cards_ && !cards_->contains(card.gpu)) continue;
     add_cell(rows_, to_seconds(sample.span.middle() - started_), 4);
@@ -162,7 +163,18 @@ void SamplesFile::hand_over() {
   rows_.clear();
 }
 
-Result<void> SamplesFile::finish() {
+void SamplesFile::drop_rows_before(int generation) {
+  if (generation <= generation_) return;
+  generation_ = generation;
+  rows_.clear();
+  writer_.post([sink = sink_] {
+    if (sink->is_stream) sink->error = "its first rows came from readings that turned out to be wrong";
+    if (!sink->error) sink->cut_to(static_cast<off_t>(kHeader.size()));
+  });
+}
+
+Result<void> SamplesFile::finish(int generation) {
+  drop_rows_before(generation);
   hand_over();
   const auto incomplete = [&](std::string_view why) {
     return fail("the samples file '{}' is incomplete: {}", sink_->path, why);

@@ -24,7 +24,8 @@ class SamplesFile final : public Observer {
   void on_boundary(const Boundary& boundary) override;
 
   /// Waits, for a limited time, until every row is written. Fails if the file is not whole.
-  Result<void> finish();
+  /// `generation` is the source's.
+  Result<void> finish(int generation);
 
   /// False for a pipe or a device, which a report cannot refer to.
   bool is_file() const;
@@ -34,6 +35,7 @@ class SamplesFile final : public Observer {
 
   std::string_view phase_of(const Sample& sample) const;
   void hand_over();
+  void drop_rows_before(int generation);
 
   std::shared_ptr<Sink> sink_;
   BackgroundWriter writer_;
@@ -42,6 +44,7 @@ class SamplesFile final : public Observer {
   std::string rows_;
   Instant handed_over_;
   bool fell_behind_ = false;
+  int generation_ = 0;
 
   std::optional<Phase> phase_;
   Phase phase_before_window_ = Phase::boot;

@@ -6,7 +6,8 @@ Ticket Sequencer::add_boundary(Boundary boundary, bool needs_edge, bool command_
   // Another process's mark ends a stretch that may not have begun yet. Stretches must not overlap.
   stop_waiting(boundary.left);
   boundary.ticket = ++last_issued_;
-  queue_.emplace_back(Pending{std::move(boundary), needs_edge, needs_edge && command_waits});
+  const Instant arrived = std::max(boundary.left, boundary.entered);
+  queue_.emplace_back(Pending{std::move(boundary), needs_edge, needs_edge && command_waits, arrived});
   pass_on();
   return last_issued_;
 }
@@ -23,7 +24,7 @@ void Sequencer::add_edge(const EdgeRead& edge, Instant asked, Instant now) {
   bool error_counted = false;
   for (auto& item : queue_) {
     auto* pending = std::get_if<Pending>(&item);
-    if (!pending || !pending->needs_edge || pending->boundary.left > asked) continue;
+    if (!pending || !pending->needs_edge || pending->arrived > asked) continue;
     pending->needs_edge = false;
     pending->boundary.edge = edge;
     if (std::exchange(error_counted, true)) pending->boundary.edge->error.reset();

@@ -44,6 +44,7 @@ class Sequencer {
     Boundary boundary;
     bool needs_edge = false;
     bool command_waits = false;
+    Instant arrived;
   };
 
   void pass_on();

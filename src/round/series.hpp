@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/clock.hpp"
+#include "telemetry/integral.hpp"
 
 namespace wattlap {
 
@@ -59,39 +60,16 @@ class Coverage {
   double longest_gap_sec_ = 0;
 };
 
-/// One sampled quantity.
+/// One sampled quantity. Samples come more often early in a window, so its mean is weighted by time.
 struct Series {
-  Summary values;
+  RunningIntegral values;
   Coverage coverage;
 
   void add(double at_sec, std::optional<double> value) {
     if (!value) return;
-    values.add(*value);
+    values.add(at_sec, *value);
     coverage.add(at_sec);
   }
-};
-
-/// Power integrated over one window by trapezoids. The first and last samples hold out to the edges.
-class PowerIntegral {
- public:
-  void add(double at_sec, double watts) {
-    joules_ += (at_sec - last_sec_) * (samples_ == 0 ? watts : (last_watts_ + watts) / 2);
-    coverage_.add(at_sec);
-    last_sec_ = at_sec;
-    last_watts_ = watts;
-    ++samples_;
-  }
-
-  std::int64_t samples() const { return samples_; }
-  double joules(double end_sec) const { return joules_ + (end_sec - last_sec_) * last_watts_; }
-  double longest_gap_sec(double end_sec) const { return coverage_.longest_gap_sec(end_sec); }
-
- private:
-  std::int64_t samples_ = 0;
-  double joules_ = 0;
-  double last_sec_ = 0;
-  double last_watts_ = 0;
-  Coverage coverage_;
 };
 
 /// From the first sample that shows work to the last, in any phase.
@@ -100,14 +78,14 @@ class ActiveRegion {
   struct Extent {
     double start_sec = 0;
     double stop_sec = 0;
-    PowerIntegral power;  ///< Its time counts from the start.
+    Series power_w;  ///< Its time counts from the start.
   };
 
   void add(double at_sec, std::optional<double> busy_fraction, std::optional<double> watts) {
     const bool active = busy_fraction >= kWorkingBusyFraction;
     if (!extent_ && !active) return;
     if (!extent_) extent_ = {at_sec, at_sec, {}};
-    if (watts) running_.add(at_sec - extent_->start_sec, *watts);
+    running_.add(at_sec - extent_->start_sec, watts);
     if (active) extent_ = {extent_->start_sec, at_sec, running_};
   }
 
@@ -115,7 +93,7 @@ class ActiveRegion {
 
  private:
   std::optional<Extent> extent_;
-  PowerIntegral running_;
+  Series running_;
 };
 
 /// The least-squares line through some values against time.

@@ -11,7 +11,8 @@ constexpr double kServingBusyFraction = 0.10;
 }  // namespace
 
 bool was_busy(const CardTally& card) {
-  return round_to(card.gpu_busy_fraction.values.mean(), 9) >= kServingBusyFraction;
+  const auto mean = card.gpu_busy_fraction.values.mean();
+  return mean && round_to(mean->value, 9) >= kServingBusyFraction;
 }
 
 bool never_worked(const CardTally& card) {

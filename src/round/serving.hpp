@@ -9,7 +9,9 @@ namespace wattlap {
 enum class Role {
   idle,
   serving,
-  serving_by_vram_alone,  ///< It holds memory and never worked, so it may be someone else's.
+  serving_by_vram_alone,  ///< It holds memory and never worked.
+  anothers,               ///< It would serve, but only a stranger holds it.
+  unclaimed,              ///< Likewise, but whose it is cannot be told.
   undecided,              ///< The readings that could rule it out are missing.
 };
 

@@ -17,19 +17,19 @@ std::optional<std::int64_t> change_in(std::optional<std::uint64_t> from, std::op
   return static_cast<std::int64_t>(*to - *from);
 }
 
-void note_process(const ProcessUse& use, std::vector<ProcessReport>& seen) {
-  const ProcessReport process{use.pid, use.name, use.vram_bytes};
-  const auto known = std::find_if(seen.begin(), seen.end(),
-                                  [&](const ProcessReport& other) { return other.pid == use.pid; });
+/// Keeps each process at its peak, and the largest few.
+template <typename Process, typename Bytes>
+void note_peak(const Process& process, Bytes Process::*bytes, std::vector<Process>& seen) {
+  const auto known =
+      std::find_if(seen.begin(), seen.end(), [&](const Process& other) { return other.pid == process.pid; });
   if (known != seen.end()) {
-    known->peak_vram_bytes = std::max(known->peak_vram_bytes, process.peak_vram_bytes);
+    (*known).*bytes = std::max((*known).*bytes, process.*bytes);
     return;
   }
   seen.push_back(process);
   if (seen.size() <= kMostProcessesKept) return;
-  seen.erase(std::min_element(seen.begin(), seen.end(), [](const auto& a, const auto& b) {
-    return a.peak_vram_bytes < b.peak_vram_bytes;
-  }));
+  seen.erase(std::min_element(seen.begin(), seen.end(),
+                              [&](const auto& a, const auto& b) { return a.*bytes < b.*bytes; }));
 }
 
 std::optional<std::vector<int>> xids_between(const ErrorCounts& first, const ErrorCounts& last) {
@@ -75,8 +75,18 @@ void StatusTally::end(Status status) {
 void StatusTally::note_processes(const Status& status) {
   for (const auto& [gpu, processes] : status.processes) {
     std::vector<ProcessReport>& seen = processes_[gpu];
-    for (const ProcessUse& use : processes) note_process(use, seen);
+    for (const ProcessUse& use : processes) {
+      note_peak(ProcessReport{use.pid, use.name, use.vram_bytes}, &ProcessReport::peak_vram_bytes, seen);
+      note_peak(CardUser{use.pid, static_cast<double>(use.vram_bytes.value_or(0)), lineage_.of(use.pid)},
+                &CardUser::vram_bytes, (measuring_ ? in_windows_ : outside_windows_)[gpu]);
+    }
   }
+}
+
+CardUsers StatusTally::holders() const {
+  CardUsers holders = in_windows_;
+  holders.insert(outside_windows_.begin(), outside_windows_.end());
+  return holders;
 }
 
 void StatusTally::add_to(Report& report) const {

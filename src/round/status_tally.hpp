@@ -2,6 +2,7 @@
 
 #include "device/readings.hpp"
 #include "report/report.hpp"
+#include "round/ownership.hpp"
 
 namespace wattlap {
 
@@ -12,9 +13,18 @@ class StatusTally {
   void note_processes(const Status& status);
   void end(Status status);
 
+  /// Who holds a card inside a window says more than who did before or after.
+  void set_measuring(bool measuring) { measuring_ = measuring; }
+  Lineage& lineage() { return lineage_; }
+
+  CardUsers holders() const;
   void add_to(Report& report) const;
 
  private:
+  Lineage lineage_;
+  bool measuring_ = false;
+  CardUsers in_windows_;
+  CardUsers outside_windows_;
   Status at_start_;
   std::optional<Status> at_end_;
   std::map<int, std::vector<ProcessReport>> processes_;

@@ -11,17 +11,29 @@ constexpr Duration kTimeForLastLook = std::chrono::milliseconds(300);
 
 }  // namespace
 
-StatusWatch::StatusWatch(Source& source, std::optional<Status> at_start)
+StatusWatch::StatusWatch(Source& source, std::optional<Status> at_start, std::optional<pid_t> attached_to)
     : source_(source),
       has_first_errors_(at_start && !at_start->errors.empty()),
       ticker_({source.status_interval() / kLooksInFirstInterval, source.status_interval(), false},
               [this](const PollFlag& cancel) { note_processes(source_.read_status(false, cancel)); }) {
   const std::lock_guard lock(mutex_);
+  if (attached_to) tally_.lineage().add_root(*attached_to);
   tally_.begin(std::move(at_start).value_or(Status{}));
 }
 
 void StatusWatch::on_boundary(const Boundary& boundary) {
   if (std::exchange(begun_, true) && boundary.phase) ticker_.restart_ticks();
+  measuring_ = boundary.phase == Phase::measured;
+}
+
+void StatusWatch::add_root(pid_t root, const std::set<pid_t>& others) {
+  const std::lock_guard lock(mutex_);
+  tally_.lineage().add_root(root, others);
+}
+
+CardUsers StatusWatch::holders() const {
+  const std::lock_guard lock(mutex_);
+  return tally_.holders();
 }
 
 void StatusWatch::begin_last_read() {
@@ -46,6 +58,7 @@ void StatusWatch::finish(Instant deadline) {
 
 void StatusWatch::note_processes(const Status& status) {
   const std::lock_guard lock(mutex_);
+  tally_.set_measuring(measuring_);
   tally_.note_processes(status);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <future>
 #include <map>
 #include <mutex>
@@ -17,7 +18,8 @@ namespace wattlap {
 /// ends; the processes at each mark, and ever less often in between.
 class StatusWatch final : public Observer {
  public:
-  StatusWatch(Source& source, std::optional<Status> at_start);
+  /// `attached_to` is the process whose work is measured, if we did not start it.
+  StatusWatch(Source& source, std::optional<Status> at_start, std::optional<pid_t> attached_to);
   ~StatusWatch() override { finish(Instant{}); }
 
   void on_sample(const Sample& /*sample*/) override {}
@@ -29,6 +31,10 @@ class StatusWatch final : public Observer {
   /// Nothing is read after this returns.
   void finish(Instant deadline);
 
+  /// See `Lineage`.
+  void add_root(pid_t root, const std::set<pid_t>& others = {});
+
+  CardUsers holders() const;
   void add_to(Report& report) const;
 
  private:
@@ -37,6 +43,7 @@ class StatusWatch final : public Observer {
   Source& source_;
   bool has_first_errors_;
   bool begun_ = false;
+  std::atomic<bool> measuring_ = false;
   PollFlag cancel_;
 
   mutable std::mutex mutex_;

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <map>
-#include <string>
+#include <optional>
+#include <vector>
 
 #include "device/selection.hpp"
 #include "report/report.hpp"
+#include "round/ownership.hpp"
 #include "round/tally.hpp"
 
 namespace wattlap {
@@ -15,13 +16,14 @@ struct RoundContext {
   Instant started;  ///< The moment of `started_unix`.
   Duration interval{};
   double throttle_threshold = kDefaultThrottleThreshold;
-  std::map<std::string, double> work;
-  bool checkpoint = false;          ///< The round is still going on.
-  bool work_outran_window = false;  ///< The benchmark says that it worked for far longer than was measured.
-  bool cut_short = false;           ///< A signal or a failure ended it.
+  CardUsers holders;
+  /// Why the counts of work do not go with the windows' time and energy. They follow "..., because".
+  std::vector<Warning> work_doubts;
+  bool checkpoint = false;  ///< The round is still going on.
+  bool cut_short = false;   ///< A signal or a failure ended it.
 
   /// An open window has energy and time, but has not reported its work.
-  bool work_is_incomplete(const RoundTally& tally) const {
+  bool last_window_lacks_work(const RoundTally& tally) const {
     return checkpoint || (cut_short && tally.ended_measuring);
   }
 };

@@ -9,46 +9,21 @@
 #include <vector>
 
 #include "report/phase.hpp"
-#include "round/counter_sum.hpp"
+#include "report/report.hpp"
 #include "round/series.hpp"
-#include "round/stall_watch.hpp"
+#include "round/work_ledger.hpp"
 
 namespace wattlap {
-
-constexpr std::size_t kMostWindowsListed = 1000;
 
 template <typename T>
 using PerPhase = std::array<T, kPhaseNames.size()>;
 
-/// How far counter reads can lie from the edges that they stand for.
-struct EdgeSlack {
-  double outside_sec = 0;  ///< Time outside the window that the counters may include.
-  double missed_sec = 0;   ///< Time inside it that they may lack.
-  double farthest_sec = 0;
-
-  EdgeSlack& operator+=(const EdgeSlack& other) {
-    outside_sec += other.outside_sec;
-    missed_sec += other.missed_sec;
-    farthest_sec += other.farthest_sec;
-    return *this;
-  }
-};
-
-/// One card in one listed window.
-struct CardWindow {
-  std::optional<double> power_share;
-  std::optional<std::uint64_t> energy_uj;
-  double integrated_j = 0;
-  std::int64_t samples = 0;
-  double longest_gap_sec = 0;
-};
-
-struct WindowTally {
-  std::optional<std::string> name;
-  Instant start;
-  double time_sec = 0;
-  std::optional<EdgeSlack> slack;
-  std::map<int, CardWindow> cards;
+/// A stretch in which the benchmark may not have been doing what its phase says: it was stopped, or marks
+/// were lost.
+struct Gap {
+  Instant from;
+  Instant to;
+  Warning cause;
 };
 
 /// A sampled quantity that is kept only for the report's `stats`.
@@ -78,20 +53,10 @@ struct CardTally {
   Trend hotspot_c;
   ActiveRegion active_region;
 
-  PowerIntegral open_window;
-  StallWatch stalls;  ///< In the open window.
-  double integrated_j = 0;
-  double integrated_sec = 0;  ///< The windows that had a sample.
-
-  PerCause<CounterSum> limited_ticks;
-  CounterSum ticks;
-  CounterSum energy_uj;
+  Summary impossible_power_w;
   bool gave_ticks = false;  ///< At any edge at all.
   PerCause<bool> gave_cause{};
   bool gave_energy = false;
-  bool energy_stalled = false;
-  bool ticks_are_host_time = false;
-  bool ticks_doubted = false;  ///< They were too few for the time, but this chip may just tick slowly.
 
   Summary power_cap_w;
   std::int64_t edges_with_cap = 0;
@@ -104,7 +69,7 @@ struct NodeTally {
   bool limited = false;
   Series power_w;
   Summary limit_w;
-  std::int64_t samples_held = 0;
+  RunningIntegral held;
   std::int64_t errors = 0;
 };
 
@@ -129,10 +94,9 @@ struct RoundTally {
   bool ended_measuring = false;
   TypicalDuration read_time;
 
-  std::int64_t windows_total = 0;
-  std::int64_t windows_with_counters = 0;  ///< Those whose two reads both gave something.
-  EdgeSlack slack;
-  std::vector<WindowTally> windows;
+  std::vector<WindowTally> windows;  ///< Those past the list are summed into one more.
+  RoundWork work;
+  std::vector<Warning> doubts;  ///< Why some windows' lengths are not known.
 
   std::map<int, CardTally> cards;  ///< Every card that answered, in scope or not.
   NodeTally node;
@@ -140,6 +104,20 @@ struct RoundTally {
   ErrorTally counter_errors;
 
   double measured_sec() const { return phase_sec[index_of(Phase::measured)].value_or(0); }
+
+  void add_gap(const Gap& gap) {
+    for (WindowTally& window : windows) {
+      const double overlap_sec = to_seconds(std::min(gap.to, window.end) - std::max(gap.from, window.start));
+      if (overlap_sec <= 0) continue;
+      window.doubtful_sec += overlap_sec;
+      if (!window.time_is_known()) explain_doubt(gap.cause);
+    }
+  }
+
+  void explain_doubt(const Warning& cause) {
+    const auto is_same = [&](const Warning& other) { return other.code == cause.code; };
+    if (std::none_of(doubts.begin(), doubts.end(), is_same)) doubts.push_back(cause);
+  }
 };
 
 }  // namespace wattlap

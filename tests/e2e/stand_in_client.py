@@ -77,6 +77,7 @@ def main():
     parser.add_argument("client", choices=OPENING_LINES)
     parser.add_argument("--duration", type=float, default=0.5)
     parser.add_argument("--tail", type=float, default=1.5, help="seconds from the work's end to the banner")
+    parser.add_argument("--lead", type=float, default=0, help="seconds from the opening line to the timer")
     parser.add_argument("--result-file")
     options = parser.parse_args()
 
@@ -84,8 +85,7 @@ def main():
     print(warmup)
     time.sleep(0.1)
     print(start)
-    if options.client == "sglang":
-        time.sleep(1)
+    time.sleep(options.lead + (1 if options.client == "sglang" else 0))
     sys.stderr.write("\r  0%|          | 0/1342")
     if options.client == "aiperf":
         print("19:00:00.000 NOTICE   Phase profiling (profiling) sending complete | sent=1,342, completed=1")

@@ -23,6 +23,9 @@ from traces import (
 
 FIGURES = ("kernels", "copies", "memsets", "first_start_ns", "last_end_ns", "busy_ns")
 NOW = at("realtime", 0)
+# PyTorch's traces number their devices, and do not say which cards those are.
+IN_ORDER = ("--device", "0=0", "--device", "1=1")
+FIRST = IN_ORDER[:2]
 
 
 def figures(*words):
@@ -74,7 +77,9 @@ def test_ranks_that_each_call_their_card_0_stay_apart():
     for rank in (0, 1):
         write(f"all/{rank}.pt.trace.json", kineto(("kernel", 0, NOW, NOW + 5 + rank), devices=1, rank=rank))
     assert {key: device[-1] for key, device in figures("all").items()} == {"rank 0:0": 5, "rank 1:0": 6}
-    assert "activity_unmatched" in codes(as_json("activity", "all", "--report", save(round_report([(0, 1)]))))
+    assert "activity_unmatched" in codes(
+        as_json("activity", "all", *FIRST, "--report", save(round_report([(0, 1)])))
+    )
 
 
 def test_no_activity_is_no_figure():
@@ -105,7 +110,7 @@ def test_json_cut_before_its_base_time_is_still_placed_in_the_round():
     alone = as_json("activity", path)
     assert (alone["clock"], alone["devices"]["0"]["kernels"]) == ("unknown", 1)
     assert "t.json is cut short" in message(alone, "activity_incomplete")
-    assert figures(path, "--report", save(round_report()))["0"][3] == at("realtime", 3)
+    assert figures(path, *FIRST, "--report", save(round_report()))["0"][3] == at("realtime", 3)
     assert as_json("activity", write("t.json", text[:-5]))["clock"] == "unknown"
 
 
@@ -154,7 +159,7 @@ def test_other_refusals():
 
 def test_each_window_gets_its_lead_in_tail_share_and_overrun():
     path = write("t.json", kineto(*real_events((1, 1.5), (3, 4), (3.5, 5), (11, 12.25), (15, 16))))
-    result = as_json("activity", path, "--report", save(round_report()))
+    result = as_json("activity", path, *FIRST, "--report", save(round_report()))
     device = result["devices"]["0"]
     names = ("lead_in_sec", "tail_sec", "busy_fraction", "overrun_sec")
     assert [tuple(window[name] for name in names) for window in device["windows"]] == [
@@ -198,7 +203,7 @@ def test_energy_runs_from_the_first_start_to_the_last_end():
     report = round_report(samples_file="samples.csv")
     report["per_gpu"]["0"]["samples"] = 200
     trace = write("t.json", kineto(*real_events((3.05, 3.5), (4.5, 5.05))))
-    assert as_json("activity", trace, "--report", save(report))["devices"]["0"]["energy_j"] == 2 * 505
+    assert as_json("activity", trace, *FIRST, "--report", save(report))["devices"]["0"]["energy_j"] == 2 * 505
 
     brief = as_json("activity", write("b.json", kineto(*real_events((3.01, 3.02)))), "--report", save(report))
     assert (brief["devices"]["0"]["energy_j"], "activity_energy_unread" in codes(brief)) == (None, True)
@@ -223,13 +228,15 @@ def test_a_trace_from_another_time_is_refused():
 
 def test_windows_that_the_report_does_not_list_leave_no_totals():
     trace = write("t.json", kineto(*real_events((3, 4))))
-    device = as_json("activity", trace, "--report", save(round_report(windows_total=1001)))["devices"]["0"]
+    device = as_json("activity", trace, *FIRST, "--report", save(round_report(windows_total=1001)))[
+        "devices"
+    ]["0"]
     assert (device["busy_ns"], device["kernels"], device["windows"][0]["busy_ns"]) == (None, None, 10**9)
 
 
 def saved_with_activity(name, seconds, **fields):
     events = real_events((2, 2 + seconds)) + real_events((2, 2 + seconds), device=1)
-    words = ("--report", save(round_report(**fields), "plain.json"), "--save-report", name)
+    words = (*IN_ORDER, "--report", save(round_report(**fields), "plain.json"), "--save-report", name)
     assert wattlap("activity", write("t.json", kineto(*events)), *words).returncode == 0
     return name
 
@@ -247,7 +254,7 @@ def test_compare_and_merge_carry_the_busy_share():
 def test_show_draws_a_box_only_where_there_was_work():
     trace = write("t.json", kineto(*real_events((3, 4), (10, 11))))
     os.mkdir("out")
-    wattlap("activity", trace, "--report", save(round_report()), "--save-report", "out/r.json")
+    wattlap("activity", trace, *FIRST, "--report", save(round_report()), "--save-report", "out/r.json")
     page = wattlap("show", "out/r.json", "--format", "html").stdout
     picture = page[page.index("When the cards were busy") :].split("</figure>")[0]
     boxes = re.findall(r'<rect class="s(\d)"[^>]* x="([\d.]+)%"[^>]* width="([\d.]+)%"', picture)
@@ -267,14 +274,23 @@ def test_work_is_not_given_to_the_serving_card_when_the_trace_places_it_elsewher
     assert figures(trace, "--report", save(round_report(serving_gpus=[0])))["0"] is None
 
 
-def test_doubts_of_where_a_trace_came_from_are_said():
+def test_a_device_that_only_its_order_would_place_is_given_to_no_card():
+    result = as_json(
+        "activity", write("t.json", kineto(*real_events((3, 4)))), "--report", save(round_report())
+    )
+    assert (result["devices"]["0"], result["devices"]["device 0"]["kernels"]) == (None, 1)
+    assert "--device 0=0" in message(result, "activity_order_assumed")
+
+
+def test_traces_that_may_be_of_other_hosts_are_kept_apart():
     rows = kernel_csv((1, at("boottime", 3), at("boottime", 4)))
     write("out/node2/7_agent_info.csv", AGENT_HEADER + f"1,1,GPU,{0x1B00},0\n")
     write("out/node2/7_kernel_trace.csv", rows)
     result = as_json("activity", "out", "--report", save(round_report()))
     assert "the round ran on node1" in message(result, "activity_origin_assumed")
+    assert result["devices"]["0"] is None
     joined = as_json("activity", write("a/out_kernel_trace.csv", rows), write("b/out_kernel_trace.csv", rows))
-    assert "2 folders" in message(joined, "activity_origin_assumed")
+    assert [device["kernels"] for device in joined["devices"].values()] == [1, 1]
 
 
 def test_copies_alone_are_a_lower_bound():

@@ -23,7 +23,7 @@ from harness import (
 RUN = [WATTLAP, "run", "--source", "sysfs", "--interval", "20ms", "-o", "gpu_power.%h.json", "--"]
 # Rank 0 leaves at once. The others do all the work, and begin it only when rank 0's command is gone.
 TASK = """
-if [ "$RANK" = 0 ]; then echo $$ > first.tmp; mv first.tmp first; exit; fi
+if [ "$RANK" = 0 ]; then wattlap mark measured; echo $$ > first.tmp; mv first.tmp first; exit; fi
 until [ -e first ] && ! kill -0 "$(cat first)" 2>/dev/null; do sleep 0.01; done
 wattlap-sim load --warmup 0 --duration 0.6 --no-marks >/dev/null
 wattlap mark measured --work requests=5

@@ -192,10 +192,17 @@ def test_unsound_rounds_are_named_and_left_out(defect, reason):
     assert bad in wattlap("compare", ".", "--format", "csv").stderr
 
 
+def test_a_baseline_through_amd_smi_serves_a_round_through_the_table():
+    baseline = save(make_report(700, source="amd-smi"), "old/gpu_power.json")
+    new = save(make_report(700, source="sysfs"), "new/gpu_power.json")
+    assert "different_source" not in codes(as_json("compare", baseline, new))
+    assert wattlap("check", new, "--baseline", baseline, "--max-energy-regression", "1%").returncode == 0
+
+
 def test_unlike_rounds_are_warned_of():
     save_two_caps()
     assert codes(as_json("compare", ".")) == set()
-    other = make_report(1000, clocks=(1500,), tokens=2000, source="sysfs")
+    other = make_report(1000, clocks=(1500,), tokens=2000, source="nvml")
     other["per_gpu"]["0"] |= {"name": "MI300X", "power_throttle_bounds": [0.5, 1]}
     save(other)
     save(make_report(700, energy_j=None))

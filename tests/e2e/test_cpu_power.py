@@ -201,14 +201,19 @@ def test_a_set_uid_program_is_not_missed_in_silence(smi, isolated):
     assert "without being counted" in message(read_report(), "cpu_processes_partial")
 
 
-def test_the_model_is_held_against_rapl_and_its_training_range(smi):
-    rapl = Rapl()
-    model = write_model(
-        training_range={"cpu_time": [5000, 6000]}, validation={"mean_error": 0.03, "max_error": 0.1}
-    )
-    live = LiveRound("--sysfs-root", rapl.root, "--cpu-model", model, "--checkpoint-interval", "50ms")
-    rapl.spend(10)
+def test_no_estimate_is_given_outside_the_training_range(smi):
+    model = write_model(training_range={"cpu_time": [5000, 6000]})
+    live = LiveRound("--cpu-model", model, "--checkpoint-interval", "50ms")
     wait_until(lambda: "cpu_outside_training" in codes(read_report()))
+    assert live.finish()["cpu"]["estimate"]["energy_j"] is None
+
+
+def test_the_model_is_held_against_rapl(smi):
+    rapl = Rapl()
+    model = write_model(validation={"mean_error": 0.03, "max_error": 0.1})
+    live = LiveRound("--sysfs-root", rapl.root, "--cpu-model", model)
+    rapl.spend(10)
+    smi.await_samples(10)
     cpu = live.finish()["cpu"]
     assert cpu["estimate"]["model_error"] == pytest.approx(
         abs(cpu["estimate"]["energy_j"] / 40 - 1), abs=1e-5

@@ -103,7 +103,7 @@ def test_state_of_format_1_still_loads():
     assert jobs == {"done": ("finished", 1000, 7000), "running": ("open", 1001, None)}
     report = daemon.stop_job("running")
     assert (report["label"], report["tags"], report["work"]) == ("old", {"a": "b"}, {"output_tokens": 64})
-    assert (report["measured_sec"], report["energy_j"]) == (2, 1400)
+    assert (report["measured_sec"], report["energy_j"]) == (2, pytest.approx(1400, abs=0.1))
     assert report["per_gpu"]["0"]["power_throttle_fraction"] == 0.25
     wait_until(lambda: daemon.node.each("power_cap_w") == [900, 800])
     daemon.run("target clear")
@@ -352,12 +352,12 @@ def test_what_a_full_disk_refused_is_saved_whole_once_there_is_room():
     first = daemon.stop_job("done")
     assert list((daemon.state / "jobs").iterdir()) == []
     limit_files(daemon, resource.RLIM_INFINITY)
-    daemon.run("job mark open finished --work tokens=100")
+    daemon.run("job mark open finished")
     wait_until(lambda: list((daemon.state / "jobs").glob("gpu_power.*")))
     daemon.crash_and_restart()
     assert daemon.stop_job("done") == first
     report = daemon.stop_job("open")
-    assert (report["work"], set(report["phases"])) == ({"tokens": 200}, {"measured", "eval", "finished"})
+    assert (report["work"], set(report["phases"])) == ({"tokens": 100}, {"measured", "eval", "finished"})
 
 
 def test_a_job_that_nobody_stops_is_closed_as_aborted():

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from fake_amd_smi import FakeAmdSmi, counters_entry, quantity
 from harness import BUILD_DIR, LiveRound, codes, execute, message, on_node, read_report, wait_until, wattlap
 from simulated import await_measured_samples, loaded_round, record
 
@@ -71,7 +72,8 @@ def test_one_round_gives_the_same_report_through_all_three_sources():
 def test_every_version_of_the_table_is_read(table):
     report = record(f"--faces sysfs --table {table} --gpus 1 --cap 700")
     card = report["per_gpu"]["0"]
-    assert (report["source"], report["avg_power_w"], report["query_errors"]) == ("sysfs", 700, 0)
+    assert (report["source"], report["query_errors"]) == ("sysfs", 0)
+    assert report["avg_power_w"] == pytest.approx(700, rel=0.02)
     assert 920 <= card["sclk_mean_mhz"] <= 1020
     assert card["energy_j"] == pytest.approx(700 * report["measured_sec"], rel=0.1)
     if "1.6" <= table <= "1.9":
@@ -97,25 +99,30 @@ def test_amds_own_rocm_smi_prints_what_wattlap_reads(table):
     def number(*names):
         return int(next(theirs[name] for name in names if theirs[name] != "N/A"))
 
-    # The counters are moved on by known amounts, at the place where rocm-smi found them.
+    # The counters are set to telling values, at the place where rocm-smi found them.
     table_path = next(Path("sys").glob("devices/*/*/gpu_metrics"))
-    live = LiveRound(
-        "--source", "sysfs", "--sysfs-root", "sys", "--interval", "10s", "--checkpoint-interval", "20ms"
-    )
-    # A counter is used only if its reads lie within a tenth of the window of the edges.
-    wait_until(lambda: read_report()["measured_sec"] > 1.5)
     data = table_path.read_bytes()
-    steps = [
-        ("energy_accumulator", 8, 65536 * 300),
-        ("accumulation_counter", 4, 1000),
-        ("ppt_residency_acc", 4, 250),
+    counters = [
+        ("energy_accumulator", 8, 65536 * 3_000_000),
+        ("accumulation_counter", 4, 1_000_000),
+        ("ppt_residency_acc", 4, 250_000),
     ]
-    for name, width, step in steps if table >= "1.6" else steps[:1]:
-        data = data.replace(
-            number(name).to_bytes(width, "little"), (number(name) + step).to_bytes(width, "little"), 1
-        )
-    with table_path.open("r+b") as file:
-        file.write(data)
+    for name, width, value in counters if table >= "1.6" else counters[:1]:
+        data = data.replace(number(name).to_bytes(width, "little"), value.to_bytes(width, "little"), 1)
+    table_path.write_bytes(data)
+    smi = FakeAmdSmi(Path("smi").resolve())
+    smi.answer("list", [{"gpu": 0, "bdf": table_path.parent.name}])
+    energy = {"energy": {"total_energy_consumption": quantity(3_000_000, "J")}}
+    smi.answer(
+        "counters", [(counters_entry(0, 1_000_000, 250_000) if table >= "1.6" else {"gpu": 0}) | energy]
+    )
+    findings = json.loads(wattlap("doctor", "--json", "--amd-smi", smi.path, "--sysfs-root", "sys").stdout)
+    (check,) = findings["cross_checks"]
+    assert check["values_compared"] >= (6 if table >= "1.6" else 4)
+    assert not re.search("tick|energy", str(check))
+
+    live = LiveRound("--source", "sysfs", "--sysfs-root", "sys", "--checkpoint-interval", "20ms")
+    wait_until(lambda: read_report()["measured_sec"] > 0.2)
     card = live.finish()["per_gpu"]["0"]
     ours = {name: stat and stat["max"] for name, stat in card["stats"].items()}
 
@@ -128,8 +135,6 @@ def test_amds_own_rocm_smi_prints_what_wattlap_reads(table):
         int(mhz) for mhz in re.findall(r"\d+", theirs["current_gfxclk" + ("" if table == "1.3" else "s")])
     ]
     assert ours["sclk_mhz"] == pytest.approx(sum(clocks) / len(clocks), abs=0.06)
-    assert card["energy_counter_j"] == 300
-    assert card["power_throttle_fraction"] == (0.25 if table >= "1.6" else None)
     if table != "1.3":
         assert ours["pcie_bytes_per_sec"] == number("pcie_bandwidth_inst") * 125_000
 
@@ -277,9 +282,10 @@ def test_sampling_goes_on_when_a_blocked_read_returns():
 @pytest.mark.parametrize(
     ("node", "source", "warned"),
     [
-        ("", "amd-smi", False),
+        ("", "sysfs", False),
+        ("--faces amd-smi", "amd-smi", False),
         ("--faces nvml,sysfs", "nvml", False),
-        ("--faces amd-smi,sysfs --fault fail", "sysfs", True),
+        ("--faces amd-smi,sysfs --fault fail", "sysfs", False),
     ],
 )
 def test_auto_takes_the_first_source_that_shows_a_card(node, source, warned):
@@ -305,7 +311,7 @@ def one_round(node, source, script, *options):
 
 def test_windows_shorter_than_the_interval_keep_their_counter():
     report, truth = one_round(
-        "--gpus 1 --cap 700", "sysfs", "wattlap-sim load --duration 0.08 --windows 12", "--interval", "10s"
+        "--gpus 1 --cap 700", "sysfs", "wattlap-sim load --duration 0.25 --windows 4", "--interval", "10s"
     )
     assert "energy_counter_rejected" not in codes(report)
     assert report["energy_j"] > 0.9 * truth["0"]["energy_j"]

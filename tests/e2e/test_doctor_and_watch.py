@@ -20,7 +20,7 @@ def test_doctor_finds_that_the_sources_agree():
     node = on_node("--gpus 3 --cap 700 --hip-order 2,0,1")
     result = execute(*node, "wattlap", "doctor", "--json", env={"HIP_VISIBLE_DEVICES": "0"})
     findings = json.loads(result.stdout)
-    assert (result.returncode, findings["source"], findings["problems"]) == (0, "amd-smi", [])
+    assert (result.returncode, findings["source"], findings["problems"]) == (0, "sysfs", [])
     pairs = {tuple(check["sources"]): check for check in findings["cross_checks"]}
     assert (pairs["amd-smi", "sysfs"]["agree"], pairs["amd-smi", "sysfs"]["values_compared"]) == (True, 24)
     for source in (findings["sources"][0], findings["sources"][2]):
@@ -132,7 +132,7 @@ def test_a_bundle_can_be_replayed_and_holds_no_serial_number():
         if form in bundle_text().lower()
     ]
     assert json.loads(Path("bundle/amd-smi/list.out").read_text())[1]["bdf"] == "0000:15:00.0"
-    assert json.loads(Path("bundle/doctor.json").read_text())["source"] == "amd-smi"
+    assert json.loads(Path("bundle/doctor.json").read_text())["source"] == "sysfs"
     replayed = as_json("doctor", "--sysfs-root", "bundle/sys")["sources"][2]
     assert [card["power_cap_w"] for card in replayed["cards"]] == [900, 900]
     remedies = wattlap("doctor", "--sysfs-root", "bundle/sys").stdout

@@ -153,7 +153,7 @@ def test_this_hosts_entry_wins_and_nan_is_the_default_phi():
         ("--phi 0.5", None, "add --govern"),
         ("--govern --efficient-clock 2401", None, "500 to 2400 MHz"),
         ("--govern --efficient-clock 1600 --sclk-limit 1500", None, "500 to 1500 MHz"),
-        ("--govern --source amd-smi", None, "--source sysfs"),
+        ("--govern --source amd-smi", None, "the driver's own readings"),
         ("--govern --const-config absent.json", None, "absent.json"),
         ("--govern --agent-policy f.json", "{", "f.json"),
         ("--govern --agent-policy f.json", {"GPU_PHI": 2}, "from 0 to 1"),

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 from harness import codes, read_report, wait_until, wattlap
@@ -19,7 +20,7 @@ def wrapped_amd_smi(node, script):
 def test_a_restore_that_fails_once_is_tried_again():
     node = Node("--cap 900", gpus=1)
     smi = wrapped_amd_smi(node, '[ "$1" = set ] && rm once 2>/dev/null && kill $$\nexec $smi "$@"')
-    assert node.wattlap(f"run {smi} --power-cap 700", "touch", "once").returncode == 0
+    assert node.wattlap(f"run --source amd-smi {smi} --power-cap 700", "touch", "once").returncode == 0
     assert not Path("once").exists()
     assert (node.each("power_cap_w"), read_report()["applied"]["restored"]) == ([900], True)
 
@@ -27,7 +28,7 @@ def test_a_restore_that_fails_once_is_tried_again():
 def test_limits_come_from_the_driver_where_amd_smi_shows_the_hardwares_top():
     node = Node("--sclk-limit 2000", gpus=1)
     smi = wrapped_amd_smi(node, """$smi "$@" | sed -E 's/"value": (1000|2000),/"value": 2400,/'""")
-    assert node.wattlap(f"run {smi} --sclk-limit 1000", "true").returncode == 0
+    assert node.wattlap(f"run --source amd-smi {smi} --sclk-limit 1000", "true").returncode == 0
     assert (node.each("sclk_max_mhz"), node.each("level")) == ([2000], ["manual"])
 
 
@@ -41,6 +42,7 @@ def test_a_round_that_was_stopped_inside_a_window_is_not_used():
     live = Node(gpus=1).hold("--source sysfs --gpus 0", preexec_fn=os.setpgrp)
     os.kill(live.pid, signal.SIGTSTP)
     os.waitid(os.P_PID, live.pid, os.WSTOPPED)
+    time.sleep(0.3)  # The pause itself.
     os.kill(live.pid, signal.SIGCONT)
     wait_until(lambda: ") T" not in Path(f"/proc/{live.command_pid}/stat").read_text())
     assert "suspended" in codes(live.finish())

@@ -184,22 +184,27 @@ def test_a_grandchild_that_never_stops_writing_does_not_hold_up_the_round():
 
 
 class Logs:
-    """A round that follows logs. Each write ends in a line that counts as work, to show when it was read."""
+    """A round that follows logs. Each write ends in a line that counts as a failed request, to show when it was read."""
 
     def __init__(self, glob):
-        self.live = live_round("--log", glob, "--work", "writes=^written")
+        self.live = live_round("--log", glob, "--work", "failed_requests=^written")
         self.writes = 0
+
+    def counted(self, report):
+        return "failed_requests" in codes(report) and re.search(
+            rf"\b{self.writes}\b", message(report, "failed_requests")
+        )
 
     def write(self, path, *lines, mode="a"):
         self.writes += 1
         Path(path).parent.mkdir(exist_ok=True)
         with open(path, mode) as file:
             file.write("\n".join([*lines, f"written {self.writes}\n"]))
-        await_checkpoint(lambda report: report["work"].get("writes") == self.writes)
+        await_checkpoint(self.counted)
 
     def finish(self):
         report = self.live.finish()
-        assert report["work"] == {"writes": self.writes}
+        assert self.counted(report)
         return report
 
 
@@ -241,14 +246,14 @@ def test_a_truncated_log_is_read_from_its_start(first_line):
 
 
 @pytest.mark.parametrize("glob", ["server.log", "server.log*"])
-def test_a_rotated_log_is_read_once_and_the_window_goes_on(glob):
+def test_a_rotated_log_is_read_once_and_a_new_boot_in_it_spoils_the_window(glob):
     logs = Logs(glob)
     logs.write("server.log", "go")
     os.rename("server.log", "server.log.1")
     logs.write("server.log.1", "last words")
     logs.write("server.log", "go", "stop")
     report = logs.finish()
-    assert report["windows_total"] == 1
+    assert (report["windows_total"], report["measured_sec"]) == (1, None)
     assert "log_restarted" in codes(report)
 
 

@@ -19,19 +19,23 @@ def test_a_card_unread_in_one_window_has_no_share(make_smi):
     live = LiveRound()
     for phase, card_4, card_5 in [
         ("measured", (0, 0), (0, 0)),
-        ("finished", (1000, 900), (1000, 900)),
-        ("measured", ("N/A", "N/A"), (2000, 1500)),
-        ("finished", ("N/A", "N/A"), (100_000, 1600)),
+        ("finished", (100_000, 90_000), (100_000, 90_000)),
+        ("measured", ("N/A", "N/A"), (200_000, 150_000)),
+        ("finished", ("N/A", "N/A"), (900_000, 160_000)),
     ]:
         smi.answer("counters", [counters_entry(4, *card_4), counters_entry(5, *card_5)])
         live.mark(phase)
         smi.await_samples()
     report = live.finish()
     cards = report["per_gpu"]
-    assert (cards["4"]["power_throttle_fraction"], cards["4"]["windows_read"]) == (None, 1)
-    assert (cards["5"]["power_throttle_fraction"], cards["5"]["windows_read"]) == (0.0101, 2)
-    assert (report["power_throttled_gpus"], report["serving_gpus"], report["windows_total"]) == (
-        [],
+    assert (cards["4"]["power_throttle_bounds"], cards["4"]["ticks"], cards["4"]["windows_read"]) == (
+        None,
+        None,
+        1,
+    )
+    assert (cards["5"]["ticks"], cards["5"]["windows_read"]) == ({"total": 800_000, "power": 100_000}, 2)
+    assert (4 in report["power_throttled_gpus"], report["serving_gpus"], report["windows_total"]) == (
+        False,
         [4, 5],
         2,
     )
@@ -58,9 +62,12 @@ def test_an_amd_smi_that_knows_only_violation(smi):
     )
     smi.behave("counters", script % (entry % (0, 0)))
     live = LiveRound()
-    smi.behave("counters", script % (entry % (1000, 250)))
+    smi.behave("counters", script % (entry % (100_000, 25_000)))
     report = live.finish()
-    assert (report["per_gpu"]["0"]["power_throttle_fraction"], report["throttle_query_errors"]) == (0.25, 0)
+    assert (report["per_gpu"]["0"]["ticks"], report["throttle_query_errors"]) == (
+        {"total": 100_000, "power": 25_000},
+        0,
+    )
 
 
 def power_by_phase(smi, live, steps):
@@ -102,16 +109,20 @@ def test_time_before_a_first_finished_mark_was_measured(smi):
 
 def test_marking_measured_again_opens_a_named_window_with_one_read(smi):
     live = LiveRound("--require-marks")
-    for name, ticks, limited in [("first", 0, 0), ('<b>"2nd"', 1000, 1000)]:
+    for name, ticks, limited in [("first", 0, 0), ('<b>"2nd"', 100_000, 100_000)]:
         smi.answer("counters", [counters_entry(0, ticks, limited)])
         live.mark("measured", "--name", name)
         smi.await_samples()
-    smi.answer("counters", [counters_entry(0, 4000, 1000)])
+    smi.answer("counters", [counters_entry(0, 400_000, 100_000)])
     report = live.finish()
     windows = report["windows"]
-    assert [(w["name"], w["power_throttle_fraction"]) for w in windows] == [("first", 1), ('<b>"2nd"', 0)]
+    assert [window["name"] for window in windows] == ["first", '<b>"2nd"']
+    assert windows[1]["power_throttle_fraction"] == 0
     assert windows[0]["start_sec"] + windows[0]["time_sec"] <= windows[1]["start_sec"]
-    assert (report["per_gpu"]["0"]["power_throttle_fraction"], len(smi.calls("counters"))) == (0.25, 3)
+    assert (report["per_gpu"]["0"]["ticks"], len(smi.calls("counters"))) == (
+        {"total": 400_000, "power": 100_000},
+        3,
+    )
 
 
 def test_lost_marks_give_an_empty_report_when_marks_are_required(smi):
@@ -154,10 +165,10 @@ def test_mark_waits_for_the_counters_and_no_wait_does_not(smi):
     wait_until(lambda: len(smi.calls("counters")) == 2)
     smi.await_samples()
     assert waiting.poll() is None
-    Path("gate").write_text('[{"gpu": 0, "throttle": {"accumulation_counter": 10, "ppt_accumulated": 5}}]')
+    Path("gate").write_text('[{"gpu": 0, "throttle": {"accumulation_counter": 90000, "ppt_accumulated": 5}}]')
     assert waiting.wait() == 0
     report = live.finish()
-    assert (report["per_gpu"]["0"]["power_throttle_fraction"], report["avg_power_w"]) == (0.5, 700)
+    assert (report["per_gpu"]["0"]["ticks"], report["avg_power_w"]) == ({"total": 90000, "power": 5}, 700)
 
 
 def test_a_hung_source_holds_only_one_mark(smi):

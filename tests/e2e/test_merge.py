@@ -111,7 +111,7 @@ def test_a_phase_that_only_some_nodes_entered_has_no_total():
 )
 def test_nodes_that_may_be_from_different_rounds_are_a_warning(fields, expected):
     report = merge(node("a", job_id="7"), node("b", **fields))
-    assert (codes(report), report["total_power_w"]) == (expected, 2800)
+    assert (codes(report), report["total_power_w"]) == (expected, None if "no_overlap" in expected else 2800)
 
 
 def test_the_same_node_twice_is_an_error():
@@ -138,9 +138,10 @@ def test_a_merge_can_be_repeated_in_its_folder_but_never_replaces_a_node():
     assert Path(first).read_text() == before
 
 
-def test_a_node_that_heard_no_mark_is_pointed_out():
-    report = merge(node("a"), node("b", window_source="command"))
-    assert "boot and warmup" in message(report, "different_windows")
+def test_a_node_that_heard_no_mark_leaves_no_totals():
+    report = merge(node("a"), node("b", window_source="command", measured_sec=160))
+    assert (report["total_power_w"], report["energy_j"]) == (None, None)
+    assert "same marks" in message(report, "different_windows")
 
 
 def capped(asked=700, restored=True, before=1400):

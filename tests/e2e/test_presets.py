@@ -66,10 +66,15 @@ def test_a_sweep_adds_up_and_an_overwritten_result_file_does_not_stand_for_all_o
     assert "1 run for 2 windows" in message(report, "work_file_unread")
 
 
-def test_a_source_too_coarse_to_trim_says_so():
-    report, output = run("--preset vllm --interval 30s", f"{CLIENT} vllm --tail 2", source="amd-smi")
-    assert report["measured_sec"] > printed_durations(output)[0] + 0.5
-    assert "too coarse" in message(report, "length_mismatch")
+def test_a_window_is_trimmed_through_amd_smi_too():
+    report, output = run("--preset vllm --interval 50ms", f"{CLIENT} vllm --duration 1", source="amd-smi")
+    assert [report["measured_sec"]] == pytest.approx(printed_durations(output), abs=0.002)
+
+
+def test_a_timer_that_starts_late_is_found():
+    report, _ = run("--preset vllm", f"{CLIENT} vllm --duration 3 --lead 1", source="auto")
+    # A window that began at the marker would hold a second of idling, and come to 540 W.
+    assert report["avg_power_w"] == pytest.approx(700, rel=0.05)
 
 
 def test_output_that_was_held_back_gives_no_joules_per_token():

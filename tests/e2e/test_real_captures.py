@@ -1,8 +1,9 @@
 """What amd-smi printed on real cards, replayed through the real binary."""
 
+import csv
 import json
 import re
-import statistics
+from pathlib import Path
 
 import pytest
 from harness import LiveRound, message, real_data, wait_until
@@ -25,27 +26,27 @@ def replay_series(smi, *options):
 
 
 def test_the_mi300x_series_when_its_card_is_named(smi):
-    report, samples = replay_series(smi, "--gpus", "0")
+    report, samples = replay_series(smi, "--gpus", "0", "--samples", "s.csv")
     card = report["per_gpu"]["0"]
     assert (report["serving_gpus"], report["samples"], report["query_errors"]) == ([0], 10, 0)
-    assert report["avg_power_w"] == statistics.mean(s["socket_power_w"] for s in samples) == 721.6
-    assert card["sclk_mean_mhz"] == pytest.approx(
-        statistics.mean(s["gfx_clk_mean_mhz"] for s in samples), abs=0.05
-    )
+    rows = list(csv.DictReader(Path("s.csv").read_text().splitlines()))
+    assert [float(row["power_w"]) for row in rows] == [s["socket_power_w"] for s in samples]
+    clocks = [s["gfx_clk_mean_mhz"] for s in samples]
+    assert [float(row["sclk_mhz"]) for row in rows] == pytest.approx(clocks, abs=0.06)
     assert (card["max_power_w"], card["sclk_max_mhz"], card["bdf"]) == (750, 2100, "0000:ff:00.0")
     assert (card["peak_vram_fraction"], card["power_throttle_fraction"], card["limiter"]) == (
         None,
         None,
         None,
     )
-    assert card["energy_method"] == "integrated"
-    assert 468 < card["energy_j"] / report["measured_sec"] < 750
+    # Ten samples from 468 to 750 W do not pin the energy down.
+    assert card["energy_j"] is None
 
 
 def test_the_mi300x_series_cannot_show_that_its_card_served(smi):
     report, _ = replay_series(smi)
     assert (report["serving_gpus"], report["unread_gpus"], report["avg_power_w"]) == ([], [0], None)
-    assert report["per_gpu"]["0"]["avg_power_w"] == 721.6
+    assert report["per_gpu"]["0"]["max_power_w"] == 750
     assert "neither VRAM nor activity" in message(report, "card_unread")
 
 

@@ -223,7 +223,7 @@ def test_a_defective_round_is_named_and_left_out(fields, reason):
 def test_doubts_about_the_rounds():
     three_caps()
     round_at(1500, aborted=True)
-    round_at(900, 110, clock=None, label="again", source="sysfs")
+    round_at(900, 110, clock=None, label="again", source="nvml")
     clocks = {"realtime_ns": 1, "monotonic_ns": 1, "boottime_ns": 1}
     for name in ("a", "b"):
         save(make_report(700, 150) | {"clocks": clocks}, f"{name}/gpu_power.json")

@@ -4,27 +4,37 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import LiveRound, codes, execute, message, on_node, read_report
+from harness import LiveRound, codes, execute, message, on_node, read_report, wattlap
 from simulated import record
+
+AMD_SMI = ("--source", "amd-smi")
 
 
 @pytest.mark.threaded
 def test_the_truth_lies_inside_the_bounds_of_a_short_round_through_a_slow_amd_smi():
     node = ["wattlap-sim", "--cap", "700", "--truth", "truth.json", "--"]
-    result = execute(*node, "wattlap", "run", "--", "wattlap-sim", "load", "--duration", "3")
+    result = execute(*node, "wattlap", "run", *AMD_SMI, "--", "wattlap-sim", "load", "--duration", "3")
     assert result.returncode == 0
     report, truth = read_report(), json.loads(Path("truth.json").read_text())
-    assert "--source sysfs" in message(report, "edge_uncertainty")
+    assert "must" in message(report, "edge_uncertainty")
+    assert report["power_throttled_gpus"] == list(range(8))
     for gpu, card in report["per_gpu"].items():
         true = truth["per_gpu"][gpu]
         low, high = card["power_throttle_bounds"]
         # The window also holds the idle moments in which the load starts and reaps `wattlap mark`.
         limited_sec = true["power_throttle_fraction"] * truth["measured_sec"]
         assert low <= limited_sec / report["measured_sec"] <= high
+        assert card["power_throttle_fraction"] is None
+        assert 0 < card["ticks"]["power"] < card["ticks"]["total"]
         assert card["avg_power_w"] == pytest.approx(true["avg_power_w"], rel=0.01)
         assert card["sclk_mean_mhz"] == pytest.approx(true["sclk_mean_mhz"], rel=0.03)
         assert (card["energy_j"], card["limiter"]) == (None, "power")
     assert "energy_unread" in codes(report)
+    statuses = [
+        wattlap("check", "gpu_power.json", "--max-throttle-fraction", limit).returncode
+        for limit in ("10%", "90%")
+    ]
+    assert statuses == [1, 3]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +63,7 @@ def test_the_load_is_slower_at_a_lower_cap():
 
 @pytest.mark.parametrize("rocm", ["6.0", "6.1", "6.2", "6.3", "6.4", "7.0", "7.1", "7.2"])
 def test_every_rocm_generation_is_read(rocm):
-    report = record(f"--rocm {rocm} --cap 700 --gpus 2")
+    report = record(f"--rocm {rocm} --cap 700 --gpus 2", AMD_SMI)
     assert (report["serving_gpus"], report["avg_power_w"], report["total_power_w"]) == ([0, 1], 700, 1400)
     assert report["query_errors"] == 0
     for card in report["per_gpu"].values():
@@ -62,19 +72,19 @@ def test_every_rocm_generation_is_read(rocm):
         assert 920 <= card["sclk_mean_mhz"] <= 1020
         assert card["energy_j"] == pytest.approx(700 * report["measured_sec"], rel=0.1)
         if rocm >= "6.3":
-            assert card["power_throttle_fraction"] > 0.99
+            assert card["ticks"]["power"] > 0.99 * card["ticks"]["total"]
         else:
             assert card["power_throttle_fraction"] is None
             assert "ROCm 6.3" in message(report, "counters_failed")
 
 
 def test_the_bare_object_of_a_single_card_on_rocm_6_0():
-    assert record("--rocm 6.0 --gpus 1 --cap 800")["avg_power_w"] == 800
+    assert record("--rocm 6.0 --gpus 1 --cap 800", AMD_SMI)["avg_power_w"] == 800
 
 
 @pytest.mark.parametrize("rocm", ["6.4", "7.2"])
 def test_a_guest_still_gives_power_clocks_and_integrated_energy(rocm):
-    report = record(f"--guest --rocm {rocm} --cap 700 --gpus 1")
+    report = record(f"--guest --rocm {rocm} --cap 700 --gpus 1", AMD_SMI)
     card = report["per_gpu"]["0"]
     assert (card["avg_power_w"], card["energy_method"]) == (700, "integrated")
     assert card["energy_j"] == pytest.approx(700 * report["measured_sec"], rel=1e-4)
@@ -120,7 +130,7 @@ def test_heat_and_a_clock_limit_are_told_from_the_cap():
 
 
 def test_a_banner_is_skipped_and_passed_on():
-    report = record("--gpus 1 --cap 700 --fault banner")
+    report = record("--gpus 1 --cap 700 --fault banner", AMD_SMI)
     assert report["avg_power_w"] == 700
     assert "missing the following required groups" in message(report, "source_message")
 

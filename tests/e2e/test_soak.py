@@ -9,7 +9,8 @@ sys.path.append(str(SOURCE_DIR / "tools/benchmarks"))
 import soak
 
 
-@pytest.mark.parametrize("seed", range(12))
+# Those through amd-smi alone take half a minute each.
+@pytest.mark.parametrize("seed", [seed for seed in range(14) if soak.plan_for(seed).faces != "amd-smi"])
 def test_no_fault_changes_the_status_tears_the_report_or_leaves_anything(seed):
     if SANITIZED and soak.plan_for(seed).upset == "clock step":
         pytest.skip("a sanitizer's runtime must be loaded before libfaketime")

@@ -133,7 +133,7 @@ def test_amd_smi_is_found_in_rocms_folder(smi, monkeypatch):
 def test_a_passing_library_error_is_not_taken_for_a_refused_flag(smi):
     smi.answer("counters", {"error": "AMDSMI_STATUS_INVAL - Invalid parameters", "code": -1001})
     live = LiveRound()
-    for phase, ticks in (("measured", 0), ("finished", 1000)):
+    for phase, ticks in (("measured", 0), ("finished", 100_000)):
         smi.answer("counters", [counters_entry(0, ticks, ticks // 2)])
         live.mark(phase)
-    assert live.finish()["per_gpu"]["0"]["power_throttle_fraction"] == 0.5
+    assert live.finish()["per_gpu"]["0"]["ticks"] == {"total": 100_000, "power": 50_000}

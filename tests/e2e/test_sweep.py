@@ -197,7 +197,7 @@ def test_the_results_name_a_highest_setting_that_was_refused():
 
 def test_the_advice_has_every_option_that_the_best_round_ran_under():
     result = sweep(node_for("sysfs"), "--power-cap 700,900 --govern --phi 0.25 --efficient-clock 1000")
-    assert "00 --source sysfs --govern --phi 0.25 --efficient-clock 1000 -- ..." in result.stderr
+    assert "00 --govern --phi 0.25 --efficient-clock 1000 -- ..." in result.stderr
 
 
 def test_no_setting_within_the_limits_is_a_failure():

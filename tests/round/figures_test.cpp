@@ -19,15 +19,15 @@ TEST(Samples, CountOnlyIfReadInsideOneWindow) {
   round.enter(Phase::warmup, 0);
   round.sample(0, {working(0, 100)});
   round.open(1);
-  round.sample(0.9, {working(0, 999)}, 0.2);
-  round.sample(1.5, {working(0, 600, 1000)});
+  round.sample(0.85, {working(0, 999)}, 0.2);
+  round.sample(1.5, {working(0, 690, 1000)});
   round.sample(2.5, {working(0, 701, 1001)});
   round.close(3);
-  round.sample(2.9, {working(0, 999)}, 0.2);
+  round.sample(2.95, {working(0, 999)}, 0.2);
   round.enter(std::nullopt, 4);
   const Report report = round.report();
   EXPECT_EQ(report.samples, 2);
-  EXPECT_EQ(report.avg_power_w, 650.5);
+  EXPECT_EQ(report.avg_power_w, 695.5);
   EXPECT_EQ(report.max_power_w, 701);
   EXPECT_EQ(round.card().sclk_mean_mhz, 1000.5);
   EXPECT_EQ(report.phases.at("warmup").total_power_w, 100);
@@ -82,14 +82,13 @@ TEST(Clocks, SleepIsNoGapAndALimitThatMovedIsUnread) {
 TEST(Serving, ByVramOrActivityAndTheMeanIsPerCard) {
   ScriptedRound round;
   round.window({}, {},
-               {card(0, 700, 0.1, 0.0), card(1, 500, 0.0, 0.1), card(2, 230, 0.099, 0.09),
+               {card(0, 700, 0.1, 0.05), card(1, 500, 0.0, 0.1), card(2, 230, 0.099, 0.09),
                 card(3, std::nullopt, 0.0, 0.0)});
   const Report report = round.report();
   EXPECT_EQ(report.serving_gpus, (Numbers{0, 1}));
   EXPECT_EQ(report.unread_gpus, Numbers{});
   EXPECT_EQ(report.avg_power_w, 600);
   EXPECT_EQ(report.total_power_w, 1200);
-  EXPECT_THAT(round.message("vram_only"), testing::StartsWith("card 0:"));
 }
 
 TEST(Serving, ACardThatCannotBeRuledOutIsUnread) {
@@ -125,23 +124,27 @@ ScriptedRound round_counting(double joules) {
   return round;
 }
 
-TEST(Energy, ComesFromTheCounterAndIsCheckedAgainstTheSamples) {
-  const ScriptedRound close = round_counting(7300);
-  EXPECT_EQ(close.card().energy_j, 7300);
+TEST(Energy, ComesFromTheCounterIfTheSamplesBearItOut) {
+  const ScriptedRound close = round_counting(7100);
+  EXPECT_EQ(close.card().energy_j, 7100);
   EXPECT_EQ(close.card().energy_method, "counter");
   EXPECT_EQ(close.card().energy_integrated_j, 7000);
-  EXPECT_FALSE(close.codes().contains("energy_mismatch"));
 
-  EXPECT_EQ(round_counting(4000).card().energy_j, 4000);
-  EXPECT_TRUE(round_counting(4000).codes().contains("energy_mismatch"));
+  for (const double joules : {3400.0, 6000.0, 8000.0, 14'100.0}) {
+    const ScriptedRound far = round_counting(joules);
+    for (const Figure figure : {far.card().energy_j, far.card().energy_counter_j, far.card().avg_power_w})
+      EXPECT_EQ(figure, std::nullopt) << joules;
+    EXPECT_THAT(far.message("energy_mismatch"), HasSubstr("against 7.00 kJ"));
+  }
 }
 
-TEST(Energy, IsIntegratedWhenTheCounterIsFarOffFrozenOrFalling) {
-  for (const double joules : {3400.0, 14100.0, 0.0, -213.0}) {
+TEST(Energy, IsIntegratedWhenTheCounterIsInAnotherUnitFrozenOrFalling) {
+  for (const double joules : {107.0, 7e6, 0.0, -213.0}) {
     EXPECT_EQ(round_counting(joules).card().energy_j, 7000) << joules;
     EXPECT_EQ(round_counting(joules).card().energy_method, "integrated") << joules;
     EXPECT_EQ(round_counting(joules).report().windows.at(0).energy_j, 7000) << joules;
   }
+  EXPECT_TRUE(round_counting(107).codes().contains("energy_counter_rejected"));
 }
 
 TEST(Energy, ACounterInAnotherUnitIsNotBelievedEvenOnOneSample) {
@@ -150,15 +153,22 @@ TEST(Energy, ACounterInAnotherUnitIsNotBelievedEvenOnOneSample) {
   round.sample(1, {working(0, 250)});
   round.close(2, {{0, energy(2)}});
   EXPECT_EQ(round.card().energy_j, std::nullopt);
-  EXPECT_TRUE(round.codes().contains("energy_counter_rejected"));
+  EXPECT_THAT(round.message("energy_unread"), HasSubstr("cannot have drawn"));
 }
 
-TEST(Energy, ACounterFarBelowEveryOneOfThreeSamplesIsNotBelieved) {
-  ScriptedRound round;
-  round.open(0, {{0, energy(1)}});
-  round.samples(0, 2, {working(0, 700)});
-  round.close(3, {{0, energy(1000)}});
-  EXPECT_EQ(round.card().energy_j, 2100);
+TEST(Samples, TooFewToPinDownAMeanGiveNone) {
+  const auto mean_of = [](int samples) {
+    ScriptedRound round;
+    round.open(0);
+    for (int time = 0; time < samples; ++time)
+      round.sample(time + 0.5, {working(0, time % 2 == 0 ? 600 : 800)});
+    round.close(samples);
+    EXPECT_EQ(round.report().serving_gpus, Numbers{0});
+    return round.card().avg_power_w;
+  };
+  EXPECT_EQ(mean_of(1), std::nullopt);
+  EXPECT_EQ(mean_of(10), std::nullopt);
+  EXPECT_EQ(mean_of(400), 700);
 }
 
 TEST(Samples, LongWindowsDoNotStandInForManyShortOnesThatHeldNone) {
@@ -173,23 +183,22 @@ TEST(Samples, LongWindowsDoNotStandInForManyShortOnesThatHeldNone) {
 }
 
 TEST(Energy, NeedsTightEdgesOrThreeSamples) {
-  ScriptedRound round;
-  round.enter(Phase::measured, 1, ScriptedRound::edge(0, 1, {{0, energy(1)}}));
-  round.sample(2, {working(0, 100)});
-  round.sample(3, {working(0, 300)});
-  ScriptedRound longer = round;
-  longer.sample(4, {working(0, 300)});
-  for (ScriptedRound* each : {&round, &longer})
-    each->enter(std::nullopt, 5, ScriptedRound::edge(5, 6, {{0, energy(1500)}}));
-  EXPECT_EQ(round.card().energy_j, std::nullopt);
-  EXPECT_EQ(longer.card().energy_j, 100 + 200 + 300 + 300);
+  const auto energy_of = [](int samples) {
+    ScriptedRound round;
+    round.enter(Phase::measured, 1, ScriptedRound::edge(0, 1, {{0, energy(1)}}));
+    round.samples(2, 1 + samples, {working(0, 300)});
+    round.enter(std::nullopt, 5, ScriptedRound::edge(5, 6, {{0, energy(1500)}}));
+    return round.card().energy_j;
+  };
+  EXPECT_EQ(energy_of(2), std::nullopt);
+  EXPECT_EQ(energy_of(3), 1200);
 }
 
 TEST(Energy, LeavesOutTheTimeBetweenWindowsAndGivesJoulesForEachUnit) {
   ScriptedRound round;
   round.window({{0, energy(1000)}}, {{0, energy(8000)}});
   round.window({{0, energy(50'000)}}, {{0, energy(57'000)}});
-  round.context.work = {{"tokens", 3500}, {"failures", 0}};
+  round.state->ledger().add_total(Origin::option, {.work = {{"tokens", 3500}, {"failures", 0}}});
   const Report report = round.report();
   EXPECT_EQ(report.measured_sec, 20);
   EXPECT_EQ(report.energy_j, 14'000);
@@ -211,17 +220,19 @@ TEST(ActiveRegion, RunsFromTheFirstBusySampleToTheLastInAnyPhase) {
   const CardReport figures = round.card();
   EXPECT_EQ(figures.active_region->start_sec, 2);
   EXPECT_EQ(figures.active_region->stop_sec, 4);
-  EXPECT_EQ(figures.active_region->energy_j, 300 + 400);
+  EXPECT_EQ(figures.active_region->energy_j, std::nullopt) << "three such samples pin nothing down";
   EXPECT_EQ(figures.stats.at("power_w")->min, 100);
-  EXPECT_EQ(figures.stats.at("power_w")->mean, 300);
+  EXPECT_EQ(figures.stats.at("gpu_busy_fraction")->mean, 0.2857) << "one second in three and a half";
   EXPECT_FALSE(figures.stats.at("hotspot_c"));
 }
 
 TEST(NodeLimit, HoldsFrom99PercentOfItself) {
   ScriptedRound round;
   round.open(0, {{0, ticks(0, 0)}});
+  double time = 0.25;
   for (const double watts : {9899.0, 9900.0, 10'050.0, 5000.0}) {
-    round.recorder.on_sample({{at(1), at(1)}, {working(0, 700)}, {true, watts, 10'000}});
+    round.state->add_sample({{at(time), at(time)}, {working(0, 700)}, {true, watts, 10'000}});
+    time += 0.5;
   }
   round.close(2, {{0, ticks(2000, 0)}});
   EXPECT_EQ(round.report().node->limited_fraction, 0.5);
@@ -230,8 +241,8 @@ TEST(NodeLimit, HoldsFrom99PercentOfItself) {
 
 TEST(Windows, OnlyTheFirstThousandAreListedButAllAreSummed) {
   ScriptedRound round;
-  for (int window = 0; window < 1200; ++window)
-    round.window({{0, ticks(0, 0)}}, {{0, ticks(10, window < 1000 ? 0 : 6)}});
+  for (std::uint64_t window = 0; window < 1200; ++window)
+    round.window({{0, ticks(1 + 20 * window, 0)}}, {{0, ticks(11 + 20 * window, window < 1000 ? 0 : 6)}});
   const Report report = round.report();
   EXPECT_EQ(report.windows.size(), 1000U);
   EXPECT_EQ(report.windows_total, 1200);

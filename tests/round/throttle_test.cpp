@@ -12,12 +12,12 @@ TEST(ThrottleShare, IsTicksSummedOverWindowsAndNeedsEveryWindow) {
   ScriptedRound round;
   const std::vector cards{working(4, 700), working(5, 700)};
   round.window({{4, ticks(0, 0)}, {5, ticks(0, 0)}}, {{4, ticks(1000, 900)}, {5, ticks(1000, 900)}}, cards);
-  round.window({{4, {}}, {5, ticks(5000, 4000)}}, {{4, {}}, {5, ticks(103'000, 4100)}}, cards);
+  round.window({{4, {}}, {5, ticks(5000, 4000)}}, {{4, {}}, {5, ticks(6000, 4100)}}, cards);
   EXPECT_EQ(round.card(4).power_throttle_fraction, std::nullopt);
   EXPECT_EQ(round.card(4).windows_read, 1);
-  EXPECT_EQ(round.card(5).power_throttle_fraction, 0.0101);
+  EXPECT_EQ(round.card(5).power_throttle_fraction, 0.5);
   EXPECT_EQ(round.card(5).windows_read, 2);
-  EXPECT_TRUE(round.report().power_throttled_gpus.empty());
+  EXPECT_EQ(round.report().power_throttled_gpus, std::vector{5});
   EXPECT_EQ(round.report().windows.at(0).power_throttle_fraction, 0.9);
   EXPECT_EQ(round.report().windows.at(1).power_throttle_fraction, std::nullopt);
 }
@@ -39,6 +39,7 @@ TEST_P(SpoiledSecondWindow, LeavesTheShareUnread) {
   EXPECT_EQ(card.windows_read, 2);
   EXPECT_EQ(card.power_throttle_fraction, std::nullopt);
   EXPECT_FALSE(card.power_throttle_bounds);
+  EXPECT_FALSE(card.ticks);
   EXPECT_EQ(card.limiter, std::nullopt);
   EXPECT_EQ(card.avg_power_w, 700);
   EXPECT_TRUE(round.report().power_throttled_gpus.empty());
@@ -71,7 +72,7 @@ TEST(ThrottleShare, IsUnreadWithNoWindowAtAll) {
   EXPECT_EQ(round.codes(), std::set<std::string>{"no_window"});
 }
 
-TEST(ThrottleShare, AStallInMidWindowShowsAgainstACardThatKeptTime) {
+TEST(ThrottleShare, TooFewTicksForTheTimeAreAStall) {
   const auto usual = [](std::uint64_t all) {
     Counters counters = ticks(all, 0);
     counters.usual_ticks_per_sec = 1000;
@@ -85,13 +86,13 @@ TEST(ThrottleShare, AStallInMidWindowShowsAgainstACardThatKeptTime) {
   ScriptedRound brief;
   brief.open(0, {{0, usual(0)}, {1, usual(0)}, {2, usual(0)}});
   brief.sample(0.2, {working(0, 700), working(1, 700), working(2, 700)});
-  brief.close(0.5, {{0, usual(500)}, {1, usual(350)}, {2, usual(450)}});
+  brief.close(0.5, {{0, usual(500)}, {1, usual(350)}, {2, usual(490)}});
   EXPECT_EQ(brief.card(1).power_throttle_fraction, std::nullopt);
   EXPECT_EQ(brief.card(2).power_throttle_fraction, 0);
 
   ScriptedRound alone;
   alone.window({{0, usual(0)}}, {{0, usual(2000)}});
-  EXPECT_TRUE(alone.codes().contains("ticks_too_few"));
+  EXPECT_EQ(alone.card().power_throttle_fraction, std::nullopt);
 }
 
 TEST(Limiter, IsUnreadWhenSlowReadsMayHaveDilutedTheShareBelowTheThreshold) {
@@ -135,7 +136,10 @@ TEST(ThrottleShare, IsBoundedByTheTimeThatItsReadsTook) {
   EXPECT_EQ(waited.card().power_throttle_bounds->low, 0.375);
   EXPECT_EQ(waited.card().power_throttle_bounds->high, 0.625);
   EXPECT_EQ(waited.report().edge_uncertainty_sec, 2);
-  EXPECT_THAT(waited.message("edge_uncertainty"), HasSubstr("--source sysfs"));
+  EXPECT_EQ(waited.card().power_throttle_fraction, std::nullopt);
+  EXPECT_EQ(std::pair(waited.card().ticks->total, waited.card().ticks->power), std::pair(9000L, 4500L));
+  EXPECT_EQ(waited.card().limiter, "power");
+  EXPECT_THAT(waited.message("edge_uncertainty"), HasSubstr("must last 40.0 s"));
 
   ScriptedRound unwaited;
   unwaited.enter(Phase::measured, 0, ScriptedRound::edge(0, 2, {{0, ticks(0, 0)}}));

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "round/recorder.hpp"
+#include "round/round_state.hpp"
 #include "round/summary.hpp"
 
 namespace wattlap {
@@ -32,17 +33,20 @@ inline Counters energy(double joules) {
 
 using CountersByCard = std::map<int, Counters>;
 
-/// Feeds a recorder a round written out by hand. Reads take no time unless a test says so.
+/// A round written out by hand, which starts in boot at time 0. Reads take no time unless a test says so.
 class ScriptedRound {
  public:
-  ScriptedRound() {
+  explicit ScriptedRound(bool trims = false)
+      : state(std::make_unique<RoundState>(RoundState::Settings{true, trims})) {
+    state->begin(at(0), std::nullopt);
     context.scope.open_ended = true;
     context.started = at(0);
     context.interval = from_seconds(1);
   }
 
   void enter(std::optional<Phase> phase, double time, std::optional<EdgeRead> edge = std::nullopt) {
-    recorder.on_boundary({.phase = phase, .left = at(time), .entered = at(time), .edge = std::move(edge)});
+    if (state->enter({.phase = phase, .at = at(time)}).needs_edge)
+      state->sequencer().add_edge(std::move(edge).value_or(EdgeRead{}), at(time), at(time));
   }
 
   static EdgeRead edge(double began, double ended, CountersByCard counters) {
@@ -57,7 +61,8 @@ class ScriptedRound {
   }
 
   void sample(double time, std::vector<CardSample> cards, double took = 0) {
-    recorder.on_sample({{at(time), at(time + took)}, std::move(cards)});
+    state->add_sample(
+        {.span = {at(time), at(time + took)}, .cards = std::move(cards), .interval = context.interval});
   }
 
   /// One sample each second, from `first` to `last`.
@@ -76,7 +81,7 @@ class ScriptedRound {
 
   Report report() const {
     Report made;
-    summarise(recorder.tally(), context, made);
+    summarise(state->tally(at(1e6)), context, made);
     return made;
   }
 
@@ -95,7 +100,7 @@ class ScriptedRound {
     return "(no such warning)";
   }
 
-  Recorder recorder;
+  std::unique_ptr<RoundState> state;
   RoundContext context;
 
  private:

@@ -21,6 +21,11 @@ def worst_percent(cards: list[tuple[Any, Any]], field: str) -> float:
     return float(max(abs(card[field] / true[field] - 1) for card, true in cards)) * 100
 
 
+def worst_share(cards: list[tuple[Any, Any]]) -> float:
+    field = "power_throttle_fraction"
+    return round(float(max(abs(card[field] - true[field]) for card, true in cards)), 4)
+
+
 def outside_bounds(cards: list[tuple[Any, Any]]) -> int:
     return sum(
         not card["power_throttle_bounds"][0]
@@ -33,10 +38,7 @@ def outside_bounds(cards: list[tuple[Any, Any]]) -> int:
 def run() -> Iterator[Figure]:
     for cap_w in (700, 1400):
         cards = record(cap_w, 90)
-        share = max(
-            abs(card["power_throttle_fraction"] - true["power_throttle_fraction"]) for card, true in cards
-        )
-        yield Figure(f"90 s at {cap_w} W: worst error of a throttle share", share, at_most=0.02)
+        yield Figure(f"90 s at {cap_w} W: worst error of a throttle share", worst_share(cards), at_most=0.02)
         yield Figure(
             f"90 s at {cap_w} W: worst error of a mean clock", worst_percent(cards, "sclk_mean_mhz"), "%", 1
         )
@@ -45,6 +47,8 @@ def run() -> Iterator[Figure]:
         )
 
         cards = record(cap_w, 3)
+        published = sum(card["power_throttle_fraction"] is not None or not card["ticks"] for card, _ in cards)
+        yield Figure(f"3 s at {cap_w} W: cards with a share, or without ticks", published, at_most=0)
         yield Figure(f"3 s at {cap_w} W: true shares outside their bounds", outside_bounds(cards), at_most=0)
         yield Figure(
             f"3 s at {cap_w} W: worst error of a mean power", worst_percent(cards, "avg_power_w"), "%"

@@ -89,9 +89,9 @@ class Daemon:
 def running(*options: str) -> Iterator[Daemon]:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         log = Path(folder, "log")
-        words = ["wattlap-sim", "--gpus", "8", "--faces", "sysfs", "--"]
+        words = ["wattlap-sim", "--gpus", "8", "--"]
         words += ["sh", "-c", '"$@" & echo $!; read _; kill $!; wait', "sh"]
-        words += ["wattlap", "daemon", "--source", "sysfs", "--listen", "127.0.0.1:0", *options]
+        words += ["wattlap", "daemon", "--listen", "127.0.0.1:0", *options]
         words += ["--socket", f"{folder}/daemon.sock", "--state-dir", f"{folder}/state"]
         with (
             log.open("w") as errors,

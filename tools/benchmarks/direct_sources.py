@@ -1,4 +1,4 @@
-"""Accuracy and cost of reading 8 cards through sysfs."""
+"""The cost of reading 8 cards through sysfs."""
 
 import json
 import os
@@ -13,29 +13,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import measure
-from amd_smi_accuracy import worst_percent
 from measure import Figure
 
 RUN = "wattlap run --source sysfs"
 NODE = "--faces sysfs --cap 700"
-
-
-def accuracy() -> Iterator[Figure]:
-    cards = []
-    for cap_w in (700, 1400) * 5:
-        measure.run(
-            f"wattlap-sim --cap {cap_w} --truth truth.json -- {RUN} -- "
-            "wattlap-sim load --warmup 0.2 --duration 1"
-        )
-        truth = measure.load("truth.json")["per_gpu"]
-        cards += [(card, truth[gpu]) for gpu, card in measure.load("gpu_power.json")["per_gpu"].items()]
-    share = max(
-        abs(card["power_throttle_fraction"] - true["power_throttle_fraction"]) for card, true in cards
-    )
-    yield Figure(
-        "1 s window, worst card of 10 rounds: error of energy", worst_percent(cards, "energy_j"), "%", 0.5
-    )
-    yield Figure("1 s window, worst card of 10 rounds: error of the share", round(share, 4), at_most=0.005)
 
 
 def children_cpu_sec() -> float:
@@ -130,7 +111,6 @@ def start_and_edges() -> Iterator[Figure]:
 
 def run() -> Iterator[Figure]:
     measure.run(f"wattlap-sim {NODE} -- sh -c 'cp -a $WATTLAP_SYSFS_ROOT sys'")
-    yield from accuracy()
     yield from whole_process()
     yield from each_card()
     yield from start_and_edges()

@@ -76,7 +76,7 @@ def trade_off(source: str) -> Iterator[Figure]:
 
 
 def run() -> Iterator[Figure]:
-    for source in ("sysfs", "nvml"):
+    for source in ("amd-smi,sysfs", "nvml"):
         for load in LOADS:
             yield from cost(source, load)
         yield from trade_off(source)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 import amd_smi_accuracy
 import amd_smi_cost
 import cpu_power
+import defaults
 import direct_sources
 import governor
 import kills
@@ -26,10 +27,12 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "amd_smi_cost": amd_smi_cost.run,
     "cpu_power": cpu_power.run,
     "daemon": daemon.run,
+    "defaults": defaults.run,
     "direct_sources": direct_sources.run,
     "governor": governor.run,
     "health": health.run,
     "kills": kills.run,
+    "long_round": defaults.run_long_round,
     "markers": markers.run,
     "merge_at_scale": merge_at_scale.run,
     "results_at_scale": results_at_scale.run,

@@ -11,8 +11,8 @@ from measure import Figure
 CLIENT = shlex.join(
     [sys.executable, str(Path(__file__).resolve().parents[2] / "tests/e2e/stand_in_client.py")]
 )
-RUN = "wattlap run --source sysfs"
-NODE = "--faces sysfs --cap 700"
+RUN = "wattlap run"
+NODE = "--cap 700"
 OUTPUTS = {
     "server log lines": b"(APIServer pid=1) INFO 12-25 05:33:01 [loggers.py:123] Engine 000: "
     b"Avg prompt throughput: 5120.3 tokens/s, Running: 64 reqs, Prefix cache hit rate: 0.0%\n",

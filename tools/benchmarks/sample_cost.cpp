@@ -90,11 +90,13 @@ void read_decode_record(benchmark::State& state) {
     sample.span.began = Clock::now();
     driver->sample(sample, refresh, false);
     sample.span.ended = Clock::now();
+    sample.direct = true;
     sequencer.add_sample(sample);
   };
   take(true);
   time_reads(state, tables, [&] { take(false); });
-  if (recorder.tally().cards.at(0).measured_power_w().values.count() != state.iterations() + 1)
+  if (std::move(recorder).take_tally().cards.at(0).measured_power_w().values.count() !=
+      state.iterations() + 1)
     state.SkipWithError("a sample was lost");
 }
 

@@ -23,27 +23,40 @@ from kills import PATIENCE_SEC, wait_for
 
 CALL_FAULTS = ("hang", "garbage", "truncate", "endless", "fail", "error", "banner")
 CARD_FAULTS = ("lost", "unread", "reset", "stall", "frozen-energy", "bad-table", "ecc")
+TABLE_FAULTS = ("moved-power", "moved-clock", "moved-ticks", "moved-energy", "new-table")
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL)
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 CARDS = 2
-IDLE_W = 220
-LOAD_SEC = 0.4
-DOUBTS = ("energy_mismatch", "ticks_too_few")
-KINDS_OF_WRONG = ("figure", "figure, warned of", "exit status", "torn report", "process", "setting")
-FIGURES = ("energy_j", "avg_power_w", "power_throttle_fraction", "sclk_mean_mhz")
+# What the node offers, and how often. No round names a source. amd-smi keeps the real one's pace.
+NODES = {"amd-smi,sysfs": 55, "nvml": 25, "sysfs": 12, "amd-smi": 8}
+# With amd-smi alone, a shorter window has no share on two cards.
+AMD_SMI_WINDOW_SEC = 24
+TICK_SEC = 0.001
+MOST_NULLS = 0.01
+KINDS_OF_WRONG = ("figure", "exit status", "torn report", "process", "setting")
+TOLERANCES = {"energy_j": 0.03, "avg_power_w": 0.05, "sclk_mean_mhz": 0.05}
+WIDEST_SHARE_BOUNDS = 0.05
+FIGURES = (*TOLERANCES, "power_throttle_fraction")
 
 
 @dataclass
 class Plan:
-    source: str
+    faces: str
+    load_sec: float
+    windows: int
     cap_w: int
+    has_flags: bool
     holds_cap: bool
     status: int
-    windows: int
     faults: list[str]
-    upset: str  # "none", "signal", "full disk" or "clock step".
+    table_fault: str | None
+    upset: str  # "none", "signal", "full disk", "clock step" or "power spike".
     signal: int
     delay_sec: float
+
+    @property
+    def is_calm(self) -> bool:
+        return not self.faults and not self.table_fault and self.upset == "none"
 
 
 @dataclass
@@ -56,42 +69,59 @@ class Verdict:
 
 def plan_for(seed: int) -> Plan:
     chance = random.Random(seed)
-    source = chance.choice(("amd-smi", "sysfs", "nvml"))
+    (faces,) = chance.choices(list(NODES), list(NODES.values()))
+    windows = chance.choice((1, 1, 2))
+    load_sec = AMD_SMI_WINDOW_SEC * windows if faces == "amd-smi" else chance.choice((0.4, 0.4, 0.4, 1.5))
     faults = []
     for _ in range(chance.choice((0, 1, 1, 2, 3))):
-        kind = chance.choice(CARD_FAULTS + (CALL_FAULTS if source == "amd-smi" else ("hang",)))
+        kind = chance.choice(CARD_FAULTS + (CALL_FAULTS if "amd-smi" in faces else ("hang",)))
         target = chance.randrange(CARDS) if kind in CARD_FAULTS else chance.choice(("sample", "counters"))
-        start = chance.uniform(0, LOAD_SEC)
-        faults.append(f"{kind}:{target}@{start:.3f}-{start + chance.uniform(0.02, LOAD_SEC):.3f}")
-    upset = chance.choice(("none", "none", "signal", "full disk", "clock step" if FAKETIME else "none"))
-    # A reset drops a card's cap, so the card would not end as it began.
-    holds_cap = chance.random() < 0.3 and not any("reset" in each for each in faults)
-    status, windows = chance.choice((0, 0, 3)), chance.choice((1, 1, 2))
-    cap_w, number = chance.choice((700, 1000, 1400)), chance.choice(SIGNALS)
-    return Plan(source, cap_w, holds_cap, status, windows, faults, upset, number, chance.uniform(0, LOAD_SEC))
+        start = chance.uniform(0, load_sec)
+        faults.append(f"{kind}:{target}@{start:.3f}-{start + chance.uniform(0.02, load_sec):.3f}")
+    # Only a witness that works, and has the time to answer, can show a table to be read wrongly.
+    witnessed = faces == "amd-smi,sysfs" and load_sec > 1 and not faults
+    table_fault = chance.choice(TABLE_FAULTS) if witnessed and chance.random() < 0.6 else None
+    upsets = (
+        "none",
+        "none",
+        "none",
+        "signal",
+        "full disk",
+        "power spike",
+        "clock step" if FAKETIME else "none",
+    )
+    has_flags = chance.random() < 0.5
+    return Plan(
+        faces=faces,
+        load_sec=load_sec,
+        windows=windows,
+        cap_w=chance.choice((700, 1000, 1400)),
+        has_flags=has_flags,
+        # A reset drops a card's cap, so the card would not end as it began.
+        holds_cap=has_flags and chance.random() < 0.6 and not any("reset" in each for each in faults),
+        status=chance.choice((0, 0, 3)),
+        faults=faults,
+        table_fault=table_fault,
+        upset=chance.choice(upsets),
+        signal=chance.choice(SIGNALS),
+        delay_sec=chance.uniform(0, load_sec),
+    )
 
 
 def command_of(plan: Plan) -> list[str]:
     faults = "".join(f" --fault {fault}" for fault in plan.faults)
     script = (
         f"wattlap-sim set{faults}; touch began; "
-        f"wattlap-sim load --duration {LOAD_SEC / plan.windows} --windows {plan.windows}; exit {plan.status}"
+        f"wattlap-sim load --duration {plan.load_sec / plan.windows} --windows {plan.windows}; exit {plan.status}"
+    )
+    options = (
+        ["--require-marks", "--query-timeout", "2s", "--samples", "samples.csv"] if plan.has_flags else []
     )
     hold = ["--power-cap", str(plan.cap_w)] if plan.holds_cap else []
-    options = [
-        "--require-marks",
-        "--interval",
-        "20ms",
-        "--query-timeout",
-        "1s",
-        "--samples",
-        "samples.csv",
-        *hold,
-    ]
-    return ["wattlap", "run", *options, "--", "sh", "-c", script]
+    return ["wattlap", "run", *options, *hold, "--", "sh", "-c", script]
 
 
-def upset(plan: Plan, process: "subprocess.Popen[str]", folder: Path) -> bool:
+def upset(plan: Plan, process: "subprocess.Popen[str]", folder: Path, node: dict[str, str]) -> bool:
     """Returns whether a signal found the round still going."""
     wait_for(lambda: (folder / "began").exists() or process.poll() is not None)
     time.sleep(plan.delay_sec if plan.upset != "none" else 0)
@@ -105,66 +135,62 @@ def upset(plan: Plan, process: "subprocess.Popen[str]", folder: Path) -> bool:
         subprocess.run(
             ["prlimit", "--pid", str(process.pid), "--fsize=1500:"], capture_output=True, check=False
         )
+    if plan.upset == "power spike":
+        for watts in (60000, 0):
+            subprocess.run(["wattlap-sim", "set", "--state", f"power={watts}"], env=node, check=True)
     if plan.upset == "clock step":
         (folder / "draft").write_text("-3600" if plan.status else "+86400")
         (folder / "draft").replace(folder / "clock")
     return False
 
 
-def wrong_figures(
-    card: dict[str, Any], true: dict[str, Any], report: dict[str, Any], true_sec: float
-) -> Iterator[str]:
+def truth_over(report: dict[str, Any], true: dict[str, Any], load_sec: float) -> dict[str, float]:
     """The round's windows are a little longer than the load's, by its marks, and the cards idle meanwhile."""
     seconds = report["measured_sec"]
-    outside_sec = max(seconds - true_sec, 0) + (report["edge_uncertainty_sec"] or 0)
-    outside = outside_sec / seconds
-    watts = true["avg_power_w"]
-    # A sample can fall on an idle edge of each window, and then it stands for a whole interval.
-    edges = min(1, outside + 2 * report["windows_total"] / max(card["samples"], 1))
-    slack_j = 0.03 * true["energy_j"] + watts * (
-        outside_sec if card["energy_method"] == "counter" else edges * seconds
-    )
-    allowed = {
-        "energy_j": (true["energy_j"] - slack_j, true["energy_j"] + slack_j),
-        "avg_power_w": (0.95 * (watts - edges * (watts - IDLE_W)), 1.05 * watts),
+    joules = true["energy_j"] + true["idle_power_w"] * (seconds - load_sec)
+    return {
+        "energy_j": joules,
+        "avg_power_w": joules / seconds,
+        "sclk_mean_mhz": true["sclk_mean_mhz"],
+        "power_throttle_fraction": true["power_throttle_fraction"] * load_sec / seconds,
     }
-    if clock := true["sclk_mean_mhz"]:
-        # An idle AMD card is asleep and left out of the mean; an idle NVIDIA card is not.
-        idle_share = edges if report["source"] == "nvml" else 0
-        allowed["sclk_mean_mhz"] = (0.93 * clock * (1 - idle_share), 1.07 * clock)
-    for name, (low, high) in allowed.items():
-        if card[name] is not None and not low <= card[name] <= high:
-            yield f"{name} is {card[name]}, not {low:.1f} to {high:.1f}"
-    if bounds := card["power_throttle_bounds"]:
-        share = true["power_throttle_fraction"] * min(true_sec / seconds, 1)
-        if not bounds[0] - 0.03 <= share <= bounds[1] + 0.03:
-            yield f"the throttle share is {bounds}, not {share:.3f}"
+
+
+def wrong_figures(card: dict[str, Any], true: dict[str, float], one_tick: float) -> Iterator[str]:
+    for name, tolerance in TOLERANCES.items():
+        if card[name] is not None and abs(card[name] / true[name] - 1) > tolerance:
+            yield f"{name} is {card[name]}, not {true[name]:.1f}"
+    share, bounds = true["power_throttle_fraction"], card["power_throttle_bounds"]
+    if bounds and not bounds[0] - one_tick <= share <= bounds[1] + one_tick:
+        yield f"the throttle share's bounds are {bounds}, and do not hold {share:.4f}"
+    if card["power_throttle_fraction"] is not None and bounds[1] - bounds[0] > WIDEST_SHARE_BOUNDS + 1e-9:
+        yield f"the throttle share is published with bounds of {bounds}"
 
 
 def judge_report(verdict: Verdict, report: dict[str, Any], truth: dict[str, Any]) -> None:
-    if report["aborted"] or not report["measured_sec"]:
+    if report["aborted"]:
         return
-    if not 0 <= report["measured_sec"] - truth["measured_sec"] + 0.01 < PATIENCE_SEC:
-        verdict.wrongs.append(("figure", f"measured_sec is {report['measured_sec']}"))
     for gpu, card in report["per_gpu"].items():
         unread = sum(card[name] is None for name in FIGURES)
         verdict.withheld += unread
         verdict.checked += len(FIGURES) - unread
         if unread and not report["warnings"]:
             verdict.wrongs.append(("figure", f"card {gpu} has a null with no warning"))
-        # A reset changes the cap in mid-window, so that the samples are of two different states.
-        if not any(fault.startswith(f"reset:{gpu}") for fault in verdict.plan.faults):
-            wrongs = wrong_figures(card, truth["per_gpu"][gpu], report, truth["measured_sec"])
-        elif (
-            card["energy_method"] == "counter" and card["energy_j"] < 0.9 * truth["per_gpu"][gpu]["energy_j"]
-        ):
-            wrongs = iter([f"energy_j is {card['energy_j']} across a reset"])
-        else:
-            wrongs = iter([])
-        doubted = any(each["code"] in DOUBTS and each["gpu"] == int(gpu) for each in report["warnings"])
+    seconds, load_sec = report["measured_sec"], truth["measured_sec"]
+    if not seconds:
+        return
+    if seconds < 0.97 * load_sec:
+        verdict.wrongs.append(("figure", f"measured_sec is {seconds}, not {load_sec}"))
+    cards = {gpu: truth_over(report, true, load_sec) for gpu, true in truth["per_gpu"].items()}
+    # The truth itself is counted in whole ticks, at each edge.
+    one_tick = 2 * report["windows_total"] * TICK_SEC / seconds
+    for gpu, card in report["per_gpu"].items():
         verdict.wrongs += [
-            ("figure, warned of" if doubted else "figure", f"card {gpu}: {wrong}") for wrong in wrongs
+            ("figure", f"card {gpu}: {wrong}") for wrong in wrong_figures(card, cards[gpu], one_tick)
         ]
+    joules = sum(card["energy_j"] for card in cards.values())
+    if report["energy_j"] is not None and abs(report["energy_j"] / joules - 1) > TOLERANCES["energy_j"]:
+        verdict.wrongs.append(("figure", f"energy_j is {report['energy_j']}, not {joules:.1f}"))
 
 
 def processes_in(folder: Path) -> list[int]:
@@ -191,8 +217,8 @@ def run_round(plan: Plan, folder: Path, node: dict[str, str], verdict: Verdict) 
     with subprocess.Popen(
         command_of(plan), env=env, cwd=folder, text=True, start_new_session=True, **pipes
     ) as process:
-        signalled = upset(plan, process, folder)
-        output, errors = process.communicate(timeout=PATIENCE_SEC)
+        signalled = upset(plan, process, folder, node)
+        output, errors = process.communicate(timeout=PATIENCE_SEC + plan.load_sec)
     if process.returncode not in ({plan.status, -plan.signal} if signalled else {plan.status}):
         verdict.wrongs.append(("exit status", f"{process.returncode}: {errors}"))
     if not signalled and (not output.startswith("simulated load") or output.count("\n") != 1):
@@ -210,8 +236,8 @@ def soak(seed: int) -> Verdict:
     first_cap_w = 1100 if plan.holds_cap else plan.cap_w
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        options = f"--faces {plan.source} --gpus {CARDS} --cap {first_cap_w} --seed {seed}"
-        options += " --call-time 0 --counter-time 0"
+        options = f"--faces {plan.faces} --gpus {CARDS} --cap {first_cap_w} --seed {seed}"
+        options += f" --fault {plan.table_fault}" if plan.table_fault else ""
         words = [
             "wattlap-sim",
             *options.split(),
@@ -250,18 +276,30 @@ def soak(seed: int) -> Verdict:
     return verdict
 
 
+def verdicts(seeds: range) -> Iterator[tuple[int, Verdict]]:
+    """Rounds through amd-smi alone are long and mostly asleep, so many of them run beside the rest."""
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as brief, ThreadPoolExecutor(10) as long:
+        futures = {
+            seed: (long if plan_for(seed).faces == "amd-smi" else brief).submit(soak, seed) for seed in seeds
+        }
+        for seed, future in futures.items():
+            yield seed, future.result()
+
+
 def main(rounds: int = 1000, first_seed: int = 0) -> int:
     counts: collections.Counter[str] = collections.Counter()
-    seeds = range(first_seed, first_seed + rounds)
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0)) + 1) as pool:
-        for seed, verdict in zip(seeds, pool.map(soak, seeds), strict=True):
-            counts.update({"figures checked": verdict.checked, "figures withheld as null": verdict.withheld})
-            counts.update(
-                {"simulated faults": len(verdict.plan.faults), f"rounds upset by: {verdict.plan.upset}": 1}
-            )
-            for kind, detail in verdict.wrongs:
-                print(f"seed {seed}: {kind}: {detail}\n  {verdict.plan}", flush=True)
-                counts[kind] += 1
+    for seed, verdict in verdicts(range(first_seed, first_seed + rounds)):
+        plan = verdict.plan
+        counts.update({"figures checked": verdict.checked, "figures null": verdict.withheld})
+        counts.update({"simulated faults": len(plan.faults), "tables read wrongly": bool(plan.table_fault)})
+        counts.update({f"rounds upset by: {plan.upset}": 1, f"rounds on: {plan.faces}": 1})
+        counts.update({"rounds with no flag": not plan.has_flags})
+        if plan.is_calm:
+            counts.update({"with no fault: figures": verdict.checked + verdict.withheld})
+            counts.update({"with no fault: null": verdict.withheld})
+        for kind, detail in verdict.wrongs:
+            print(f"seed {seed}: {kind}: {detail}\n  {plan}", flush=True)
+            counts[kind] += 1
     wrongs = {kind: counts.pop(kind, 0) for kind in KINDS_OF_WRONG}
     print(f"{rounds} rounds on simulated cards")
     for name, count in [
@@ -269,7 +307,8 @@ def main(rounds: int = 1000, first_seed: int = 0) -> int:
         *((f"wrong: {kind}", count) for kind, count in wrongs.items()),
     ]:
         print(f"  {name:<32}{count:>6}")
-    return 1 if any(wrongs.values()) else 0
+    too_many_nulls = counts["with no fault: null"] > MOST_NULLS * counts["with no fault: figures"]
+    return 1 if any(wrongs.values()) or too_many_nulls else 0
 
 
 if __name__ == "__main__":

@@ -39,12 +39,14 @@ CallKind kind_of(const std::string& command, const Sections& sections) {
                                                                           : CallKind::sample;
 }
 
-/// The throttle counters cost a wait for each card in turn.
-std::vector<Node> read_cards(SharedNode& shared, const Node& node, const Sections& sections) {
+/// The throttle counters cost a wait for each card that is asked, in turn.
+std::vector<Node> read_cards(SharedNode& shared, const Node& node, const Gpus& gpus,
+                             const Sections& sections) {
   const bool slow = sections.contains("--throttle") && node.type().has_throttle_counters;
   std::vector<Node> views;
   for (int card = 0; card < node.card_count; ++card) {
-    if (slow) sleep_sec(node.counter_sec);
+    const auto is_of_card = [&](int number) { return Device::numbered(node, number).card == card; };
+    if (slow && std::any_of(gpus.begin(), gpus.end(), is_of_card)) sleep_sec(node.counter_sec);
     views.push_back(slow || views.empty() ? shared.snapshot() : views.front());
   }
   return views;
@@ -85,7 +87,8 @@ int answer_read(SharedNode& shared, const Node& node, const std::string& command
     throw SmiError{"AmdSmiInvalidCommandException", "The simulated xgmi has only --link-status.", -1};
 
   std::string document;
-  if (command == "metric") document = metric_document(read_cards(shared, node, sections), gpus, sections);
+  if (command == "metric")
+    document = metric_document(read_cards(shared, node, gpus, sections), gpus, sections);
   if (command == "static") document = static_document(node, gpus, sections);
   if (command == "process") document = process_document(node, gpus);
   if (command == "bad-pages") document = bad_pages_document(node, gpus);

@@ -9,10 +9,12 @@ namespace sim {
 
 namespace {
 
-constexpr std::array<std::string_view, 21> kFaultNames{
-    "hang",       "garbage",    "truncate",      "endless",   "fail",          "error",         "banner",
-    "lost",       "unread",     "reset",         "stall",     "frozen-energy", "suspend",       "bad-table",
-    "refuse-set", "ignore-set", "disobey-clock", "no-rights", "ecc",           "uncorrectable", "replay"};
+constexpr std::array<std::string_view, 26> kFaultNames{
+    "hang",          "garbage",    "truncate",   "endless",       "fail",        "error",
+    "banner",        "lost",       "unread",     "reset",         "stall",       "frozen-energy",
+    "suspend",       "bad-table",  "new-table",  "moved-power",   "moved-clock", "moved-ticks",
+    "moved-energy",  "refuse-set", "ignore-set", "disobey-clock", "no-rights",   "ecc",
+    "uncorrectable", "replay"};
 constexpr std::array<std::string_view, 6> kCallNames{"", "sample", "counters", "list", "static", "set"};
 
 /// Removes, and returns, what follows `separator`.

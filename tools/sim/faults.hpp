@@ -11,7 +11,8 @@ namespace sim {
 constexpr const char* kFaultHelp =
     "KIND[:TARGET][@FROM[-UNTIL]], in seconds from now. Of calls (TARGET is sample, counters, list, static "
     "or set): hang, garbage, truncate, endless, fail, error, banner. Of cards (TARGET is a card): lost, "
-    "unread, reset, stall, frozen-energy, suspend, bad-table, refuse-set, ignore-set, disobey-clock, "
+    "unread, reset, stall, frozen-energy, suspend, bad-table, new-table, moved-power, moved-clock, "
+    "moved-ticks, moved-energy, refuse-set, ignore-set, disobey-clock, "
     "no-rights, ecc, uncorrectable, replay";
 
 /// Adds "KIND[:TARGET][@FROM[-UNTIL]]", with its times counted from now. "clear" ends all faults.

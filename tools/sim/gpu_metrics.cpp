@@ -56,7 +56,13 @@ Readings readings_of(const Node& node, const Device& device) {
     readings.xcd_busy.at(static_cast<std::size_t>(xcd)) =
         xcd < type.xcds ? rounded(node.xcd_busy_percent(card, xcd)) : kAllOnes;
   }
-  if (card_has(node, device.card, FaultKind::unread)) std::memset(&readings, 0xFF, sizeof readings);
+  // As if the layout had changed under the same version, so that a reader finds another field in each place.
+  const auto has = [&](FaultKind kind) { return card_has(node, device.card, kind); };
+  if (has(FaultKind::moved_power)) readings.watts = readings.pcie_speed;
+  if (has(FaultKind::moved_clock)) readings.clocks.fill(readings.memory_clock);
+  if (has(FaultKind::moved_ticks)) std::swap(readings.power_ticks, readings.heat_ticks);
+  if (has(FaultKind::moved_energy)) readings.energy = readings.firmware_clock;
+  if (has(FaultKind::unread)) std::memset(&readings, 0xFF, sizeof readings);
   return readings;
 }
 
@@ -202,6 +208,7 @@ std::string gpu_metrics_table(const Node& node, const Device& device) {
                                      : version_1_4_to_1_8(node.table_revision, readings, node.partitions);
   }
   if (card_has(node, device.card, FaultKind::bad_table)) table[1] = '\x7F';
+  if (card_has(node, device.card, FaultKind::new_table)) table[3] = 10;
   return table;
 }
 

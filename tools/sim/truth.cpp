@@ -61,6 +61,7 @@ std::string truth_document(const Node& node) {
         {"gpu_busy_fraction", totals.busy / ticks},
         {"avg_power_w", totals.energy_j / (ticks * kTickSec)},
         {"energy_j", totals.energy_j},
+        {"idle_power_w", node.type().idle_w * node.card(index).leakage},
         {"power_cap_w", node.card(index).settings.cap_w}};
     measured_sec = std::max(measured_sec, ticks * kTickSec);
     energy_j += totals.energy_j;

@@ -71,8 +71,9 @@ class SysfsDriver final : public Driver {
             {reader.device.number, fresh.error().message, fresh.error().cause == kTableNotUnderstood});
       if (!fresh || !*fresh) sample.cards.pop_back();
       // They are in the same table, and cost nothing.
-      if (fresh && !reader.suspended)
-        sample.counters.emplace_back(reader.device.number, reader.sample_table.counters());
+      if (!fresh || reader.suspended) continue;
+      sample.counters.emplace_back(reader.device.number, reader.sample_table.counters()).second.age =
+          reader.sample_table.age();
     }
     if (readers_.size() != cards_.size()) fold_samples(cards_, sample.cards);
     sample.node = node_.read();

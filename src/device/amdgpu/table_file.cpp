@@ -18,6 +18,9 @@ constexpr double kFastestTicksPerSec = 2 * kAmdTicksPerSec;
 /// Some cards print garbage here. This many counts are thousands of years at full power.
 constexpr std::uint64_t kMostEnergyCounts = 1'000'000'000'000'000'000;
 
+/// In 1.9 a field may be wider than the 16 bits whose sentinel it was filled from.
+constexpr std::uint64_t kMost16 = 0xFFFE;
+
 /// Exactly: 2^-16 J is 15625/1024 µJ.
 std::uint64_t to_microjoules(std::uint64_t counts) {
   return counts / 1024 * 15625 + counts % 1024 * 15625 / 1024;
@@ -56,15 +59,14 @@ void TableFile::check_still_there() {
   absent_ = false;
 }
 
+std::optional<double> TableFile::between(Metric metric, std::uint64_t least, std::uint64_t most,
+                                         double divisor, std::size_t index) const {
+  const auto value = table_.get(metric, index);
+  if (!value || *value < least || *value > most) return std::nullopt;
+  return static_cast<double>(*value) / divisor;
+}
+
 void TableFile::fill_sample(const SlowReadings& slow, CardSample& sample) const {
-  // In 1.9 a field may be wider than the 16 bits whose sentinel it was filled from.
-  const auto between = [&](Metric metric, std::uint64_t least, std::uint64_t most, double divisor = 1,
-                           std::size_t index = 0) -> std::optional<double> {
-    const auto value = table_.get(metric, index);
-    if (!value || *value < least || *value > most) return std::nullopt;
-    return static_cast<double>(*value) / divisor;
-  };
-  constexpr std::uint64_t kMost16 = 0xFFFE;
   sample.power_w = between(Metric::power_w, 1, kMost16);
   for (std::size_t xcd = 0; xcd < table_.place(Metric::gfxclk_mhz).count; ++xcd) {
     if (const auto clock = between(Metric::gfxclk_mhz, 0, kMost16, 1, xcd))
@@ -111,6 +113,7 @@ Counters TableFile::counters() const {
   // Radeon cards give 0, or count in another unit, which the check against the samples then shows.
   if (const auto counts = table_.get(Metric::energy); counts > 0U && counts < kMostEnergyCounts)
     counters.energy_uj = to_microjoules(*counts);
+  counters.power_w = between(Metric::power_w, 1, kMost16);
   return counters;
 }
 

@@ -41,6 +41,9 @@ class TableFile {
   Duration age() const;
 
  private:
+  std::optional<double> between(Metric metric, std::uint64_t least, std::uint64_t most, double divisor = 1,
+                                std::size_t index = 0) const;
+
   std::string path_;
   Descriptor file_;
   std::optional<FileIdentity> identity_;

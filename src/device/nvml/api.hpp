@@ -59,6 +59,7 @@ constexpr int kUncorrectedErrors = 1;
 constexpr int kVolatileCounter = 0;
 constexpr unsigned kAmpereArchitecture = 7;
 constexpr unsigned long long kXidEvents = 0x8;
+constexpr unsigned long long kClockIsIdle = 0x1;
 constexpr unsigned long long kHeldByClockSetting = 0x2;
 constexpr unsigned kLongestText = 96;
 

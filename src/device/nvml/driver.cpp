@@ -64,6 +64,7 @@ class NvmlDriver final : public Driver {
 
   void sample(Sample& sample, bool refresh, bool with_counters) override {
     const bool after_edge = edge_passed_.exchange(false);
+    if (after_edge) edge_seen_ = sample.span.began;
     if (with_counters || refresh || sample.span.began >= counters_due_) add_counters(sample);
     for (Gpu& gpu : gpus_) {
       if (after_edge) gpu.restart_activity();
@@ -81,6 +82,7 @@ class NvmlDriver final : public Driver {
       const auto counters = counters_of(gpu);
       if (counters) {
         edge.counters[gpu.number()] = *counters;
+        edge.counters[gpu.number()].power_w = gpu.read_instant_power_w();
       } else {
         edge.error = fmt::format("card {}: {}", gpu.number(), counters.error().message);
       }
@@ -111,14 +113,17 @@ class NvmlDriver final : public Driver {
 
  private:
   /// Unasked, they show stalls. A driver may take milliseconds over them, so they get a small share of the
-  /// time.
+  /// time, and a larger one while a window is young.
   void add_counters(Sample& sample) {
-    constexpr int kTimesItsCostBetweenReads = 100;
+    constexpr Duration kYoung = 5s;
     const Instant began = Clock::now();
-    for (const Gpu& gpu : gpus_)
-      counters_of(gpu).map(
-          [&](const Counters& counters) { sample.counters.emplace_back(gpu.number(), counters); });
-    counters_due_ = began + kTimesItsCostBetweenReads * (Clock::now() - began);
+    for (const Gpu& gpu : gpus_) {
+      if (const auto counters = counters_of(gpu))
+        sample.counters.emplace_back(gpu.number(), *counters).second.age = step_;
+    }
+    // The least, since a read in which we lost the core says nothing of the driver.
+    least_cost_ = std::min(least_cost_, Clock::now() - began);
+    counters_due_ = began + (began - edge_seen_ < kYoung ? 10 : 100) * least_cost_;
   }
 
   Result<Counters> counters_of(const Gpu& gpu) const {
@@ -179,6 +184,8 @@ class NvmlDriver final : public Driver {
   std::optional<std::pair<unsigned, unsigned>> slowdown_fields_;
   Duration step_{};
   Instant counters_due_;
+  Instant edge_seen_;
+  Duration least_cost_ = Duration::max();
   std::atomic<bool> edge_passed_ = false;
   EventSet events_ = nullptr;
   std::map<Handle, Xids> xids_;

@@ -1,6 +1,7 @@
 #include "device/nvml/gpu.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "device/direct_source.hpp"
 
@@ -28,7 +29,7 @@ std::optional<std::uint64_t> unless_blank(std::optional<std::uint64_t> value) {
 }  // namespace
 
 Gpu::Gpu(const Api& api, int number, Handle handle)
-    : api_(api), number_(number), handle_(handle), activity_(api, handle) {
+    : api_(api), number_(number), handle_(handle), activity_(api, handle), power_lags_(averages_power()) {
   unsigned mode = 0;
   unsigned pending = 0;
   if (api.mig_mode(handle, &mode, &pending) != kSuccess || mode == 0) return;
@@ -48,7 +49,7 @@ Card Gpu::card() const {
   return {api_.name.text(handle_), {board}};
 }
 
-bool Gpu::power_lags() const {
+bool Gpu::averages_power() const {
   std::array<FieldValue, 2> fields{{{kPowerInstant}, {kPowerAverage}}};
   api_.read_fields(handle_, fields);
   if (value_of(fields[0])) return false;
@@ -65,19 +66,34 @@ std::optional<double> Gpu::read_temperature_c() const {
   return measured(api_.temperature.get<unsigned>(handle_, kGpuTemperature));
 }
 
+Result<std::optional<double>> Gpu::power_w(const FieldValue& instant) const {
+  if (const auto watts = measured(value_of(instant), 1e3)) return watts;
+  unsigned milliwatts = 0;
+  const Code code = api_.power_usage(handle_, &milliwatts);
+  if (code == kGpuIsLost) return fail("{}", api_.describe(code));
+  return code == kSuccess ? measured(milliwatts, 1e3) : std::nullopt;
+}
+
+std::optional<double> Gpu::read_instant_power_w() const {
+  std::array<FieldValue, 1> fields{{{kPowerInstant}}};
+  api_.read_fields(handle_, fields);
+  return power_lags_ ? std::nullopt : power_w(fields[0]).value_or(std::nullopt);
+}
+
 Result<void> Gpu::sample(CardSample& sample, Instant now, bool refresh) {
   std::array<FieldValue, 2> fields{{{kPowerInstant}, {kMemoryTemperature}}};
   api_.read_fields(handle_, fields);
   sample.gpu = number_;
-  sample.power_w = measured(value_of(fields[0]), 1e3);
-  if (unsigned milliwatts = 0; !sample.power_w) {
-    const Code code = api_.power_usage(handle_, &milliwatts);
-    if (code == kGpuIsLost) return fail("{}", api_.describe(code));
-    if (code == kSuccess) sample.power_w = measured(milliwatts, 1e3);
-  }
+  const auto watts = power_w(fields[0]);
+  if (!watts) return failure_of(watts);
+  sample.power_w = *watts;
+  if (power_lags_) sample.power_lag = std::chrono::seconds(1);
   if (refresh) slow_ = read_slowly();
-  if (const auto clock = measured(api_.clock.get<unsigned>(handle_, kGraphicsClock)))
-    sample.sclk.add_die(*clock, std::nullopt, slow_.sclk_limit_mhz);
+  if (const auto clock = measured(api_.clock.get<unsigned>(handle_, kGraphicsClock))) {
+    // An idle card counts as asleep, as AMD's do, so that the mean is the clock at work.
+    const bool idle = (api_.clock_reasons.get<unsigned long long>(handle_).value_or(0) & kClockIsIdle) != 0;
+    sample.sclk.add_die(*clock, idle ? HUGE_VAL : 0, slow_.sclk_limit_mhz);
+  }
   sample.mclk_mhz = measured(api_.clock.get<unsigned>(handle_, kMemoryClock));
   if (const auto rates = api_.utilization.get<Utilization>(handle_)) {
     sample.gpu_busy_fraction = percent_as_fraction(rates->gpu);

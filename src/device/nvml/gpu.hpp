@@ -20,7 +20,7 @@ class Gpu {
   Card card() const;
 
   /// Whether its only power reading is the mean of the last second.
-  bool power_lags() const;
+  bool power_lags() const { return power_lags_; }
 
   /// Before any read.
   void note_lock(double sclk_mhz) { sclk_lock_mhz_ = sclk_mhz; }
@@ -29,11 +29,14 @@ class Gpu {
   Result<void> sample(CardSample& sample, Instant now, bool refresh);
   Result<Counters> read_counters(const std::optional<std::pair<unsigned, unsigned>>& slowdown_fields) const;
   std::optional<std::uint64_t> read_energy_uj() const;
+  std::optional<double> read_instant_power_w() const;
   SlowReadings read_slowly() const;
   ErrorCounts read_errors() const;
   std::optional<std::vector<ProcessUse>> read_processes() const;
 
  private:
+  bool averages_power() const;
+  Result<std::optional<double>> power_w(const FieldValue& instant) const;
   std::optional<Memory> read_memory(Handle handle) const;
   std::optional<double> read_temperature_c() const;
 
@@ -44,6 +47,7 @@ class Gpu {
   std::optional<double> sclk_lock_mhz_;
   SlowReadings slow_;
   ActivityMeter activity_;
+  bool power_lags_;
 };
 
 }  // namespace wattlap::nvml

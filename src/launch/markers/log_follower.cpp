@@ -44,21 +44,34 @@ std::string tail_before(const Descriptor& file, off_t offset) {
   return bytes_at(file, std::max<off_t>(offset - kTailBytes, 0), offset);
 }
 
-Descriptor open_log(const std::string& path, const auto& logs) {
-  const auto is_open = [](const auto& entry) { return static_cast<bool>(entry.second.file); };
-  const auto open_now = static_cast<std::size_t>(std::count_if(logs.begin(), logs.end(), is_open));
-  return Descriptor(open_now < kMostLogsOpen ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1);
+}  // namespace
+
+/// At the limit, the log that has been quiet for longest is closed. It is opened again when it changes.
+Descriptor LogFollower::open_log(const std::string& path) {
+  std::size_t open_now = 0;
+  Log* quietest = nullptr;
+  for (auto& [identity, log] : logs_) {
+    if (!log.file) continue;
+    ++open_now;
+    if (quietest == nullptr || log.modified_ns < quietest->modified_ns) quietest = &log;
+  }
+  if (quietest != nullptr && open_now >= kMostLogsOpen) {
+    read_new(*quietest);
+    quietest->file.close();
+  }
+  return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 /// Opens a closed log that has changed. False if it is another file, which was given a deleted one's inode.
-bool wake_if_changed(auto& log, const std::string& path, const struct stat& status, const auto& logs) {
+bool LogFollower::wake_if_changed(Log& log, const std::string& path, const struct stat& status) {
   if (log.file || (status.st_size == log.offset && nanoseconds_of(status.st_mtim) == log.modified_ns))
     return true;
-  log.file = open_log(path, logs);
-  return !log.file || tail_before(log.file, log.offset) == log.tail;
+  log.file = open_log(path);
+  if (!log.file && errno != ENOENT) on_change_(Change::log_unread);
+  if (log.file && tail_before(log.file, log.offset) != log.tail) return false;
+  read_new(log);
+  return true;
 }
-
-}  // namespace
 
 LogFollower::LogFollower(std::vector<std::string> globs, LineScanner scanner,
                          std::function<void(Change)> on_change)
@@ -70,6 +83,7 @@ LogFollower::LogFollower(std::vector<std::string> globs, LineScanner scanner,
 }
 
 void LogFollower::poll(bool last) {
+  const Instant began = Clock::now();
   // The logs that are known come first, since their last lines belong before a new log's boot.
   for (auto& [identity, log] : logs_) read_new(log);
   std::erase_if(logs_, [](const auto& entry) {
@@ -82,6 +96,7 @@ void LogFollower::poll(bool last) {
     if (last) read_new(log);
     if (last) log.scanner.flush();
   }
+  last_look_ = began;
 }
 
 void LogFollower::look_at(const std::string& path, std::size_t glob, bool at_start) {
@@ -90,12 +105,14 @@ void LogFollower::look_at(const std::string& path, std::size_t glob, bool at_sta
   const bool new_path = paths_seen_.size() < kMostLogsKnown && paths_seen_.insert(path).second;
   const FileIdentity identity{status.st_dev, status.st_ino};
   const auto known = logs_.find(identity);
-  if (known != logs_.end() && wake_if_changed(known->second, path, status, logs_)) return;
+  if (known != logs_.end() && wake_if_changed(known->second, path, status)) return;
   logs_.erase(identity);
   // An old file that is moved into place is no more this round's than one that was there all along.
   const bool old = at_start || nanoseconds_of(status.st_mtim) < started_ns_ - kClockSlackNs;
-  Log log{open_log(path, logs_), glob, scanner_, old ? status.st_size : 0};
-  if (!log.file || logs_.size() == kMostLogsKnown) return;
+  Log log{open_log(path), glob, scanner_, old ? status.st_size : 0};
+  if (!log.file && errno == ENOENT) return;
+  if (!old && (!log.file || logs_.size() == kMostLogsKnown)) on_change_(Change::log_unread);
+  if (logs_.size() == kMostLogsKnown) return;
   log.tail = tail_before(log.file, log.offset);
   log.modified_ns = nanoseconds_of(status.st_mtim);
   if (old && logs_.size() >= kMostOldLogsOpen) log.file.close();
@@ -142,7 +159,7 @@ void LogFollower::read_new(Log& log) {
         bytes_at(log.file, log.offset, std::min(status.st_size, log.offset + kLogChunkBytes));
     if (bytes.empty()) break;
     log.offset += static_cast<off_t>(bytes.size());
-    log.scanner.feed(bytes);
+    log.scanner.feed(bytes, last_look_);
   }
   log.tail = tail_before(log.file, log.offset);
   log.modified_ns = nanoseconds_of(status.st_mtim);

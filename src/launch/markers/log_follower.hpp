@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <functional>
 #include <map>
 #include <set>
@@ -16,7 +18,7 @@ namespace wattlap {
 /// held when this was made is never seen.
 class LogFollower {
  public:
-  enum class Change { further_log, log_restarted };
+  enum class Change { further_log, log_restarted, log_unread };
 
   LogFollower(std::vector<std::string> globs, LineScanner scanner, std::function<void(Change)> on_change);
 
@@ -35,6 +37,8 @@ class LogFollower {
   };
 
   void look_at(const std::string& path, std::size_t glob, bool at_start);
+  Descriptor open_log(const std::string& path);
+  bool wake_if_changed(Log& log, const std::string& path, const struct stat& status);
   void find_logs(bool at_start);
   static bool was_rewritten(Log& log);
   void read_new(Log& log);
@@ -43,6 +47,7 @@ class LogFollower {
   LineScanner scanner_;
   std::function<void(Change)> on_change_;
   std::int64_t started_ns_;
+  Instant last_look_ = Clock::now();
   std::map<FileIdentity, Log> logs_;
   std::set<std::string> paths_seen_;
   std::set<std::size_t> globs_written_to_;

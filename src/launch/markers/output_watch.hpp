@@ -2,34 +2,19 @@
 
 #include <poll.h>
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/ticker.hpp"
-#include "launch/markers/log_follower.hpp"
-#include "launch/markers/patterns.hpp"
+#include "launch/markers/line_reader.hpp"
 #include "launch/markers/relay.hpp"
-#include "launch/markers/result_file.hpp"
-#include "report/report.hpp"
-#include "round/recording.hpp"
 
 namespace wattlap {
 
-struct MarkerOptions {
-  std::vector<Pattern> patterns;
-  std::vector<std::string> logs;
-  std::optional<std::string> work_file;
-  Duration start_delay{};  ///< By which the marker for `measured` comes early.
-
-  bool has_marker_for(std::string_view phase) const;
-  bool has_markers() const;
-  /// Whether a window may have to be trimmed to a duration that the benchmark reports.
-  bool trims() const;
-};
-
-/// Follows an unmodified benchmark through what it prints, logs and saves: its phases, work and latencies.
+/// Follows an unmodified benchmark through what it prints, logs and saves.
 class OutputWatch {
  public:
   /// Make it before the command starts. Without a recording it only counts.
@@ -41,24 +26,24 @@ class OutputWatch {
   void connect_child() const;
   void start();
 
-  /// The command has ended. True once all that it wrote has been seen; until then, poll `watched`.
-  bool drain(std::vector<pollfd>& watched);
+  /// Takes in the counts that have been written so far, so that a mark does not overtake them.
+  void catch_up();
+
+  /// The command has ended. True once all that it wrote has reached this stage; until then, poll `watched`.
+  bool drain(Relay::Stage stage, std::vector<pollfd>& watched);
 
   /// Reads the logs a last time, and the result file. After this it moves no phase.
-  void finish();
+  void finish(bool ended_well);
 
-  /// It has durations only if no marker opened a window that they could be set against.
-  ClientResults results() const;
-  bool moved_phase() const;
-  void add_warnings(Report& report) const;
+  LineReader& lines() const { return *lines_; }
 
  private:
-  struct Findings;
-
   const MarkerOptions& options_;
-  std::shared_ptr<Findings> findings_;
+  std::shared_ptr<LineReader> lines_;
   std::vector<std::unique_ptr<Relay>> relays_;
   std::optional<LogFollower> logs_;
+  std::atomic<Instant> logs_read_from_;
+  PollFlag logs_read_;
   std::optional<ResultFile> result_file_;
   std::optional<Ticker> ticker_;
 };

@@ -7,14 +7,26 @@
 
 #include "base/numbers.hpp"
 #include "base/text.hpp"
+#include "launch/mark.hpp"
 
 namespace wattlap {
 namespace {
 
 constexpr std::size_t kLongestScannedLine = 65536;
+constexpr std::size_t kSmallestBlock = 4096;
 
 std::shared_ptr<const RE2> compile(const std::string& text) {
   return std::make_shared<RE2>(text, RE2::Quiet);
+}
+
+/// The whole match comes first.
+std::optional<std::vector<re2::StringPiece>> groups_in(const RE2& regex, std::string_view line) {
+  std::vector<re2::StringPiece> groups(static_cast<std::size_t>(regex.NumberOfCapturingGroups()) + 1);
+  if (!regex.Match({line.data(), line.size()}, 0, line.size(), RE2::UNANCHORED, groups.data(),
+                   static_cast<int>(groups.size()))) {
+    return std::nullopt;
+  }
+  return groups;
 }
 
 }  // namespace
@@ -25,6 +37,13 @@ Result<Pattern> Pattern::parse(Kind kind, std::string_view option) {
     const auto parts = parse_assignment(option, kind == Kind::phase ? "PHASE=REGEX" : "NAME=REGEX");
     if (!parts) return failure_of(parts);
     std::tie(pattern.name, pattern.text) = *parts;
+  }
+  if (const auto colon = pattern.name.find(':'); kind == Kind::phase && colon != std::string::npos) {
+    pattern.window_name = pattern.name.substr(colon + 1);
+    pattern.name.resize(colon);
+    if (pattern.name != name_of(Phase::measured) || pattern.window_name->empty())
+      return fail("only a window has a name, as in 'measured:decode=REGEX'");
+    if (const auto fits = check_mark({.window_name = pattern.window_name}); !fits) return failure_of(fits);
   }
   if (const auto phase = parse_phase(pattern.name); kind == Kind::phase && !phase) return failure_of(phase);
   pattern.regex = compile(pattern.text);
@@ -39,16 +58,32 @@ Result<Pattern> Pattern::parse(Kind kind, std::string_view option) {
 }
 
 std::optional<std::vector<std::string>> Pattern::match(std::string_view line) const {
-  std::vector<re2::StringPiece> groups(static_cast<std::size_t>(regex->NumberOfCapturingGroups()) + 1);
-  if (!regex->Match({line.data(), line.size()}, 0, line.size(), RE2::UNANCHORED, groups.data(),
-                    static_cast<int>(groups.size()))) {
-    return std::nullopt;
-  }
+  const auto groups = groups_in(*regex, line);
+  if (!groups) return std::nullopt;
   std::vector<std::string> caught;
-  for (std::size_t group = 1; group < groups.size(); ++group) {
-    if (groups[group].data() != nullptr) caught.emplace_back(groups[group].data(), groups[group].size());
+  for (auto group = groups->begin() + 1; group != groups->end(); ++group) {
+    if (group->data() != nullptr) caught.emplace_back(group->data(), group->size());
   }
   return caught;
+}
+
+std::optional<std::string> Pattern::window_name_in(std::string_view line) const {
+  const auto group = regex->NamedCapturingGroups().find("name");
+  if (window_name || name != name_of(Phase::measured) || group == regex->NamedCapturingGroups().end())
+    return window_name;
+  const auto groups = groups_in(*regex, line);
+  if (!groups) return std::nullopt;
+  const re2::StringPiece caught = (*groups)[static_cast<std::size_t>(group->second)];
+  if (caught.empty()) return std::nullopt;
+  return std::string(first_characters(valid_utf8({caught.data(), caught.size()}), kLongestName));
+}
+
+std::optional<double> caught_number(std::string text) {
+  const auto groups = split(std::string_view(text).substr(0, text.find('.')), ',');
+  if (std::all_of(groups.begin() + 1, groups.end(), [](std::string_view group) { return group.size() == 3; }))
+    std::erase(text, ',');
+  const auto number = parse_number(trim(text));
+  return number >= 0.0 && number < 1e18 ? number : std::nullopt;
 }
 
 LineScanner::LineScanner(const std::vector<Pattern>& patterns, OnLine on_line)
@@ -65,7 +100,14 @@ LineScanner::LineScanner(const std::vector<Pattern>& patterns, OnLine on_line)
   if (!joinable || !any_->ok()) any_ = compile("(?m:^)[^\\n]");
 }
 
-void LineScanner::feed(std::string_view bytes) {
+void LineScanner::feed(std::string_view bytes, Instant earliest) {
+  // A program that buffers its output writes it in blocks. Their lines date from any time since the block
+  // before.
+  const bool is_block = bytes.size() >= kSmallestBlock;
+  const bool was_held = std::exchange(block_was_cut_, is_block && !bytes.ends_with('\n')) || is_block;
+  const Instant now = Clock::now();
+  arrival_ = {std::min(was_held ? arrival_.latest : now, earliest), now, arrival_.latest};
+
   const std::size_t old_size = pending_.size();
   pending_.append(bytes);
   for (auto at = pending_.find('\r', old_size); at != std::string::npos; at = pending_.find('\r', at))
@@ -89,7 +131,7 @@ void LineScanner::scan(std::string_view lines) const {
     const auto at = static_cast<std::size_t>(found.data() - lines.data());
     const std::size_t start = at == 0 ? 0 : lines.rfind('\n', at - 1) + 1;
     const std::size_t end = std::min(lines.find('\n', at), lines.size());
-    on_line_(lines.substr(start, end - start));
+    on_line_(lines.substr(start, end - start), arrival_);
     from = end + 1;
   }
 }

@@ -13,6 +13,9 @@ namespace wattlap {
 /// and at once. A terminal is stood in for by another, and anything else by a pipe.
 class Relay {
  public:
+  /// Lines are scanned as they come, however slowly our own reader takes them.
+  enum class Stage { scanned, passed_on };
+
   /// One for stdout and one for stderr, or one for both where they are the same file, to keep their order.
   static std::vector<std::unique_ptr<Relay>> for_standard_streams(const LineScanner& scanner);
 
@@ -27,8 +30,11 @@ class Relay {
   /// The command has ended: pass on what it wrote, and wait for no one else who holds the stream.
   void finish();
 
-  /// Raised once all is passed on.
-  const PollFlag& done() const;
+  /// Scans what is waiting in the stream, on the caller's thread.
+  void catch_up();
+
+  /// Raised after finish(), once all has got so far.
+  const PollFlag& reached(Stage stage) const;
 
  private:
   struct Shared;

@@ -10,7 +10,6 @@ namespace wattlap {
 namespace {
 
 constexpr std::size_t kLargestResultFile = 256 * kMebibyte;
-constexpr std::size_t kMostLatencies = 100;
 
 Result<std::string> read_results_text(const std::string& path) {
   if (!is_regular_file(path)) return fail("it is missing, or not a plain file");
@@ -49,29 +48,24 @@ Result<void> add_record(const nlohmann::json& record, ClientResults& results) {
   const std::map<std::string_view, const char*> kinds{{"total_input_tokens", "input_tokens"},
                                                       {"total_output_tokens", "output_tokens"},
                                                       {"completed", "requests"}};
-  bool counted_work = false;
+  ClientRun& run = results.runs.emplace_back();
   for (auto member = record.begin(); record.is_object() && member != record.end(); ++member) {
     const std::string& key = member.key();
     const bool sound = member->is_number() && *member >= 0 && *member < 1e18;
     if (kinds.contains(key) && !sound) return fail("{} is not a count", key);
     if (!sound) continue;
     const auto value = member->get<double>();
-    counted_work = counted_work || kinds.contains(key);
-    if (kinds.contains(key)) results.work[kinds.at(key)] += value;
-    if (key == "duration" && value < 1e9) results.durations_sec.push_back(value);
+    if (kinds.contains(key)) run.counts.work[kinds.at(key)] += value;
+    if (key == "duration" && value < 1e9) run.duration_sec = value;
     if (key == "failed") results.failed_requests += value;
-    if (is_latency_key(key)) results.note_latency(key.substr(0, key.size() - 3), value);
+    if (is_latency_key(key)) run.counts.note_latency(key.substr(0, key.size() - 3), value);
   }
-  if (!counted_work) return fail("it has none of total_input_tokens, total_output_tokens and completed");
+  if (run.counts.work.empty())
+    return fail("it has none of total_input_tokens, total_output_tokens and completed");
   return {};
 }
 
 }  // namespace
-
-void ClientResults::note_latency(const std::string& name, double ms) {
-  if (latency_ms.size() < kMostLatencies || latency_ms.contains(name))
-    latency_ms[name] = std::max(latency_ms[name], ms);
-}
 
 Result<ClientResults> parse_client_results(std::string text) {
   ClientResults results;

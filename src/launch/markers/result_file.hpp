@@ -1,22 +1,23 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/result.hpp"
+#include "round/work_ledger.hpp"
 
 namespace wattlap {
 
+struct ClientRun {
+  Counts counts;
+  std::optional<double> duration_sec;
+};
+
 /// What a benchmark client says that it did.
 struct ClientResults {
-  std::map<std::string, double> work;
-  std::map<std::string, double> latency_ms;  ///< Over several runs, the highest: percentiles do not add.
-  std::vector<double> durations_sec;
+  std::vector<ClientRun> runs;  ///< Never empty.
   double failed_requests = 0;
-
-  void note_latency(const std::string& name, double ms);
 };
 
 /// The file that vLLM's or SGLang's client writes: one object, or JSON Lines that each run appends to.

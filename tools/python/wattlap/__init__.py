@@ -42,10 +42,21 @@ def _checked(work: Mapping[str, float]) -> dict[str, float]:
     return counts
 
 
+def _reach(connection: socket.socket, path: str) -> None:
+    """A round whose socket was deleted still listens on its path as an abstract name, open to anyone."""
+    try:
+        connection.connect(path)
+    except FileNotFoundError:
+        connection.connect((b"\0" + os.fsencode(path)).ljust(108, b"\0"))
+        _, user, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+        if user != os.geteuid():
+            raise
+
+
 def _deliver(path: str, line: bytes) -> bool:
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(_ANSWER_SEC)
-        connection.connect(path)
+        _reach(connection, path)
         connection.sendall(line, socket.MSG_NOSIGNAL)
         with connection.makefile("rb") as replies:
             reply = replies.readline()

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "launch/markers/echo_filter.hpp"
+#include "launch/markers/log_follower.hpp"
+#include "launch/markers/marker_options.hpp"
+#include "launch/markers/result_file.hpp"
+#include "round/recording.hpp"
+
+namespace wattlap {
+
+/// Turns the lines that match into a round's events: phases, counts and durations. Any thread may call it.
+class LineReader {
+ public:
+  /// With no recording, the counts wait for take_counts().
+  LineReader(MarkerOptions options, Recording* recording)
+      : options_(std::move(options)), recording_(recording) {}
+
+  void on_line(std::string_view line, bool in_log, const Arrival& arrival);
+  void on_log_change(LogFollower::Change change);
+  /// Opens a window whose start delay has passed.
+  void on_tick();
+
+  void take_result_file(const Result<ClientResults>& saved);
+
+  /// After this it gives the recording nothing more. `ended_well` is whether the command ran to its end.
+  void finish(bool ended_well);
+
+  Counts take_counts();
+  bool moved_phase() const;
+
+  /// Why the counts do not go with the windows, if that is so. See `RoundContext::work_doubts`.
+  std::vector<Warning> work_doubts(double measured_sec) const;
+  void add_warnings(Report& report) const;
+  void add_failed_requests(Report& report) const;
+
+ private:
+  void take_figure(const Pattern& pattern, std::vector<std::string> caught, Counts& counts);
+  void take_duration(double seconds);
+  void count(const Counts& counts);
+  void enter(PhaseChange change, const Arrival& arrival);
+  void add_gap(Instant from, Instant to, std::string_view code, std::string_view why);
+  bool is_measuring() const { return recording_ != nullptr && recording_->phase() == Phase::measured; }
+
+  const MarkerOptions options_;
+  mutable std::mutex mutex_;
+  Recording* recording_;
+  EchoFilter echoes_;
+
+  std::optional<std::pair<PhaseChange, Arrival>> delayed_;
+  std::optional<Phase> own_phase_;  ///< By the markers alone.
+  WindowNumber windows_by_markers_ = 0;
+  Instant window_seen_;  ///< When the last marker that opened one was.
+  std::optional<Instant> log_restarted_;
+  bool moved_phase_ = false;
+  bool never_closed_ = false;
+
+  Counts untaken_;
+  std::optional<double> untrimmed_sec_;  ///< The durations that no window of a marker's is set against.
+  bool printed_duration_ = false;
+  double failed_requests_ = 0;
+  std::set<std::string> matched_;  ///< Phases and kinds of work.
+  std::set<std::string> not_counts_;
+  std::optional<std::string> why_file_unread_;
+  bool log_unread_ = false;
+};
+
+}  // namespace wattlap
