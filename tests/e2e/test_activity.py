@@ -77,9 +77,7 @@ def test_ranks_that_each_call_their_card_0_stay_apart():
     for rank in (0, 1):
         write(f"all/{rank}.pt.trace.json", kineto(("kernel", 0, NOW, NOW + 5 + rank), devices=1, rank=rank))
     assert {key: device[-1] for key, device in figures("all").items()} == {"rank 0:0": 5, "rank 1:0": 6}
-    assert "activity_unmatched" in codes(
-        as_json("activity", "all", *FIRST, "--report", save(round_report([(0, 1)])))
-    )
+    assert "activity_unmatched" in codes(as_json("activity", "all", "--report", save(round_report([(0, 1)]))))
 
 
 def test_no_activity_is_no_figure():
@@ -205,11 +203,13 @@ def test_energy_runs_from_the_first_start_to_the_last_end():
     trace = write("t.json", kineto(*real_events((3.05, 3.5), (4.5, 5.05))))
     assert as_json("activity", trace, *FIRST, "--report", save(report))["devices"]["0"]["energy_j"] == 2 * 505
 
-    brief = as_json("activity", write("b.json", kineto(*real_events((3.01, 3.02)))), "--report", save(report))
+    brief = as_json(
+        "activity", write("b.json", kineto(*real_events((3.01, 3.02)))), *FIRST, "--report", save(report)
+    )
     assert (brief["devices"]["0"]["energy_j"], "activity_energy_unread" in codes(brief)) == (None, True)
     report["per_gpu"]["0"]["samples"] = 150
     assert "does not hold" in message(
-        as_json("activity", trace, "--report", save(report)), "activity_energy_unread"
+        as_json("activity", trace, *FIRST, "--report", save(report)), "activity_energy_unread"
     )
 
 
@@ -305,7 +305,7 @@ def test_a_folder_is_read_past_its_stale_cut_and_doubled_files():
     write("all/old.trace.json", kineto(*real_events((-300, -299), device=1)))
     write("all/empty.trace.json", "")
     write("all/crashed.trace.json", kineto(*real_events((4, 5)), base=0)[:-2] + "\0" * 50)
-    result = as_json("activity", "all", "--report", save(round_report()))
+    result = as_json("activity", "all", *FIRST, "--report", save(round_report()))
     assert (result["devices"]["0"]["kernels"], list(result["devices"])) == (2, ["0", "1"])
     assert "old.trace.json" in message(result, "activity_stale")
     assert "empty.trace.json is cut short" in message(result, "activity_incomplete")

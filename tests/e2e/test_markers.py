@@ -184,7 +184,7 @@ def test_a_grandchild_that_never_stops_writing_does_not_hold_up_the_round():
 
 
 class Logs:
-    """A round that follows logs. Each write ends in a line that counts as a failed request, to show when it was read."""
+    """A round that follows logs. Each write ends in a failed request, whose count shows when it was read."""
 
     def __init__(self, glob):
         self.live = live_round("--log", glob, "--work", "failed_requests=^written")

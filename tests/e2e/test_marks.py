@@ -18,8 +18,8 @@ def test_a_card_unread_in_one_window_has_no_share(make_smi):
     smi = make_smi(gpus=(4, 5))
     live = LiveRound()
     for phase, card_4, card_5 in [
-        ("measured", (0, 0), (0, 0)),
-        ("finished", (100_000, 90_000), (100_000, 90_000)),
+        ("measured", (10, 0), (10, 0)),
+        ("finished", (100_010, 90_000), (100_010, 90_000)),
         ("measured", ("N/A", "N/A"), (200_000, 150_000)),
         ("finished", ("N/A", "N/A"), (900_000, 160_000)),
     ]:
@@ -160,6 +160,7 @@ def test_mark_waits_for_the_counters_and_no_wait_does_not(smi):
     live.mark("measured", "--no-wait")
     smi.await_samples()
     Path("gate").write_text('[{"gpu": 0, "throttle": {"accumulation_counter": 0, "ppt_accumulated": 0}}]')
+    smi.await_samples(3)
 
     waiting = subprocess.Popen([WATTLAP, "mark", "finished"], env=os.environ | live.env)
     wait_until(lambda: len(smi.calls("counters")) == 2)

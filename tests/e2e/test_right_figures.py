@@ -43,8 +43,17 @@ def test_markers_that_a_program_held_back_give_no_figures():
 
 
 def test_a_reader_that_lags_does_not_move_the_window():
-    script = f"head -c 100000 /dev/zero; echo; sleep 0.3; echo START; {LOAD} 2 >&2; echo END 1000 images; touch done"
-    words = [*on_node("--gpus 1 --cap 700"), "wattlap", "run", *IMAGES, "--", "sh", "-c", script]
+    script = f"head -c 100000 /dev/zero; echo; sleep 0.3; echo START; {LOAD} 2 >&2; echo END 1000 images"
+    words = [
+        *on_node("--gpus 1 --cap 700"),
+        "wattlap",
+        "run",
+        *IMAGES,
+        "--",
+        "sh",
+        "-c",
+        f"{script}; touch done",
+    ]
     with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
         wait_until(Path("done").exists)
         assert process.communicate()[0].endswith(b"END 1000 images\n")
@@ -76,8 +85,8 @@ def test_a_pause_is_not_counted_as_work(whom):
     ids=["cli", "python"],
 )
 def test_marks_arrive_after_the_socket_is_deleted(mark):
-    script = f'wattlap mark measured; {LOAD} 0.5; rm -r "${{WATTLAP_SOCKET%/*}}"; PYTHONPATH={SOURCE_DIR}/tools/python {mark}; {LOAD} 0.5'
-    report = run(script)
+    mark = f"PYTHONPATH={SOURCE_DIR}/tools/python {mark}"
+    report = run(f'wattlap mark measured; {LOAD} 0.5; rm -r "${{WATTLAP_SOCKET%/*}}"; {mark}; {LOAD} 0.5')
     assert report["measured_sec"] > 0.5
     assert report["phases"]["finished"]["time_sec"] > 0.45
 
@@ -137,7 +146,8 @@ def test_an_impossible_power_does_not_overrule_the_counter(source):
 
 
 def test_only_a_windows_own_work_and_its_summary_count():
-    script = f"echo 1 images; echo WARM; echo 500 images; echo START; {LOAD} 0.5; echo END; echo 30 images; echo EVAL; echo 7 images"
+    script = f"echo 1 images; echo WARM; echo 500 images; echo START; {LOAD} 0.5; echo END; "
+    script += "echo 30 images; echo EVAL; echo 7 images"
     report = run(script, *IMAGES, "--on", "warmup=^WARM", "--on", "eval=^EVAL")
     assert report["work"] == report["windows"][0]["work"] == {"images": 30}
 

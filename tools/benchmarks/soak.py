@@ -112,7 +112,8 @@ def command_of(plan: Plan) -> list[str]:
     faults = "".join(f" --fault {fault}" for fault in plan.faults)
     script = (
         f"wattlap-sim set{faults}; touch began; "
-        f"wattlap-sim load --duration {plan.load_sec / plan.windows} --windows {plan.windows}; exit {plan.status}"
+        f"wattlap-sim load --duration {plan.load_sec / plan.windows} --windows {plan.windows}; "
+        f"exit {plan.status}"
     )
     options = (
         ["--require-marks", "--query-timeout", "2s", "--samples", "samples.csv"] if plan.has_flags else []
