@@ -50,7 +50,12 @@ void Feed::take_sample(const Result<void>& outcome, const Sample& sample, bool c
   const bool extra =
       outcome && sample.direct && is_dense && !is_wanted && began - last_usual_sample_ < sample.interval;
   if (!extra) last_usual_sample_ = began;
-  mailbox_.post([&to = listener_, outcome, sample, extra] { to.on_sample(outcome, sample, extra); });
+  // Only some listeners take the extra samples.
+  Sample posted = sample;
+  if (posted.pace) posted.pace = sample.interval;
+  mailbox_.post([&to = listener_, outcome, posted = std::move(posted), extra] {
+    to.on_sample(outcome, posted, extra);
+  });
 }
 
 void Feed::want_sample() {

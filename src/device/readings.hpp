@@ -143,8 +143,10 @@ struct Sample {
   std::vector<CardFailure> failures;
   std::vector<std::pair<int, Counters>> counters;  ///< By card. See `Source::sample_counters_too`.
   Duration interval{};                             ///< The usual time between samples.
-  bool direct = false;                             ///< See `Source::is_direct`.
-  int generation = 0;                              ///< See `Source::generation`.
+  std::optional<Duration>
+      pace;             ///< The time until the next one, where the source is quick enough to keep to it.
+  bool direct = false;  ///< See `Source::is_direct`.
+  int generation = 0;   ///< See `Source::generation`.
 
   /// The last of the failures, with its card. Empty if there is none.
   std::string card_error() const;

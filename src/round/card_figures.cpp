@@ -118,7 +118,8 @@ void add_energy(CardReport& report, const Evidence& seen) {
 Figure mean_clock_mhz(const Evidence& seen) {
   if (seen.sums.awake_sec <= 0) return std::nullopt;
   const Bounded mean = seen.sums.clock_mhz_sec * (1 / seen.sums.awake_sec);
-  const double unknown_share = (seen.unsure_sec() + seen.windows.blind_sec) / seen.windows.time_sec;
+  const double unknown_share =
+      (seen.unsure_sec() + seen.windows.blind_sec + seen.sums.missed_sec) / seen.windows.time_sec;
   return pinned(mean.widened(unknown_share * mean.value), tolerance::kMean, 1);
 }
 

@@ -8,7 +8,7 @@ namespace wattlap {
 namespace {
 
 constexpr std::string_view kTooFewSamples =
-    "the samples are too few to pin it down; measure for longer, or with a shorter --interval";
+    "the samples that came are too few to pin it down; measure for longer, or with a shorter --interval";
 
 std::string gap_in(const Series& series, const FigureRules& rules) {
   return fmt::format("its samples have a gap of {} (the limit is {})",

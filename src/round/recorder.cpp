@@ -85,9 +85,22 @@ void Recorder::thin_tracks(Instant now) {
   }
 }
 
+void Recorder::end_silence(int gpu, Instant now) {
+  constexpr Duration kShortestSilence = std::chrono::milliseconds(100);
+  Silence& silence = silences_[gpu];
+  const Duration gap = now - std::max(std::exchange(silence.last_read, now), stretch_start_);
+  if (pace_ && gap > std::max(kShortestSilence, 3 * *pace_)) silence.missed_sec += to_seconds(gap);
+}
+
 void Recorder::on_sample(const Sample& sample) {
   if (!admit(sample.generation, sample.span.began)) return;
   feed_tracks(sample);
+  pace_ = sample.pace;
+  // A table that the firmware has not renewed gives no sample, but was read all the same.
+  for (const auto& entry : tracks_) {
+    if (phase_ == Phase::measured && sample.failure_for(entry.first) == nullptr)
+      end_silence(entry.first, sample.span.middle());
+  }
   if (sample.cards.empty() && sample.failures.empty()) return;
   ++tally_.samples_read;
   tally_.read_time.add(sample.span.length());
@@ -212,6 +225,10 @@ void Recorder::close_window(const Boundary& boundary) {
     if (closing.counters.contains(gpu) && counters.ticks && closing.counters.at(gpu).ticks)
       closed.read_at_both_edges.insert(gpu);
   }
+  for (const auto& entry : tracks_) {
+    end_silence(entry.first, end);
+    window.cards[entry.first].missed_sec = std::exchange(silences_[entry.first].missed_sec, 0);
+  }
   for (const auto& [gpu, clock] : std::exchange(clocks_, {})) {
     const double awake_sec =
         clock.awake_sec + (clock.is_awake ? std::max(0.0, window.time_sec - clock.sampled_sec) : 0);
@@ -258,6 +275,7 @@ RoundTally Recorder::take_tally() && {
 
 void Recorder::forget_measured() {
   clocks_.clear();
+  silences_.clear();
   tally_.measured_samples = samples_before_window_ = 0;
   tally_.node = {.limited = tally_.node.limited, .errors = tally_.node.errors};
 }

@@ -35,6 +35,12 @@ class Recorder final : public Observer {
     bool is_awake = false;
   };
 
+  /// How much of the open window a card's samples have missed, by failing or by coming late.
+  struct Silence {
+    Instant last_read;
+    double missed_sec = 0;
+  };
+
   /// A window waits here for the readings just after its end, which narrow its bounds.
   struct Closed {
     WindowTally window;
@@ -44,6 +50,7 @@ class Recorder final : public Observer {
 
   CounterTrack& track_of(int gpu);
   void feed_tracks(const Sample& sample);
+  void end_silence(int gpu, Instant now);
   void record_measured(const CardSample& sample, double phase_at_sec, double window_at_sec);
   void close_window(const Boundary& boundary);
   void settle_first();
@@ -54,6 +61,8 @@ class Recorder final : public Observer {
   RoundTally tally_;
   std::map<int, CounterTrack> tracks_;
   std::map<int, WindowClock> clocks_;
+  std::map<int, Silence> silences_;
+  std::optional<Duration> pace_;
   std::deque<Closed> closed_;
   std::optional<Phase> phase_;
   Instant stretch_start_;

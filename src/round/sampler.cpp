@@ -45,6 +45,7 @@ struct Sampler::Feed {
     if (direct && took > query_timeout) outcome = timed_out();
     const std::lock_guard lock(delivering);
     sample.interval = interval;
+    sample.pace = direct ? std::optional(next_interval()) : std::nullopt;
     if (deliver) deliver(outcome, sample, !outcome && cancel.raised());
     switched = !stopping && direct && !source.is_direct();
     if (!switched) return;

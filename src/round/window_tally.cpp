@@ -14,9 +14,12 @@ std::optional<Bounded> EnergySum::over(double all_sec) const {
 }
 
 void CardSums::add(const EnergyChange& change, double seconds) {
-  energy.add(change.best, seconds);
+  const auto with_missed = [&](const std::optional<Bounded>& joules) {
+    return joules ? std::optional(joules->widened(missed_sec * change.most_w)) : std::nullopt;
+  };
+  energy.add(change.by_counter ? change.best : with_missed(change.best), seconds);
   counted.add(change.counted, seconds);
-  sampled.add(change.sampled, seconds);
+  sampled.add(with_missed(change.sampled), seconds);
   partly_sampled = partly_sampled || (change.best && !change.by_counter);
   samples_contradicted = samples_contradicted || change.samples_contradicted;
   fault = std::max(fault, change.fault);
@@ -42,6 +45,7 @@ CardSums& CardSums::operator+=(const CardSums& other) {
   samples_contradicted = samples_contradicted || other.samples_contradicted;
   fault = std::max(fault, other.fault);
   most_w = std::max(most_w, other.most_w);
+  missed_sec += other.missed_sec;
   misplaced_j += other.misplaced_j;
   ticks += other.ticks;
   for (std::size_t cause = 0; cause < causes.size(); ++cause) {

@@ -43,6 +43,7 @@ struct CardSums {
   bool samples_contradicted = false;
   CounterFault fault = CounterFault::none;
   double most_w = 0;
+  double missed_sec = 0;   ///< Time in which samples were due, and none came.
   double misplaced_j = 0;  ///< Work just outside a trimmed window, which may belong inside it.
 
   double ticks = 0;

@@ -34,6 +34,26 @@ TEST(Samples, CountOnlyIfReadInsideOneWindow) {
   EXPECT_EQ(report.phases.at("finished").total_power_w, std::nullopt);
 }
 
+TEST(Samples, ThatWereDueAndNeverCameAreNotFilledIn) {
+  const auto card_sampled_until = [](int last) {
+    ScriptedRound round;
+    round.open(0);
+    for (int step = 1; step <= last; ++step) {
+      round.state->add_sample({.span = {at(step / 50.0), at(step / 50.0)},
+                               .cards = {working(0, 700)},
+                               .interval = from_seconds(0.1),
+                               .pace = from_seconds(0.02),
+                               .direct = true});
+    }
+    round.close(1.5);
+    return round.card();
+  };
+  EXPECT_EQ(card_sampled_until(74).energy_j, 1050);
+  const CardReport cut = card_sampled_until(55);
+  EXPECT_EQ(std::tuple(cut.energy_j, cut.avg_power_w, cut.sclk_mean_mhz),
+            std::tuple(Figure(), Figure(), Figure()));
+}
+
 TEST(Samples, AGapMustPassAllThreeLimitsToSpoilTheFigures) {
   const auto mean_with_gap = [](double gap, double interval, double read_time) {
     ScriptedRound round;

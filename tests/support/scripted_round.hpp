@@ -44,6 +44,7 @@ class ScriptedRound {
     context.interval = from_seconds(1);
   }
 
+  // NOLINTNEXTLINE(readability-make-member-function-const): it changes the round that it owns
   void enter(std::optional<Phase> phase, double time, std::optional<EdgeRead> edge = std::nullopt) {
     if (state->enter({.phase = phase, .at = at(time)}).needs_edge)
       state->sequencer().add_edge(std::move(edge).value_or(EdgeRead{}), at(time), at(time));
