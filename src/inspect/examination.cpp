@@ -227,6 +227,16 @@ bool Examination::reads_a_card() const {
   });
 }
 
+static std::vector<CrossCheck> cross_check_all(std::vector<OpenSource>& working) {
+  std::vector<CrossCheck> checks;
+  for (std::size_t first = 0; first < working.size(); ++first) {
+    for (std::size_t second = first + 1; second < working.size(); ++second) {
+      if (auto check = cross_check(working[first], working[second])) checks.push_back(std::move(*check));
+    }
+  }
+  return checks;
+}
+
 Result<Examination> examine(const SourceOptions& options, const std::optional<CardList>& gpus) {
   const PollFlag never;
   Examination examination;
@@ -250,12 +260,7 @@ Result<Examination> examine(const SourceOptions& options, const std::optional<Ca
     add_ranges(options, findings);
     working.push_back(std::move(opened));
   }
-  for (std::size_t first = 0; first < working.size(); ++first) {
-    for (std::size_t second = first + 1; second < working.size(); ++second) {
-      if (auto check = cross_check(working[first], working[second]))
-        examination.cross_checks.push_back(std::move(*check));
-    }
-  }
+  examination.cross_checks = cross_check_all(working);
   check_rights(examination.problems);
   // Which source `auto` settles on depends on more than which of them work.
   if (examination.chosen && options.source == "auto")

@@ -76,7 +76,7 @@ RoundState::Entered RoundState::enter(const PhaseChange& change) {
                     .window_name = change.window_name,
                     .late = change.late};
   last_change_ = at;
-  const bool needs_edge = track_.advance(boundary);
+  const bool needs_edge = track_.advance(boundary, !change.counts.work.empty());
   if (boundary.start_was_boot) ledger_.forget(Origin::output);
   if (boundary.closes_window) sequel_ = Sequel::none;
   if (window) ledger_.add(change.origin, *window, change.counts);
@@ -98,11 +98,14 @@ void RoundState::add_sample(const Sample& sample) {
 bool RoundState::add_counts(Origin origin, const Counts& counts) {
   const auto window = track_.window_of_count();
   if (!window) return false;
-  // A window's summary is over once the cards work again. What comes then is from the next run's warm-up.
-  const auto has_come = [&](const auto& count) { return ledger_.has(origin, *window, count.first); };
-  if (track_.phase() != Phase::measured && sequel_ == Sequel::worked_again &&
-      std::any_of(counts.work.begin(), counts.work.end(), has_come))
-    return false;
+  // Once the cards have worked again, a second count may be the next run's warm-up, or more of the summary.
+  if (track_.phase() != Phase::measured && sequel_ == Sequel::worked_again) {
+    for (const auto& entry : counts.work) {
+      if (!ledger_.has(origin, *window, entry.first)) continue;
+      ledger_.doubt(origin, entry.first);
+      return false;
+    }
+  }
   ledger_.add(origin, *window, counts);
   return true;
 }
@@ -115,7 +118,7 @@ std::optional<WindowNumber> RoundState::add_mark_of_rank(int rank, Phase phase, 
     const auto its_window = own->second.window_of_count(phase);
     if (!its_window || std::abs(*its_window - (track_.windows_opened() - 1)) <= 1) window = its_window;
     Boundary boundary{.phase = phase};
-    own->second.advance(boundary);
+    own->second.advance(boundary, !counts.work.empty());
   }
   if (window) ledger_.add(Origin::mark, *window, counts);
   return window;

@@ -65,10 +65,10 @@ class WorkSummary {
       if (kind.amount <= 0)
         withheld("no_work", fmt::format("the joules_per of {} is", name), "its count is 0");
       if (kind.windows_known || round_.windows.empty()) continue;
-      withheld(
-          "work_unplaced", fmt::format("the joules_per and per_second of {} are", name),
-          "it is unclear which windows did that work; give each window its own count, even if that is 0, or "
-          "state the total with 'run --work NAME=COUNT'");
+      withheld("work_unplaced", fmt::format("the joules_per and per_second of {} are", name),
+               "it is unclear which windows did that work; check the windows' names, mark each warm-up, and "
+               "give each window its own count, even if that is 0, or "
+               "state the total with 'run --work NAME=COUNT'");
     }
   }
 

@@ -91,6 +91,7 @@ RoundWork WorkLedger::sort_book(const Book& book, const std::vector<WindowTally>
     credit(counts, places);
   }
   for (auto& [kind, sorted] : work.kinds) {
+    if (book.doubted.contains(kind)) sorted.windows_known = false;
     std::sort(sorted.windows.begin(), sorted.windows.end());
     sorted.windows.erase(std::unique(sorted.windows.begin(), sorted.windows.end()), sorted.windows.end());
   }

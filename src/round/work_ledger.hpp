@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -54,6 +55,9 @@ class WorkLedger {
   /// A total: for all windows, or for all of one name.
   void add_total(Origin origin, const Counts& counts, const std::optional<std::string>& window_name = {});
 
+  /// A count of this kind came that may or may not be a window's.
+  void doubt(Origin origin, const std::string& kind) { books_[origin].doubted.insert(kind); }
+
   void forget(Origin origin) { books_.erase(origin); }
   void forget(Origin origin, const std::string& kind);
   bool has(Origin origin, WindowNumber window, const std::string& kind) const;
@@ -71,6 +75,7 @@ class WorkLedger {
     std::map<std::size_t, Counts> by_window;
     std::map<std::string, Unlisted> unlisted;
     std::map<std::optional<std::string>, Counts> totals;
+    std::set<std::string> doubted;
   };
 
   static RoundWork sort_book(const Book& book, const std::vector<WindowTally>& windows);

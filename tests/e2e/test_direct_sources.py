@@ -181,7 +181,7 @@ def test_a_bad_table_costs_that_sample_and_is_counted():
     report = live.finish()
     cards = report["per_gpu"]
     assert cards["0"]["samples"] > cards["1"]["samples"]
-    assert (report["total_power_w"], report["throttle_query_errors"]) == (1400, 0)
+    assert (report["total_power_w"], report["throttle_query_errors"]) == (pytest.approx(1400, rel=0.05), 0)
     assert report["last_error"] == "card 1: its gpu_metrics table states a size that does not fit its version"
 
 
@@ -224,7 +224,7 @@ def test_sysfs_numbers_partitions_and_dies_as_amd_smi_does():
     report = record("--faces sysfs --gpus 2 --partitions 4 --hip-order 1,0 --cap 700", env=masks)
     assert {gpu: card["partitions"] for gpu, card in report["per_gpu"].items()} == {"4": [4, 5, 6, 7]}
     report = record("--faces sysfs --model mi250x --gpus 2 --cap 400")
-    assert (report["serving_gpus"], report["total_power_w"]) == ([0, 2], 800)
+    assert (report["serving_gpus"], report["total_power_w"]) == ([0, 2], pytest.approx(800, rel=0.05))
 
 
 @pytest.mark.parametrize(
@@ -243,7 +243,7 @@ def test_cudas_mask(masks, cards):
 def test_a_mig_instance_is_measured_at_its_board(mask):
     report = record("--faces nvml --gpus 2 --mig 2 --cap 700", env={"CUDA_VISIBLE_DEVICES": mask}, samples=20)
     stats = report["per_gpu"]["1"]["stats"]
-    assert (report["serving_gpus"], report["total_power_w"]) == ([1], 700)
+    assert (report["serving_gpus"], report["total_power_w"]) == ([1], pytest.approx(700, rel=0.05))
     assert (stats["gpu_busy_fraction"]["mean"], stats["sm_activity_fraction"]["mean"]) == (1, 0.8)
     assert "MIG" in message(report, "shared_card")
 

@@ -63,6 +63,7 @@ def test_an_amd_smi_that_knows_only_violation(smi):
     smi.behave("counters", script % (entry % (0, 0)))
     live = LiveRound()
     smi.behave("counters", script % (entry % (100_000, 25_000)))
+    smi.await_samples(3)
     report = live.finish()
     assert (report["per_gpu"]["0"]["ticks"], report["throttle_query_errors"]) == (
         {"total": 100_000, "power": 25_000},

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import SOURCE_DIR, LiveRound, codes, execute, on_node, read_report, wait_until, wattlap
+from harness import SOURCE_DIR, LiveRound, codes, execute, message, on_node, read_report, wait_until, wattlap
 from simulated import await_measured_samples, loaded_round
 
 pytestmark = pytest.mark.threaded
@@ -178,3 +178,34 @@ def test_each_kind_of_work_costs_the_energy_of_its_own_windows():
 def test_a_stated_amount_is_the_whole_rounds():
     report = run(f"{LOAD} 0.5", "--work", "output_tokens=1280")
     assert report["joules_per"] == {"output_tokens": pytest.approx(report["energy_j"] / 1280, rel=1e-3)}
+
+
+def test_an_opening_marker_that_comes_after_the_closing_one_gives_no_figures():
+    report = run(f"echo END 1000 images; {LOAD} 0.3; echo START; {LOAD} 0.3", *IMAGES)
+    assert (is_withheld(report), "marker_late" in codes(report)) == (True, True)
+
+
+def test_a_long_table_after_a_flushed_marker_is_no_sign_of_buffering():
+    Path("results").write_text("END 1000 images\n" + "row\n" * 1500)
+    report = run(f"echo START; {LOAD} 0.5; cat results", *IMAGES)
+    assert report["joules_per"]["images"] == pytest.approx(1.4 * report["measured_sec"], rel=0.1)
+
+
+def test_a_named_window_that_never_opens_leaves_no_cost_for_each_unit():
+    markers = ("--on", "measured:prefill=^P", "--on", "measured:decode=^D", "--work", "prefill:tokens=100")
+    report = run(f"echo P; {LOAD} 0.3; echo decode; {LOAD} 0.3", *markers)
+    assert report["joules_per"] == {"tokens": None}
+    assert "window decode" in message(report, "marker_unmatched")
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        ("measured --work t=1", "measured --work t=2", "finished"),
+        ("measured", "measured --work t=1", "finished --work t=2"),
+    ],
+    ids=["before", "after"],
+)
+def test_windows_back_to_back_each_get_their_count(marks):
+    report = run("; ".join(f"wattlap mark {mark}" for mark in marks))
+    assert [window["work"] for window in report["windows"]] == [{"t": 1}, {"t": 2}]

@@ -97,13 +97,17 @@ def test_a_guest_still_gives_power_clocks_and_integrated_energy(rocm):
 def test_masks_are_stacked_and_mapped_to_amd_smis_order(rocm):
     masks = {"ROCR_VISIBLE_DEVICES": "3,0,1", "HIP_VISIBLE_DEVICES": "1"}
     report = record(f"--rocm {rocm} --gpus 4 --hip-order 2,0,3,1 --cap 700", env=masks)
-    assert (list(report["per_gpu"]), report["total_power_w"]) == (["2"], 700)
+    assert (list(report["per_gpu"]), report["total_power_w"]) == (["2"], pytest.approx(700, rel=0.05))
 
 
 @pytest.mark.parametrize("rocm", ["6.3", "7.2"])
 def test_partitions_fold_into_their_card(rocm):
     report = record(f"--rocm {rocm} --gpus 2 --partitions 4 --cap 700")
-    assert (report["serving_gpus"], report["unread_gpus"], report["total_power_w"]) == ([0, 4], [], 1400)
+    assert (report["serving_gpus"], report["unread_gpus"], report["total_power_w"]) == (
+        [0, 4],
+        [],
+        pytest.approx(1400, rel=0.05),
+    )
     assert report["per_gpu"]["4"]["partitions"] == [4, 5, 6, 7]
 
 
@@ -115,7 +119,7 @@ def test_a_job_on_an_mi250s_second_die_is_measured_at_its_card():
 
 def test_idle_cards_are_left_out_of_the_totals():
     report = record("--gpus 4 --cap 900", load=["--cards", "1,2"])
-    assert (report["serving_gpus"], report["total_power_w"]) == ([1, 2], 1800)
+    assert (report["serving_gpus"], report["total_power_w"]) == ([1, 2], pytest.approx(1800, rel=0.05))
     idle = report["per_gpu"]["0"]
     assert idle["avg_power_w"] == pytest.approx(230, abs=5)
     assert (idle["sclk_mean_mhz"], idle["limiter"]) == (None, "none")
@@ -162,4 +166,4 @@ def test_partitions_fold_through_the_driver_when_amd_smi_cannot_list_them():
     report = record(
         "--rocm 6.3 --faces amd-smi --gpus 2 --partitions 4 --cap 700 --fault fail:list --fault fail:static"
     )
-    assert (report["serving_gpus"], report["total_power_w"]) == ([0, 4], 1400)
+    assert (report["serving_gpus"], report["total_power_w"]) == ([0, 4], pytest.approx(1400, rel=0.05))

@@ -136,4 +136,5 @@ def test_a_passing_library_error_is_not_taken_for_a_refused_flag(smi):
     for phase, ticks in (("measured", 0), ("finished", 100_000)):
         smi.answer("counters", [counters_entry(0, ticks, ticks // 2)])
         live.mark(phase)
+        smi.await_samples(3)
     assert live.finish()["per_gpu"]["0"]["ticks"] == {"total": 100_000, "power": 50_000}

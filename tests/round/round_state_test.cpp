@@ -36,7 +36,7 @@ TEST(Work, FromBootWarmUpOrEvalBelongsToNoWindow) {
   EXPECT_EQ(report.windows.at(0).work, report.work);
 }
 
-TEST(Work, PrintedOnceTheCardsWorkAgainIsTheNextWarmUps) {
+TEST(Work, PrintedOnceTheCardsWorkAgainMayBeTheNextWarmUps) {
   ModelRound round(ModelCard{}.run(2000, 700).run(1000, 230).run(2000, 700));
   round.mark(1000, Phase::measured);
   round.mark(2000, Phase::finished);
@@ -46,6 +46,8 @@ TEST(Work, PrintedOnceTheCardsWorkAgainIsTheNextWarmUps) {
   round.sample_until(4000);
   EXPECT_FALSE(round.state->add_counts(Origin::output, tokens(500)));
   EXPECT_EQ(round.report().work.at("tokens"), 100);
+  EXPECT_EQ(round.report().joules_per.at("tokens"), std::nullopt);
+  EXPECT_TRUE(round.codes().contains("work_unplaced"));
 }
 
 TEST(Work, IsDividedIntoTheEnergyOfTheWindowsThatDidIt) {

@@ -32,6 +32,7 @@ void LineReader::on_line(std::string_view line, bool in_log, const Arrival& arri
     // Of two markers that match one line, the last given counts, so that a user's beats a preset's.
     change.phase = *parse_phase(pattern.name);
     change.window_name = pattern.window_name_in(line);
+    if (pattern.window_name) windows_named_.insert(*pattern.window_name);
   }
   if (!change.phase) {
     count(change.counts);
@@ -116,6 +117,7 @@ void LineReader::enter(PhaseChange change, const Arrival& arrival) {
   recording_->enter(std::move(change));
   moved_phase_ = true;
   if (!opens) return;
+  opened_after_finished_ = windows_by_markers_ == 0 && matched_.contains("finished");
   ++windows_by_markers_;
   window_seen_ = arrival.latest;
 }
@@ -185,6 +187,11 @@ void LineReader::finish(bool ended_well) {
             "not come, "
             "use '--on eval=REGEX'");
   }
+  if (ended_well && is_measuring() && opened_after_finished_) {
+    add_gap({}, Instant::max(), "marker_late",
+            "the marker for measured came after the one for finished; have the benchmark flush its output "
+            "(as with 'stdbuf -oL')");
+  }
   recording_ = nullptr;
 }
 
@@ -209,6 +216,14 @@ std::vector<Warning> LineReader::work_doubts(double measured_sec) const {
                      fmt::format("the windows lasted {:.2f} s, but the benchmark reports {:.2f} s; with a "
                                  "marker for the start of each run, or --preset, they are trimmed",
                                  measured_sec, *untrimmed_sec_)));
+  }
+  for (const Pattern& pattern : options_.patterns) {
+    // Its work may have been done in another's window.
+    if (pattern.window_name && windows_by_markers_ > 0 && !windows_named_.contains(*pattern.window_name)) {
+      doubts.push_back(make_warning(
+          "marker_unmatched", {},
+          fmt::format("the marker for the window {} never matched: {}", *pattern.window_name, pattern.text)));
+    }
   }
   if (log_unread_ && options_.has(Kind::work))
     doubts.push_back(make_warning("log_unread", {}, "a log could not be opened, so its counts were missed"));

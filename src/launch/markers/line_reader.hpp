@@ -57,6 +57,8 @@ class LineReader {
   std::optional<Instant> log_restarted_;
   bool moved_phase_ = false;
   bool never_closed_ = false;
+  bool opened_after_finished_ = false;  ///< The only window did.
+  std::set<std::string> windows_named_;
 
   Counts untaken_;
   std::optional<double> untrimmed_sec_;  ///< The durations that no window of a marker's is set against.

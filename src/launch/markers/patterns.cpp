@@ -103,7 +103,9 @@ LineScanner::LineScanner(const std::vector<Pattern>& patterns, OnLine on_line)
 void LineScanner::feed(std::string_view bytes, Instant earliest) {
   // A program that buffers its output writes it in blocks. Their lines date from any time since the block
   // before.
-  const bool is_block = bytes.size() >= kSmallestBlock;
+  // One that was seen to flush may just have printed much at once.
+  const bool is_block =
+      bytes.size() >= kSmallestBlock && (!seen_to_flush_ || bytes.size() % kSmallestBlock == 0);
   const bool was_held = std::exchange(block_was_cut_, is_block && !bytes.ends_with('\n')) || is_block;
   const Instant now = Clock::now();
   arrival_ = {std::min(was_held ? arrival_.latest : now, earliest), now, arrival_.latest};
@@ -116,7 +118,7 @@ void LineScanner::feed(std::string_view bytes, Instant earliest) {
   const auto* last = static_cast<const char*>(memrchr(pending_.data() + old_size, '\n', bytes.size()));
   std::size_t whole = last != nullptr ? static_cast<std::size_t>(last - pending_.data()) + 1 : 0;
   if (pending_.size() - whole > kLongestScannedLine) whole = pending_.size();
-  scan(std::string_view(pending_).substr(0, whole));
+  if (scan(std::string_view(pending_).substr(0, whole)) && !was_held) seen_to_flush_ = true;
   pending_.erase(0, whole);
 }
 
@@ -124,16 +126,18 @@ void LineScanner::flush() {
   scan(std::exchange(pending_, {}));
 }
 
-void LineScanner::scan(std::string_view lines) const {
+bool LineScanner::scan(std::string_view lines) const {
   re2::StringPiece found;
-  for (std::size_t from = 0; from < lines.size() && any_->Match({lines.data(), lines.size()}, from,
-                                                                lines.size(), RE2::UNANCHORED, &found, 1);) {
+  std::size_t from = 0;
+  while (from < lines.size() &&
+         any_->Match({lines.data(), lines.size()}, from, lines.size(), RE2::UNANCHORED, &found, 1)) {
     const auto at = static_cast<std::size_t>(found.data() - lines.data());
     const std::size_t start = at == 0 ? 0 : lines.rfind('\n', at - 1) + 1;
     const std::size_t end = std::min(lines.find('\n', at), lines.size());
     on_line_(lines.substr(start, end - start), arrival_);
     from = end + 1;
   }
+  return from > 0;
 }
 
 }  // namespace wattlap

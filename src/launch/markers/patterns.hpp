@@ -62,12 +62,14 @@ class LineScanner {
   void flush();
 
  private:
-  void scan(std::string_view lines) const;
+  /// Whether any line was found.
+  bool scan(std::string_view lines) const;
 
   std::shared_ptr<const re2::RE2> any_;
   OnLine on_line_;
   std::string pending_;
   Arrival arrival_{Clock::now(), Clock::now(), Clock::now()};
+  bool seen_to_flush_ = false;  ///< A line that was found came in a small piece.
   bool block_was_cut_ = false;  ///< The last piece was a whole block, and ended in mid-line.
 };
 
