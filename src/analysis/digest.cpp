@@ -137,12 +137,17 @@ const Warning* Digest::doubt(std::string_view code) const {
   return found == doubts.end() ? nullptr : &*found;
 }
 
+/// amd-smi and sysfs read the same table of the driver's.
+static std::optional<std::string> origin_of(const std::optional<std::string>& source) {
+  return source == "amd-smi" || source == "sysfs" ? "amdgpu" : source;
+}
+
 Digest digest_of(const Report& report, std::string path) {
   Digest digest{.path = std::move(path),
                 .label = report.label,
                 .tags = report.tags,
                 .defect = defect_of(report),
-                .source = report.source == "amd-smi" || report.source == "sysfs" ? "amdgpu" : report.source};
+                .source = origin_of(report.source)};
   if (digest.label == "") digest.label.reset();
   const auto add = [&](const std::string& name, Figure value) {
     if (value) digest.metrics[name] = *value;

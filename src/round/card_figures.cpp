@@ -115,12 +115,13 @@ void add_energy(CardReport& report, const Evidence& seen) {
     report.energy_integrated_j = pinned(seen.joules(seen.sums.sampled), tolerance::kEnergy, 3);
 }
 
-Figure mean_clock_mhz(const Evidence& seen) {
+Figure mean_clock_mhz(const Evidence& seen, double limit_mhz) {
   if (seen.sums.awake_sec <= 0) return std::nullopt;
   const Bounded mean = seen.sums.clock_mhz_sec * (1 / seen.sums.awake_sec);
   const double unknown_share =
-      (seen.unsure_sec() + seen.windows.blind_sec + seen.sums.missed_sec) / seen.windows.time_sec;
-  return pinned(mean.widened(unknown_share * mean.value), tolerance::kMean, 1);
+      (seen.unsure_sec() + seen.windows.blind_sec + seen.sums.clock_missed_sec) / seen.windows.time_sec;
+  return pinned(mean.widened(unknown_share * std::max(mean.value, limit_mhz - mean.value)), tolerance::kMean,
+                1);
 }
 
 void add_extremes(CardReport& report, const CardTally& tally, const FigureRules& rules, bool power_is_sound) {
@@ -195,7 +196,7 @@ CardReport figures_over(const WindowTally& windows, int gpu, const CardTally& ta
   add_energy(report, seen);
   if (!rules.round.samples_lost[index_of(Phase::measured)]) report.avg_power_w = mean_power_w(seen);
   if (rules.covers(tally.sclk_mhz.coverage)) {
-    report.sclk_mean_mhz = mean_clock_mhz(seen);
+    report.sclk_mean_mhz = mean_clock_mhz(seen, tally.sclk_limit_mhz.max().value_or(0));
     report.sclk_max_mhz = tally.sclk_limit_mhz.constant();
   }
   report.limiter =

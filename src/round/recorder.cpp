@@ -1,5 +1,6 @@
 #include "round/recorder.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "report/report.hpp"
@@ -51,6 +52,11 @@ void note_closing_state(const EdgeRead& edge, std::map<int, CardTally>& cards) {
   }
 }
 
+bool cap_differs(const EdgeRead& opening, const EdgeRead& closing, int gpu) {
+  return opening.slow.contains(gpu) && closing.slow.contains(gpu) &&
+         opening.slow.at(gpu).power_cap_w != closing.slow.at(gpu).power_cap_w;
+}
+
 void record_node(const NodeSample& sample, double phase_at_sec, NodeTally& node) {
   constexpr double kHeldFromShareOfLimit = 0.99;
   if (!sample.power_w || !sample.limit_w) return;
@@ -85,22 +91,40 @@ void Recorder::thin_tracks(Instant now) {
   }
 }
 
-void Recorder::end_silence(int gpu, Instant now) {
+void Recorder::end_silence(Silence& silence, Instant now) const {
   constexpr Duration kShortestSilence = std::chrono::milliseconds(100);
-  Silence& silence = silences_[gpu];
   const Duration gap = now - std::max(std::exchange(silence.last_read, now), stretch_start_);
   if (pace_ && gap > std::max(kShortestSilence, 3 * *pace_)) silence.missed_sec += to_seconds(gap);
+}
+
+void Recorder::end_silences(const Sample& sample) {
+  for (const auto& entry : tracks_) {
+    const int gpu = entry.first;
+    if (sample.failure_for(gpu) != nullptr) continue;
+    const auto card = std::find_if(sample.cards.begin(), sample.cards.end(),
+                                   [&](const CardSample& each) { return each.gpu == gpu; });
+    // A table that the firmware has not renewed gives no sample, but was read all the same.
+    const bool unchanged = card == sample.cards.end();
+    if (unchanged || card->power_w) end_silence(silences_[gpu].power, sample.span.middle());
+    if (unchanged || card->sclk.dies_read > 0) end_silence(silences_[gpu].clock, sample.span.middle());
+  }
+}
+
+/// Gives the window's missed time. Under a new cap, the last sample says nothing of the time after it.
+double Recorder::close_silence(Silence& silence, Instant end, bool cap_changed) const {
+  if (cap_changed) {
+    silence.missed_sec += after(end, std::max(silence.last_read, stretch_start_));
+  } else {
+    end_silence(silence, end);
+  }
+  return std::exchange(silence.missed_sec, 0);
 }
 
 void Recorder::on_sample(const Sample& sample) {
   if (!admit(sample.generation, sample.span.began)) return;
   feed_tracks(sample);
   pace_ = sample.pace;
-  // A table that the firmware has not renewed gives no sample, but was read all the same.
-  for (const auto& entry : tracks_) {
-    if (phase_ == Phase::measured && sample.failure_for(entry.first) == nullptr)
-      end_silence(entry.first, sample.span.middle());
-  }
+  if (phase_ == Phase::measured) end_silences(sample);
   if (sample.cards.empty() && sample.failures.empty()) return;
   ++tally_.samples_read;
   tally_.read_time.add(sample.span.length());
@@ -226,8 +250,10 @@ void Recorder::close_window(const Boundary& boundary) {
       closed.read_at_both_edges.insert(gpu);
   }
   for (const auto& entry : tracks_) {
-    end_silence(entry.first, end);
-    window.cards[entry.first].missed_sec = std::exchange(silences_[entry.first].missed_sec, 0);
+    const int gpu = entry.first;
+    const bool cap_changed = cap_differs(opening, closing, gpu);
+    window.cards[gpu].power_missed_sec = close_silence(silences_[gpu].power, end, cap_changed);
+    window.cards[gpu].clock_missed_sec = close_silence(silences_[gpu].clock, end, cap_changed);
   }
   for (const auto& [gpu, clock] : std::exchange(clocks_, {})) {
     const double awake_sec =

@@ -14,7 +14,7 @@ namespace wattlap {
 class Recorder final : public Observer {
  public:
   void on_sample(const Sample& sample) override;
-  void on_boundary(const Boundary& boundary) override;
+  void on_boundary(const Boundary& given) override;
   void on_sample_error(const std::string& message) { tally_.sample_errors.add(message); }
 
   /// The boundaries so far were replayed without their samples.
@@ -35,10 +35,15 @@ class Recorder final : public Observer {
     bool is_awake = false;
   };
 
-  /// How much of the open window a card's samples have missed, by failing or by coming late.
+  /// How much of the open window one reading's samples have missed, by failing or by coming late.
   struct Silence {
     Instant last_read;
     double missed_sec = 0;
+  };
+
+  struct Silences {
+    Silence power;
+    Silence clock;
   };
 
   /// A window waits here for the readings just after its end, which narrow its bounds.
@@ -50,7 +55,9 @@ class Recorder final : public Observer {
 
   CounterTrack& track_of(int gpu);
   void feed_tracks(const Sample& sample);
-  void end_silence(int gpu, Instant now);
+  void end_silence(Silence& silence, Instant now) const;
+  void end_silences(const Sample& sample);
+  double close_silence(Silence& silence, Instant end, bool cap_changed) const;
   void record_measured(const CardSample& sample, double phase_at_sec, double window_at_sec);
   void close_window(const Boundary& boundary);
   void settle_first();
@@ -61,7 +68,7 @@ class Recorder final : public Observer {
   RoundTally tally_;
   std::map<int, CounterTrack> tracks_;
   std::map<int, WindowClock> clocks_;
-  std::map<int, Silence> silences_;
+  std::map<int, Silences> silences_;
   std::optional<Duration> pace_;
   std::deque<Closed> closed_;
   std::optional<Phase> phase_;

@@ -68,7 +68,8 @@ void Trimmer::set_duration(WindowNumber window, Duration duration) {
 Trimmer::Place Trimmer::find(Ticket ticket, bool opening) {
   return std::find_if(held_.begin(), held_.end(), [&](const Event& event) {
     const auto* boundary = std::get_if<Boundary>(&event);
-    return boundary && boundary->ticket == ticket && (boundary->phase == Phase::measured) == opening;
+    return boundary != nullptr && boundary->ticket == ticket &&
+           (boundary->phase == Phase::measured) == opening;
   });
 }
 
@@ -134,12 +135,12 @@ void Trimmer::move(Place boundary, Instant time) {
 /// cards were idle, so until then the start moves along.
 void Trimmer::skip_idle_start() {
   const auto* opening = std::get_if<Boundary>(&held_.front());
-  if (!opening || opening->phase != Phase::measured) return;
+  if (opening == nullptr || opening->phase != Phase::measured) return;
   const auto window = std::find_if(windows_.begin(), windows_.end(), [&](const auto& entry) {
     return entry.second.opened_by == opening->ticket;
   });
   const auto* next = held_.size() > 1 ? std::get_if<Sample>(&held_[1]) : nullptr;
-  if (window == windows_.end() || window->second.end || !next ||
+  if (window == windows_.end() || window->second.end || next == nullptr ||
       std::any_of(next->cards.begin(), next->cards.end(), is_working))
     return;
   window->second.start = std::max(next->span.ended, opening->entered + Duration(1));

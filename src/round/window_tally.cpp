@@ -15,7 +15,7 @@ std::optional<Bounded> EnergySum::over(double all_sec) const {
 
 void CardSums::add(const EnergyChange& change, double seconds) {
   const auto with_missed = [&](const std::optional<Bounded>& joules) {
-    return joules ? std::optional(joules->widened(missed_sec * change.most_w)) : std::nullopt;
+    return joules ? std::optional(joules->widened(power_missed_sec * change.most_w)) : std::nullopt;
   };
   energy.add(change.by_counter ? change.best : with_missed(change.best), seconds);
   counted.add(change.counted, seconds);
@@ -45,7 +45,7 @@ CardSums& CardSums::operator+=(const CardSums& other) {
   samples_contradicted = samples_contradicted || other.samples_contradicted;
   fault = std::max(fault, other.fault);
   most_w = std::max(most_w, other.most_w);
-  missed_sec += other.missed_sec;
+  clock_missed_sec += other.clock_missed_sec;
   misplaced_j += other.misplaced_j;
   ticks += other.ticks;
   for (std::size_t cause = 0; cause < causes.size(); ++cause) {

@@ -43,14 +43,15 @@ struct CardSums {
   bool samples_contradicted = false;
   CounterFault fault = CounterFault::none;
   double most_w = 0;
-  double missed_sec = 0;   ///< Time in which samples were due, and none came.
-  double misplaced_j = 0;  ///< Work just outside a trimmed window, which may belong inside it.
+  double power_missed_sec = 0;  ///< Time in which samples were due, and none came.
+  double misplaced_j = 0;       ///< Work just outside a trimmed window, which may belong inside it.
 
   double ticks = 0;
   PerCause<CauseSum> causes;
 
   Bounded clock_mhz_sec;
   double awake_sec = 0;
+  double clock_missed_sec = 0;
 
   void add(const EnergyChange& change, double seconds);
   void add(const ThrottleChange& change);

@@ -21,6 +21,18 @@ void overlay(RoundWork& work, const RoundWork& better) {
   }
 }
 
+/// With no name, all of them.
+std::vector<std::size_t> places_named(const std::optional<std::string>& name,
+                                      const std::vector<WindowTally>& windows) {
+  std::vector<std::size_t> places;
+  // The windows past the list have lost their names.
+  if (name && windows.size() > kMostWindowsListed) return places;
+  for (std::size_t place = 0; place < windows.size(); ++place) {
+    if (!name || windows[place].name == name) places.push_back(place);
+  }
+  return places;
+}
+
 }  // namespace
 
 void Counts::note_latency(const std::string& name, double ms) {
@@ -82,13 +94,7 @@ RoundWork WorkLedger::sort_book(const Book& book, const std::vector<WindowTally>
       work.kinds.at(kind).windows_known = false;
   }
   for (const auto& [name, counts] : book.totals) {
-    std::vector<std::size_t> places;
-    for (std::size_t place = 0; place < windows.size(); ++place) {
-      if (!name || windows[place].name == name) places.push_back(place);
-    }
-    // The windows past the list have lost their names.
-    if (name && windows.size() > kMostWindowsListed) places.clear();
-    credit(counts, places);
+    credit(counts, places_named(name, windows));
   }
   for (auto& [kind, sorted] : work.kinds) {
     if (book.doubted.contains(kind)) sorted.windows_known = false;

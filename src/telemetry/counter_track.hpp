@@ -98,6 +98,7 @@ class CounterTrack {
   };
 
   struct TickEdge;
+  struct TickRun;
 
   static CounterTrack across(const EdgeRead& first, const EdgeRead& second, int gpu);
 
@@ -110,10 +111,15 @@ class CounterTrack {
   Bounded energy_from_reading(const ReadSpan& span, Instant edge, Bounded usual_w) const;
   void add_counted(Instant from, Instant to, const std::optional<Integral>& samples,
                    EnergyChange& change) const;
+  Bounded weigh_against_samples(const Bounded& timed, const EnergyStep& steps, const Bounded& sum,
+                                double seconds, EnergyChange& change) const;
+  double lost_before_stall(std::size_t point, double most_w) const;
   double under_cap(double joules, double seconds) const;
 
   void add_ticks(const Counters& counters, const ReadSpan& span);
   TickEdge tick_edge(Instant time, bool opening) const;
+  TickRun tick_run(const TickEdge& opening, const TickEdge& closing) const;
+  Bounded limited_sec(const TickRun& run, std::size_t cause) const;
   double limited_near(const TickEdge& edge, std::size_t cause, bool forward) const;
 
   SampleHistory power_;

@@ -93,7 +93,12 @@ CounterTrack::EnergyStep CounterTrack::judge_energy_step(double joules, const Re
   if (power_lag_ > Duration::zero() && !stood) return step;
   const auto least = power_.between(before.ended, after.began);
   const double least_j = least ? under_cap(least->sum.low, to_seconds(after.began - before.ended)) : 0;
-  if (joules < (1 - kSensorsDifferInStep) * least_j) {
+  // It was last seen standing, long ago, so only a full step shows that it caught up.
+  if (stood && after.ended - *energy_stood_until_ > kLongestCoarseStep &&
+      joules < (1 - kSensorsDifferInStep) * most->sum.high) {
+    step.lost_j = most->sum.high - joules;
+    step.fault = CounterFault::stalled;
+  } else if (joules < (1 - kSensorsDifferInStep) * least_j) {
     (stood && joules < least_j / 2 ? step.lost_j : step.short_j) = most->sum.high - joules;
     step.worst_short_j = step.short_j;
     if (stood) step.fault = CounterFault::stalled;
@@ -132,6 +137,43 @@ Bounded CounterTrack::energy_from_reading(const ReadSpan& span, Instant edge, Bo
   return {std::min(value, until_edge(span.ended).low), value, std::max(value, until_edge(span.began).high)};
 }
 
+/// A counter that stands still from one reading on may have stopped at any time since the reading before.
+double CounterTrack::lost_before_stall(std::size_t point, double most_w) const {
+  constexpr Duration kLongestSoundStand = std::chrono::milliseconds(150);
+  const auto& points = energy_.points;
+  const bool stalls = point + 1 < points.size()
+                          ? points[point + 1].step.fault == CounterFault::stalled
+                          : energy_stood_until_ > points[point].span.ended + kLongestSoundStand;
+  if (!stalls) return 0;
+  const double seconds = to_seconds(points[point].span.ended - points[point - 1].span.began);
+  return std::max(0.0, most_w * seconds - points[point].step.joules);
+}
+
+/// Widens the counter's bounds by what the samples hold against it, and theirs by what it holds against them.
+Bounded CounterTrack::weigh_against_samples(const Bounded& timed, const EnergyStep& steps, const Bounded& sum,
+                                            double seconds, EnergyChange& change) const {
+  // Many short steps are dips between the samples, unless the samples come to more in all.
+  const double short_j = std::min(unless_scatter(steps.short_j, steps.over_j),
+                                  std::max(2 * steps.worst_short_j, sum.value - timed.high));
+  const double extra_j = std::min(steps.jumped_j, unless_scatter(steps.over_j, steps.short_j));
+  // The truth lies within the samples' bounds too, which limits what the doubtful steps can amount to.
+  const double high = timed.high + steps.lost_j;
+  const Bounded counted{
+      std::min({timed.low, std::max(timed.low - extra_j, sum.low), sum.high * (1 + kSensorsDifferInAll)}),
+      timed.value,
+      std::max({high, std::min(high + short_j, sum.high),
+                under_cap(sum.low, seconds) * (1 - kSensorsDifferInAll)})};
+  change.lost_sec += (counted.high - timed.high) * seconds / sum.value;
+  if (steps.fault == CounterFault::stalled) return counted;
+  if (change.sampled)
+    change.sampled = {std::min(sum.low, timed.high), sum.value, std::max(sum.high, timed.low)};
+  change.samples_contradicted =
+      sum.low > timed.high * (1 + tolerance::kMean) || sum.high < timed.low * (1 - tolerance::kMean);
+  if (counted.error() > timed.error() + tolerance::kEnergy / 2 * timed.value)
+    change.fault = CounterFault::disputed;
+  return counted;
+}
+
 void CounterTrack::add_counted(Instant from, Instant to, const std::optional<Integral>& samples,
                                EnergyChange& change) const {
   const double seconds = to_seconds(to - from);
@@ -143,7 +185,7 @@ void CounterTrack::add_counted(Instant from, Instant to, const std::optional<Int
     change.lost_sec = stood ? seconds : 0;
     return;
   }
-  const EnergyStep steps = energy_.sum(first, last);
+  EnergyStep steps = energy_.sum(first, last);
   const ReadSpan& opening = energy_.points[first].span;
   const ReadSpan& closing = energy_.points[last].span;
   const double mean_w = steps.joules / to_seconds(closing.ended - opening.began);
@@ -152,7 +194,10 @@ void CounterTrack::add_counted(Instant from, Instant to, const std::optional<Int
   if (steps.fault < CounterFault::stalled &&
       (mean_w > most_possible_power_w(cap_w_) || mean_w * kFactorOfWrongUnit < least_w))
     change.fault = CounterFault::wrong_unit;
-  if (change.fault > CounterFault::stalled) return;
+  if (change.fault > CounterFault::stalled) {
+    change.lost_sec = seconds;
+    return;
+  }
 
   change.most_w = samples ? std::max(under_cap(samples->max, 1), mean_w) : cap_w_.value_or(2 * mean_w);
   const Bounded usual_w{0, mean_w, std::max(change.most_w, mean_w)};
@@ -164,28 +209,16 @@ void CounterTrack::add_counted(Instant from, Instant to, const std::optional<Int
   if (energy_stood_until_ > to - (to - closing.ended) / 2 || opening.began > from)
     change.lost_sec = unseen_sec;
 
-  Bounded counted = timed;
-  counted.high += steps.lost_j;
-  if (samples) {
-    // The truth lies within the samples' bounds too, which limits what the doubtful steps can amount to.
-    const Bounded& sum = samples->sum;
-    // Many short steps are dips between the samples, unless the samples come to more in all.
-    const double short_j = std::min(unless_scatter(steps.short_j, steps.over_j),
-                                    std::max(2 * steps.worst_short_j, sum.value - timed.high));
-    const double extra_j = std::min(steps.jumped_j, unless_scatter(steps.over_j, steps.short_j));
-    counted.high = std::max({counted.high, std::min(counted.high + short_j, sum.high),
-                             under_cap(sum.low, seconds) * (1 - kSensorsDifferInAll)});
-    counted.low =
-        std::min({timed.low, std::max(timed.low - extra_j, sum.low), sum.high * (1 + kSensorsDifferInAll)});
-    change.lost_sec += (counted.high - timed.high) * seconds / sum.value;
-    if (steps.fault != CounterFault::stalled) {
-      if (change.sampled)
-        change.sampled = {std::min(sum.low, timed.high), sum.value, std::max(sum.high, timed.low)};
-      change.samples_contradicted =
-          sum.low > timed.high * (1 + tolerance::kMean) || sum.high < timed.low * (1 - tolerance::kMean);
-      if (counted.error() > timed.error() + tolerance::kEnergy / 2 * timed.value)
-        change.fault = CounterFault::disputed;
-    }
+  if (const double lost_j = lost_before_stall(last, change.most_w); lost_j > 0) {
+    steps.lost_j += lost_j;
+    change.fault = steps.fault = CounterFault::stalled;
+  }
+  Bounded counted{timed.low, timed.value, timed.high + steps.lost_j};
+  if (samples) counted = weigh_against_samples(timed, steps, samples->sum, seconds, change);
+  // A tool reads the counter at the edges alone, so where its samples failed nothing would show a freeze.
+  if (!direct_ && cap_w_ && sampled_from_ <= from && (!samples || samples->unread_sec > 0)) {
+    const double unread_j = *cap_w_ * (samples ? samples->unread_sec : seconds);
+    counted.high = std::max(counted.high, under_cap(counted.high + unread_j, seconds));
   }
   if (unseen_sec <= kMostFilledIn * seconds) {
     change.counted = counted;

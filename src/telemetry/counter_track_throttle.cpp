@@ -136,72 +136,101 @@ double CounterTrack::limited_near(const TickEdge& edge, std::size_t cause, bool 
   return HUGE_VAL;
 }
 
-std::optional<ThrottleChange> CounterTrack::throttle_between(Instant from, Instant to) const {
+/// The ticks between the readings nearest to two edges, set against the time.
+struct CounterTrack::TickRun {
+  TickEdge opening;
+  TickEdge closing;
+  TickStep steps;
+  double longest_sec = 0;  ///< From the one reading to the other.
+  bool host_ticks = false;
+  double rate = 0;  ///< Ticks a second, or 0 if that is not known.
+  double lost_sec = 0;
+
+  double seconds() const { return to_seconds(closing.time - opening.time); }
+  double counted_sec() const { return rate > 0 ? steps.ticks / rate : 0; }
+  double outside_sec() const { return opening.early_sec + closing.late_sec; }
+  double missed_sec() const { return opening.late_sec + closing.early_sec; }
+};
+
+CounterTrack::TickRun CounterTrack::tick_run(const TickEdge& opening, const TickEdge& closing) const {
   constexpr std::int64_t kStepsToShowRate = 8;
+  const ReadSpan& first = ticks_.points[opening.point].span;
+  const ReadSpan& last = ticks_.points[closing.point].span;
+  TickRun run{opening, closing, ticks_.sum(opening.point, closing.point),
+              to_seconds(last.ended - first.began), last_ticks_.ticks_are_host_time()};
+  if (run.host_ticks) {
+    // The host's ticks go on while the firmware stalls, and then only the energy counter shows it.
+    run.rate = kHostTicksPerSec;
+    run.lost_sec = energy_between(opening.time, closing.time).lost_sec;
+    return run;
+  }
+  run.rate = last_ticks_.usual_ticks_per_sec.value_or(0);
+  // A chip that never ticked at the usual rate has a rate of its own, which we do not know.
+  if (run.steps.steps >= kStepsToShowRate && run.steps.fastest_per_sec < 0.9 * run.rate) run.rate = 0;
+  if (run.rate == 0) {
+    run.lost_sec = run.steps.stood_sec;
+  } else if (run.counted_sec() + kTickSec < (1 - kDrift) * to_seconds(last.began - first.ended)) {
+    run.lost_sec = run.longest_sec - run.counted_sec();
+  }
+  return run;
+}
+
+/// The time for which one cause can have held the card back.
+Bounded CounterTrack::limited_sec(const TickRun& run, std::size_t cause) const {
+  const double limited = run.steps.limited[cause];
+  const bool knows_time =
+      direct_ && run.rate > 0 && run.counted_sec() <= (1 + kDrift) * run.longest_sec + kTickSec;
+  if (!knows_time) {
+    // The truth is least if all the time outside was limited and none of the missed, and the other way round.
+    const double share = std::min(1.0, limited / run.steps.ticks);
+    const double seconds = share * (run.seconds() + run.outside_sec() - run.missed_sec());
+    return {seconds - run.outside_sec() - share * run.lost_sec, seconds,
+            seconds + run.missed_sec() + (run.host_ticks ? 1 : 1 - share) * run.lost_sec};
+  }
+  const auto limited_in = [&](const TickEdge& edge, bool early) {
+    return std::min(early ? edge.early_sec : edge.late_sec, limited_near(edge, cause, early) / run.rate);
+  };
+  double extra_sec = limited_in(run.opening, true) + limited_in(run.closing, false);
+  double lacking_sec = limited_in(run.opening, false) + limited_in(run.closing, true) + run.lost_sec;
+  if (!run.host_ticks) {
+    extra_sec =
+        std::min(extra_sec, run.counted_sec() + run.lost_sec + run.missed_sec() - run.seconds() + kTickSec);
+    lacking_sec = std::min(lacking_sec, run.seconds() + run.outside_sec() - run.counted_sec() + kTickSec);
+  }
+  const double seconds = limited / run.rate;
+  return {seconds - std::max(0.0, extra_sec), seconds, seconds + std::max(0.0, lacking_sec)};
+}
+
+std::optional<ThrottleChange> CounterTrack::throttle_between(Instant from, Instant to) const {
   if (ticks_.points.empty() || to <= from) return std::nullopt;
   const TickEdge opening = tick_edge(from, true);
   const TickEdge closing = tick_edge(to, false);
   if (closing.point <= opening.point) return std::nullopt;
-  const TickStep steps = ticks_.sum(opening.point, closing.point);
-  const ReadSpan& first = ticks_.points[opening.point].span;
-  const ReadSpan& last = ticks_.points[closing.point].span;
-  const double seconds = to_seconds(to - from);
-  const double longest_sec = to_seconds(last.ended - first.began);
+  const TickRun run = tick_run(opening, closing);
+  const TickStep& steps = run.steps;
+  const double seconds = run.seconds();
   const auto& width = last_ticks_.tick_width;
   ThrottleChange change{.ticks = steps.ticks + opening.added_ticks() + closing.added_ticks()};
-  if (change.ticks <= 0 || (width && steps.ticks > width->fastest_per_sec * (longest_sec + kMomentSec)))
+  if (change.ticks <= 0 || (width && steps.ticks > width->fastest_per_sec * (run.longest_sec + kMomentSec)))
     return std::nullopt;
 
-  // The host's ticks go on while the firmware stalls, and then only the energy counter shows it.
-  const bool host_ticks = last_ticks_.ticks_are_host_time();
-  double rate = host_ticks ? kHostTicksPerSec : last_ticks_.usual_ticks_per_sec.value_or(0);
-  // A chip that never ticked at the usual rate has a rate of its own, which we do not know.
-  if (!host_ticks && steps.steps >= kStepsToShowRate && steps.fastest_per_sec < 0.9 * rate) rate = 0;
-  const double counted_sec = rate > 0 ? steps.ticks / rate : 0;
-  double lost_sec = host_ticks ? energy_between(from, to).lost_sec : steps.stood_sec;
-  if (rate > 0 && !host_ticks) {
-    const bool too_few = counted_sec + kTickSec < (1 - kDrift) * to_seconds(last.began - first.ended);
-    lost_sec = too_few ? longest_sec - counted_sec : 0;
-  }
-  const bool knows_time = direct_ && rate > 0 && counted_sec <= (1 + kDrift) * longest_sec + kTickSec;
-
-  const double outside_sec = opening.early_sec + closing.late_sec;
-  const double missed_sec = opening.late_sec + closing.early_sec;
-  double uncounted_sec = lost_sec;
+  double uncounted_sec = run.lost_sec;
   for (const TickEdge* edge : {&opening, &closing})
     (edge->reading_is_inside ? uncounted_sec : change.beyond_sec) += edge->gap_sec;
 
   for (std::size_t cause = 0; cause < kThrottleCauses.size(); ++cause) {
     const double limited = steps.limited[cause];
     if (steps.unread[cause] || limited > steps.ticks + static_cast<double>(last_ticks_.step_ticks)) continue;
-    Throttled throttled{
-        .ticks = std::max(0.0, limited + opening.added_limited(cause) + closing.added_limited(cause))};
-    const double share = std::min(1.0, limited / steps.ticks);
-    throttled.seconds = throttled.ticks / (host_ticks ? kHostTicksPerSec : change.ticks / seconds);
-    if (knows_time) {
-      const auto limited_in = [&](const TickEdge& edge, bool early) {
-        return std::min(early ? edge.early_sec : edge.late_sec, limited_near(edge, cause, early) / rate);
-      };
-      double extra_sec = limited_in(opening, true) + limited_in(closing, false);
-      double lacking_sec = limited_in(opening, false) + limited_in(closing, true) + lost_sec;
-      if (!host_ticks) {
-        extra_sec = std::min(extra_sec, counted_sec + lost_sec + missed_sec - seconds + kTickSec);
-        lacking_sec = std::min(lacking_sec, seconds + outside_sec - counted_sec + kTickSec);
-      }
-      throttled.least_sec = limited / rate - std::max(0.0, extra_sec);
-      throttled.most_sec = limited / rate + std::max(0.0, lacking_sec);
-    } else {
-      // The truth is least if all the time outside was limited and none of the missed, and the other way
-      // round.
-      const double limited_sec = share * (seconds + outside_sec - missed_sec);
-      throttled.least_sec = limited_sec - outside_sec - share * lost_sec;
-      throttled.most_sec = limited_sec + missed_sec + (host_ticks ? 1 : 1 - share) * lost_sec;
-    }
-    throttled.least_sec = std::clamp(throttled.least_sec, 0.0, seconds);
-    throttled.most_sec = std::clamp(throttled.most_sec, throttled.least_sec, seconds);
     // A counter that accounts for the whole time cannot have missed any of it.
-    const double unknown_sec = host_ticks ? std::min(uncounted_sec, seconds - limited / rate) : uncounted_sec;
-    if (unknown_sec <= std::max(kMostUncounted * seconds, kMomentSec)) change.causes[cause] = throttled;
+    const double unknown_sec =
+        run.host_ticks ? std::min(uncounted_sec, seconds - limited / run.rate) : uncounted_sec;
+    if (unknown_sec > std::max(kMostUncounted * seconds, kMomentSec)) continue;
+    Throttled& throttled = change.causes[cause].emplace(Throttled{});
+    throttled.ticks = std::max(0.0, limited + opening.added_limited(cause) + closing.added_limited(cause));
+    throttled.seconds = throttled.ticks / (run.host_ticks ? kHostTicksPerSec : change.ticks / seconds);
+    const Bounded bounds = limited_sec(run, cause);
+    throttled.least_sec = std::clamp(bounds.low, 0.0, seconds);
+    throttled.most_sec = std::clamp(bounds.high, throttled.least_sec, seconds);
   }
   return change;
 }

@@ -147,6 +147,35 @@ TEST(CounterTrack, BurstsBetweenTheSamplesAreNoFault) {
   }
 }
 
+TEST(CounterTrack, AStallThatBeganUnseenBeforeTheLastReadingIsAllowedFor) {
+  ModelCard card{};
+  card.stall = {1800, 3000};
+  card.run(3000, 700);
+  CounterTrack track;
+  for (const int ms : {1000, 1010, 1020, 2000, 2100, 2200}) {
+    // The card looks idle by the time of the closing read.
+    Sample sample = card.sample(ms);
+    if (ms >= 2000) sample.cards[0].power_w = sample.counters[0].second.power_w = 230;
+    track.add_sample(sample.cards[0], sample, std::chrono::seconds(3));
+    track.add_counters(sample.counters[0].second, sample.span);
+  }
+  EXPECT_GE(track.energy_between(at(1), at(2)).counted->high, card.joules(1000, 2000));
+}
+
+TEST(CounterTrack, ACounterThatNoSampleConfirmsIsBelievedOnlyNearTheCap) {
+  for (const int watts : {690, 500}) {
+    ModelCard card{};
+    card.run(21'000, watts);
+    CounterTrack track;
+    for (const int ms : {0, 20'000}) {
+      EdgeRead tools_read = card.edge(ms);
+      tools_read.counters[0].power_w.reset();
+      track.add_edge(tools_read, 0);
+    }
+    EXPECT_EQ(track.energy_between(at(0), at(20)).best->is_within(tolerance::kEnergy), watts == 690);
+  }
+}
+
 TEST(CounterTrack, AWrapIsBridged) {
   ModelCard card{};
   card.first_tick = (std::uint64_t{1} << 32U) - 5000;
