@@ -9,6 +9,7 @@ namespace {
 
 /// A driver's sample from further outside a window says nothing of the window's edge.
 constexpr Duration kReachOfSample = std::chrono::milliseconds(250);
+constexpr Duration kGapThatHidesARest = std::chrono::milliseconds(130);
 /// How far a sound counter and a sound power sensor may differ: over one step, and over a whole window.
 constexpr double kSensorsDifferInStep = 0.05;
 constexpr double kSensorsDifferInAll = 0.02;
@@ -130,7 +131,9 @@ Bounded CounterTrack::energy_from_reading(const ReadSpan& span, Instant edge, Bo
     const auto [from, to] = std::minmax(time, edge);
     const auto samples =
         direct_ && power_lag_ == Duration::zero() ? sampled_between(from, to, kReachOfSample) : std::nullopt;
-    const Bounded joules = samples ? samples->sum : usual_w * to_seconds(to - from);
+    Bounded joules = samples ? samples->sum : usual_w * to_seconds(to - from);
+    // The cards often rest at an edge, and samples this far apart would not show it.
+    if (power_.gap_at(edge) > kGapThatHidesARest) joules.low = 0;
     return time <= edge ? joules : -joules;
   };
   const double value = until_edge(moment_of(span, edge)).value;

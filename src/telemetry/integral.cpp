@@ -75,6 +75,11 @@ void SampleHistory::add(Instant at, double value, Duration longest_gap) {
   points.push_back({{at, at}, step});
 }
 
+Duration SampleHistory::gap_at(Instant time) const {
+  const std::size_t next = history_.first_from(time);
+  return next == 0 || next == history_.points.size() ? Duration::zero() : time_of(next) - time_of(next - 1);
+}
+
 Integral SampleHistory::part_of_step(std::size_t index, Instant from, Instant to) const {
   const Area& step = history_.points[index].step;
   const double seconds = to_seconds(to - from);

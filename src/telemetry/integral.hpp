@@ -69,6 +69,9 @@ class SampleHistory {
   /// A sample outside the two times is used only if it lies within `reach` of them.
   std::optional<Integral> between(Instant from, Instant to, Duration reach = Duration::max()) const;
 
+  /// From the last sample before `time` to the next. 0 outside the samples.
+  Duration gap_at(Instant time) const;
+
   Duration longest_gap() const { return longest_gap_; }
 
   void merge_between(Instant from, Instant to) { history_.merge_between(from, to); }
