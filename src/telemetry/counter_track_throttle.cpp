@@ -90,7 +90,10 @@ void CounterTrack::add_ticks(const Counters& counters, const ReadSpan& span) {
     step.fastest_per_sec = step.ticks / to_seconds(span.ended - before.ended);
     if (const auto stood_until = std::exchange(ticks_stood_until_, std::nullopt)) {
       step.stood_sec = to_seconds(span.began - before.ended);
-      held.began = std::min(span.began, *stood_until);
+      // It moved at some time since. The firmware's ticks are never long out of date, so more is a stall.
+      const Instant oldest =
+          counters.ticks_are_host_time() ? *stood_until : span.began - from_seconds(kMomentSec);
+      held.began = std::min(span.began, std::max(*stood_until, oldest));
     }
   }
   last_ticks_ = counters;

@@ -176,6 +176,15 @@ TEST(CounterTrack, ACounterThatNoSampleConfirmsIsBelievedOnlyNearTheCap) {
   }
 }
 
+TEST(CounterTrack, AStallDoesNotHideInTheFailedReadsAfterIt) {
+  ModelCard card{};
+  card.stall = {1030, 1085};
+  card.run(2000, 700);
+  CounterTrack track;
+  for (const int ms : {1000, 1020, 1040, 1060, 1230, 1240}) track.add_edge(card.edge(ms), 0);
+  EXPECT_FALSE(track.throttle_between(at(1), at(1.2))->causes[kPowerCause]);
+}
+
 TEST(CounterTrack, AWrapIsBridged) {
   ModelCard card{};
   card.first_tick = (std::uint64_t{1} << 32U) - 5000;
