@@ -1,6 +1,5 @@
 #include "round/recorder.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "report/report.hpp"
@@ -98,15 +97,9 @@ void Recorder::end_silence(Silence& silence, Instant now) const {
 }
 
 void Recorder::end_silences(const Sample& sample) {
-  for (const auto& entry : tracks_) {
-    const int gpu = entry.first;
-    if (sample.failure_for(gpu) != nullptr) continue;
-    const auto card = std::find_if(sample.cards.begin(), sample.cards.end(),
-                                   [&](const CardSample& each) { return each.gpu == gpu; });
-    // A table that the firmware has not renewed gives no sample, but was read all the same.
-    const bool unchanged = card == sample.cards.end();
-    if (unchanged || card->power_w) end_silence(silences_[gpu].power, sample.span.middle());
-    if (unchanged || card->sclk.dies_read > 0) end_silence(silences_[gpu].clock, sample.span.middle());
+  for (const CardSample& card : sample.cards) {
+    if (card.power_w) end_silence(silences_[card.gpu].power, sample.span.middle());
+    if (card.sclk.dies_read > 0) end_silence(silences_[card.gpu].clock, sample.span.middle());
   }
 }
 
