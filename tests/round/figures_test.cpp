@@ -241,7 +241,8 @@ TEST(ActiveRegion, RunsFromTheFirstBusySampleToTheLastInAnyPhase) {
   EXPECT_EQ(figures.active_region->start_sec, 2);
   EXPECT_EQ(figures.active_region->stop_sec, 4);
   EXPECT_EQ(figures.active_region->energy_j, std::nullopt) << "three such samples pin nothing down";
-  EXPECT_EQ(figures.stats.at("power_w")->min, 100);
+  EXPECT_FALSE(figures.stats.at("power_w"));
+  EXPECT_EQ(figures.max_power_w, 600);
   EXPECT_EQ(figures.stats.at("gpu_busy_fraction")->mean, 0.2857) << "one second in three and a half";
   EXPECT_FALSE(figures.stats.at("hotspot_c"));
 }
