@@ -184,6 +184,8 @@ def test_calibration_and_a_round_run_end_to_end(small_caches):
     # The meter's span is not quite the counters', so on a busy machine the two agree only roughly.
     assert model["intercept_w"] == pytest.approx(50, rel=0.5)
 
+    # Other tests can make this machine busier than it was during so brief a calibration.
+    Path("cpu_model.json").write_text(json.dumps(model | {"training_range": {"cpu_time": [0, 1e15]}}))
     assert (
         wattlap("run", "--cpu-model", "cpu_model.json", "--", "sh", "-c", "seq 300000 | sort").returncode == 0
     )

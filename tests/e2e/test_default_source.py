@@ -22,14 +22,17 @@ def round_until(condition, *faults):
 
 
 def test_a_short_window_has_every_figure():
-    words = ["wattlap", "run", "--", "wattlap-sim", "load", "--warmup", "0.5", "--duration", "2"]
+    words = ["wattlap", "run", "--", "wattlap-sim", "load", "--warmup", "0.5", "--duration", "3"]
     assert execute(*node("--truth", "truth.json"), *words).returncode == 0
     report, truth = read_report(), json.loads(Path("truth.json").read_text())
     assert report["source"] == "sysfs"
+    # The window also holds the idle moments in which the load starts and reaps `wattlap mark`.
+    idle_sec = report["measured_sec"] - truth["measured_sec"]
     for gpu, card in report["per_gpu"].items():
         true = truth["per_gpu"][gpu]
-        assert card["energy_j"] == pytest.approx(true["energy_j"], rel=0.03)
-        assert card["power_throttle_fraction"] == pytest.approx(true["power_throttle_fraction"], abs=0.05)
+        assert card["energy_j"] == pytest.approx(true["energy_j"] + true["idle_power_w"] * idle_sec, rel=0.03)
+        share = true["power_throttle_fraction"] * truth["measured_sec"] / report["measured_sec"]
+        assert card["power_throttle_fraction"] == pytest.approx(share, abs=0.05)
 
 
 def test_the_witness_agrees_with_a_sound_table():

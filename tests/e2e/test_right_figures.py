@@ -23,6 +23,12 @@ def run(script, *options, node="--gpus 2 --cap 700"):
     return read_report()
 
 
+def energy_of_load(seconds, report):
+    """Of the serving cards, at their cap for `seconds` and idle while the load starts and ends."""
+    joules = 700 * seconds + 228 * (report["measured_sec"] - seconds)
+    return pytest.approx(len(report["serving_gpus"]) * joules, rel=0.05)
+
+
 def is_withheld(report):
     figures = [
         report["energy_j"],
@@ -59,7 +65,7 @@ def test_a_reader_that_lags_does_not_move_the_window():
         assert process.communicate()[0].endswith(b"END 1000 images\n")
     report = read_report()
     assert report["measured_sec"] > 1.9
-    assert report["joules_per"]["images"] == pytest.approx(0.7 * report["measured_sec"], rel=0.1)
+    assert report["joules_per"]["images"] * 1000 == energy_of_load(2, report)
 
 
 @pytest.mark.parametrize("whom", ["command", "child", "all"])
@@ -122,8 +128,8 @@ def beside_a_server(cards, command):
 
 
 def test_a_neighbours_cards_are_left_out_and_named():
-    report = beside_a_server("2,3", "wattlap-sim load --cards 0,1 --duration 1")
-    assert (report["serving_gpus"], report["total_power_w"]) == ([0, 1], pytest.approx(1400, rel=0.1))
+    report = beside_a_server("2,3", "wattlap-sim load --cards 0,1 --duration 2")
+    assert (report["serving_gpus"], report["energy_j"]) == ([0, 1], energy_of_load(2, report))
     assert "card_left_out" in codes(report)
 
 
@@ -153,7 +159,7 @@ def test_only_a_windows_own_work_and_its_summary_count():
 
 
 def test_each_kind_of_work_costs_the_energy_of_its_own_windows():
-    script = f"echo prompt run 1/5; {LOAD} 0.6; echo generation run 1/5; {LOAD} 1.2"
+    script = f"echo prompt run 1/5; {LOAD} 1.5; echo generation run 1/5; {LOAD} 3"
     markers = ("--on", "measured:prefill=prompt run 1/", "--on", "measured:decode=generation run 1/")
     report = run(
         script, *markers, "--work", "prefill:input_tokens=2560", "--work", "decode:output_tokens=640"
@@ -176,7 +182,7 @@ def test_each_kind_of_work_costs_the_energy_of_its_own_windows():
 
 
 def test_a_stated_amount_is_the_whole_rounds():
-    report = run(f"{LOAD} 0.5", "--work", "output_tokens=1280")
+    report = run(f"{LOAD} 2", "--work", "output_tokens=1280")
     assert report["joules_per"] == {"output_tokens": pytest.approx(report["energy_j"] / 1280, rel=1e-3)}
 
 
@@ -187,8 +193,8 @@ def test_an_opening_marker_that_comes_after_the_closing_one_gives_no_figures():
 
 def test_a_long_table_after_a_flushed_marker_is_no_sign_of_buffering():
     Path("results").write_text("END 1000 images\n" + "row\n" * 1500)
-    report = run(f"echo START; {LOAD} 0.5; cat results", *IMAGES)
-    assert report["joules_per"]["images"] == pytest.approx(1.4 * report["measured_sec"], rel=0.1)
+    report = run(f"echo START; {LOAD} 2; cat results", *IMAGES)
+    assert report["joules_per"]["images"] * 1000 == energy_of_load(2, report)
 
 
 def test_a_named_window_that_never_opens_leaves_no_cost_for_each_unit():
