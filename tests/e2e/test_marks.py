@@ -170,7 +170,8 @@ def test_mark_waits_for_the_counters_and_no_wait_does_not(smi):
     Path("gate").write_text('[{"gpu": 0, "throttle": {"accumulation_counter": 90000, "ppt_accumulated": 5}}]')
     assert waiting.wait() == 0
     report = live.finish()
-    assert (report["per_gpu"]["0"]["ticks"], report["avg_power_w"]) == ({"total": 90000, "power": 5}, 700)
+    assert (report["throttle_query_errors"], report["avg_power_w"]) == (0, 700)
+    assert report["edge_uncertainty_sec"] > 0, "both reads were used"
 
 
 def test_a_hung_source_holds_only_one_mark(smi):
