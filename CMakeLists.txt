@@ -13,12 +13,14 @@ include(cmake/BuildSettings.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
-add_subdirectory(tools/sim)
+# A sanitized build is tested on the ordinary build's simulator.
 if(NOT WATTLAP_SANITIZE)
+  add_subdirectory(tools/sim)
   add_subdirectory(tools/describe)
+  install(TARGETS wattlap-sim)
 endif()
 
-install(TARGETS wattlap wattlap-guardian wattlap-load wattlap-sim)
+install(TARGETS wattlap wattlap-guardian wattlap-load)
 install(DIRECTORY share/ DESTINATION ${CMAKE_INSTALL_DATADIR}/wattlap PATTERN slurm EXCLUDE PATTERN systemd EXCLUDE
         PATTERN collectd EXCLUDE)
 install(PROGRAMS share/slurm/prolog share/slurm/epilog share/slurm/hook

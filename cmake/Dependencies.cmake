@@ -11,6 +11,7 @@ find_package(toml11 REQUIRED)
 find_path(WATTLAP_LIBPFM_INCLUDE perfmon/pfmlib.h REQUIRED)
 find_path(WATTLAP_OPENCL_INCLUDE CL/cl.h REQUIRED)
 find_path(WATTLAP_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
+find_path(WATTLAP_UTFCPP_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 if(WATTLAP_SELF_CONTAINED)
   # Distributions ship no archive of fmt or spdlog, so those are compiled in from their headers.

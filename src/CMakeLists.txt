@@ -1,9 +1,9 @@
 # A folder uses only those above it.
 add_subdirectory(client)
 add_subdirectory(base)
+add_subdirectory(report)
 add_subdirectory(device)
 add_subdirectory(guardian)
-add_subdirectory(report)
 add_subdirectory(telemetry)
 add_subdirectory(round)
 add_subdirectory(launch)

@@ -5,40 +5,23 @@ find_program(WATTLAP_PYTHON python3 HINTS /usr/bin REQUIRED)
 
 set(environment WATTLAP_SOURCE_DIR=${PROJECT_SOURCE_DIR} WATTLAP_BUILD_DIR=${PROJECT_BINARY_DIR}
                 WATTLAP_SANITIZE=${WATTLAP_SANITIZE} PYTHONDONTWRITEBYTECODE=1)
+if(WATTLAP_SANITIZE)
+  list(APPEND environment WATTLAP_SIM=${PROJECT_SOURCE_DIR}/build/bin/wattlap-sim)
+endif()
 # The end-to-end tests mostly wait for processes, so more of them run at once than there are cores.
-set(pytest ${WATTLAP_PYTHON} -m pytest -q -rsf -n 4 ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
+set(pytest ${WATTLAP_PYTHON} -m pytest -q -rsf -n 6 ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
 
 if(WATTLAP_SANITIZE STREQUAL "thread")
   add_test(NAME e2e_threaded COMMAND ${pytest} -m threaded)
-  set_tests_properties(e2e_threaded PROPERTIES LABELS threaded ENVIRONMENT
-                       "${environment};WATTLAP_SIM=${PROJECT_SOURCE_DIR}/build/bin/wattlap-sim")
+  set_tests_properties(e2e_threaded PROPERTIES LABELS threaded ENVIRONMENT "${environment}")
   return()
 endif()
 
-add_executable(unit_tests
-  activity/busy_time_test.cpp
-  base/numbers_test.cpp
-  base/text_test.cpp
-  control/governor_rule_test.cpp
-  control/sweep_plan_test.cpp
-  cpu/sensor_test.cpp
-  device/amdsmi_output_test.cpp
-  device/amdsmi_real_data_test.cpp
-  device/metrics_table_test.cpp
-  device/nvml_test.cpp
-  device/selection_test.cpp
-  guardian/container_test.cpp
-  launch/lines_test.cpp
-  round/figures_test.cpp
-  round/ownership_test.cpp
-  round/round_state_property_test.cpp
-  round/round_state_test.cpp
-  round/sequencer_test.cpp
-  round/throttle_test.cpp
-  telemetry/counter_track_test.cpp)
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(unit_tests ${unit_sources})
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(unit_tests PRIVATE wattlap_activity wattlap_control wattlap_cpu GTest::gmock GTest::gtest_main rapidcheck
-                                         nlohmann_json::nlohmann_json)
+target_link_libraries(unit_tests PRIVATE wattlap_activity wattlap_control wattlap_cpu wattlap_daemon wattlap_diag
+                                         GTest::gmock GTest::gtest_main rapidcheck nlohmann_json::nlohmann_json)
 # Optimising test code only slows the build.
 target_compile_options(unit_tests PRIVATE -O0)
 

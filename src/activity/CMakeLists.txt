@@ -1,5 +1,5 @@
 wattlap_folder(activity
-  SOURCES busy_energy.cpp busy_time.cpp busy_timeline.cpp device_map.cpp doubts.cpp findings.cpp kineto_reader.cpp
+  SOURCES busy_energy.cpp busy_time.cpp busy_timeline.cpp caveats.cpp device_map.cpp findings.cpp kineto_reader.cpp
           record_reader.cpp rocprof_reader.cpp round_clock.cpp round_trace.cpp trace.cpp trace_files.cpp tracers.cpp
   USES wattlap_analysis wattlap_launch
   PRIVATELY ZLIB::ZLIB nlohmann_json::nlohmann_json)

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "activity/busy_energy.hpp"
-#include "activity/doubts.hpp"
+#include "activity/caveats.hpp"
 #include "activity/round_clock.hpp"
 #include "base/file.hpp"
 #include "base/numbers.hpp"
@@ -81,12 +81,12 @@ Result<std::map<std::string, RoundDevice>> devices_by_card(std::deque<TraceInput
   for (std::size_t index = 0; index < devices.size(); ++index) {
     std::optional<CardMatch> card = (*matches)[index];
     const auto guess = card && card->by == "order" ? std::optional(card->gpu) : std::nullopt;
-    if (auto doubt = card ? doubt_about_match(devices[index], *card, report) : std::nullopt) {
-      warnings.push_back(std::move(*doubt));
+    if (auto caveat = card ? caveat_about_match(devices[index], *card, report) : std::nullopt) {
+      warnings.push_back(std::move(*caveat));
       card.reset();
     } else if (!card) {
       warnings.push_back(
-          make_warning("activity_unmatched", {},
+          make_warning(Warn::activity_unmatched, {},
                        fmt::format("the trace's device {} could not be matched to a card of the round; "
                                    "'wattlap activity --device KEY=GPU' can say which it is",
                                    devices[index].key)));
@@ -150,7 +150,7 @@ void withhold_totals(const Report& report, ActivityFindings& found) {
               .windows = device->windows};
   }
   found.warnings.push_back(
-      make_warning("activity_unread", {},
+      make_warning(Warn::activity_unread, {},
                    fmt::format("the busy totals are null, because the report lists only {} of its {} windows",
                                report.windows.size(), *report.windows_total)));
 }
@@ -167,7 +167,7 @@ void add_share_of_serving(const Report& report, const std::map<int, std::string>
     sum = sum && device && device->busy_fraction ? Figure(*sum + *device->busy_fraction) : Figure();
     if (device) continue;
     found.warnings.push_back(make_warning(
-        "activity_unread", gpu,
+        Warn::activity_unread, gpu,
         "it served, but the trace has no work of it inside a window, so the busy share is null"));
   }
   found.activity.busy_fraction = rounded_ratio(sum, static_cast<double>(serving.size()));
@@ -178,7 +178,7 @@ void add_energy(const Report& report, const std::string& report_path, ActivityFi
   for (const auto& [key, device] : found.activity.devices) {
     if (!device || !device->gpu || !device->busy_ns || device->energy_j) continue;
     found.warnings.push_back(
-        make_warning("activity_energy_unread", device->gpu,
+        make_warning(Warn::activity_energy_unread, device->gpu,
                      "its energy while at work is null, because " +
                          (added ? "the samples in a window's work are too few to pin it down, or have a gap"
                                 : added.error().message)));
@@ -190,7 +190,7 @@ void add_energy(const Report& report, const std::string& report_path, ActivityFi
 void ActivityFindings::make_lower_bound(const std::string& reason) {
   activity.lower_bound = true;
   warnings.push_back(
-      make_warning("activity_incomplete", {}, "the busy time is only a lower bound: " + reason));
+      make_warning(Warn::activity_incomplete, {}, "the busy time is only a lower bound: " + reason));
 }
 
 Result<ActivityFindings> activity_of(std::deque<TraceInput> inputs) {
@@ -225,7 +225,7 @@ Result<ActivityFindings> activity_in_round(std::deque<TraceInput> inputs, const 
   ActivityFindings found = describe_traces(inputs);
   if (!stale.empty()) {
     found.warnings.push_back(
-        make_warning("activity_stale", {},
+        make_warning(Warn::activity_stale, {},
                      fmt::format("left out, since they lie outside the round: {}, such as {}",
                                  counted(stale.size(), "trace"), stale.front())));
   }
@@ -257,13 +257,13 @@ ActivityFindings sampled_activity(const Report& report, const std::string& reaso
                 .energy_j = region->energy_j};
   }
   found.warnings.push_back(make_warning(
-      "activity_sampled", {}, "the GPU was not traced, so its activity is only sampled: " + reason));
+      Warn::activity_sampled, {}, "the GPU was not traced, so its activity is only sampled: " + reason));
   return found;
 }
 
 void add_activity(ActivityFindings findings, const std::optional<std::string>& report_path, Report& report) {
   std::erase_if(report.warnings,
-                [](const Warning& warning) { return warning.code.starts_with("activity_"); });
+                [](const Warning& warning) { return warning.code.name().starts_with("activity_"); });
   report.warnings.insert(report.warnings.end(), findings.warnings.begin(), findings.warnings.end());
   report.activity = std::move(findings.activity);
   if (report_path && !findings.timeline.empty())

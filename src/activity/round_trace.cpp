@@ -5,7 +5,7 @@
 
 #include "base/output_file.hpp"
 #include "base/text.hpp"
-#include "launch/job_step.hpp"
+#include "device/backend.hpp"
 #include "launch/provenance.hpp"
 
 namespace wattlap {
@@ -22,10 +22,10 @@ Result<std::string> make_kept_folder(const std::string& parent) {
 
 }  // namespace
 
-Result<void> RoundTrace::prepare(RunOptions& options) {
-  has_other_tasks_ = job_step_of(own_environment(), expand_path(options.output)).has_value();
+Result<void> RoundTrace::prepare(const RoundOutline& round) {
+  has_other_tasks_ = round.has_other_tasks;
   cupti_ = rocprof_ = fail("only a command that wattlap starts can be traced");
-  if (options.command.empty()) return {};
+  if (!round.program) return {};
   if (kept_in_) {
     const auto kept = make_kept_folder(expand_path(*kept_in_));
     if (!kept) return failure_of(kept);
@@ -38,16 +38,18 @@ Result<void> RoundTrace::prepare(RunOptions& options) {
   // The vendor is not known yet, but trying rocprofv3 out takes too long to be done once counters are read.
   cupti_ = cupti_tracer(folder_);
   rocprof_ = fail("the node has no AMD device");
-  const bool is_nvidia_node = identity_of("/dev/nvidiactl") && !identity_of("/dev/kfd");
-  if (options.source.source != "nvml" && (!is_nvidia_node || options.source.source != "auto"))
-    rocprof_ = rocprof_tracer(folder_, options.command.front());
+  if (likely_vendor(round.cards.source).profiler == Profiler::rocprofiler)
+    rocprof_ = rocprof_tracer(folder_, *round.program);
   return {};
 }
 
-Outfit RoundTrace::equip(const Inventory& inventory) {
-  const bool may_be_nvidia = inventory.cards.empty() && !rocprof_;
-  tracer_ = inventory.vendor == Vendor::nvidia || may_be_nvidia ? cupti_ : rocprof_;
-  return tracer_ ? tracer_->outfit : Outfit{};
+LaunchAdditions RoundTrace::launch_additions(const Inventory& inventory) {
+  const Profiler profiler =
+      inventory.cards.empty() && !rocprof_ ? Profiler::cupti : inventory.vendor->profiler;
+  tracer_ = fail("wattlap has no tracer for these cards");
+  if (profiler == Profiler::cupti) tracer_ = cupti_;
+  if (profiler == Profiler::rocprofiler) tracer_ = rocprof_;
+  return tracer_ ? tracer_->additions : LaunchAdditions{};
 }
 
 Result<ActivityFindings> RoundTrace::read(const Report& report, const std::string& report_path) const {

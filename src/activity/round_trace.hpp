@@ -15,8 +15,8 @@ class RoundTrace final : public RoundPart {
   RoundTrace(const SignalInbox& signals, std::optional<std::string> kept_in)
       : signals_(signals), kept_in_(std::move(kept_in)) {}
 
-  Result<void> prepare(RunOptions& options) override;
-  Outfit equip(const Inventory& inventory) override;
+  Result<void> prepare(const RoundOutline& round) override;
+  LaunchAdditions launch_additions(const Inventory& inventory) override;
   void add_to(Report& /*report*/) const override {}
   void complete(Report& report, const std::optional<std::string>& report_path) override;
 

@@ -29,7 +29,7 @@ Result<Trace> read_by_kind(const std::string& path, ReadingBudget& budget) {
   if (start.starts_with(kByteOrderMark)) start.remove_prefix(kByteOrderMark.size());
   if (start.starts_with("\x1F\x8B") && path.ends_with(".csv.gz"))
     return fail("it is a packed table; unpack it first");
-  if (is_utf16(start) && start.find('{') < 4) return fail("it is UTF-16; save it as UTF-8");
+  if (is_wide_text(start) && start.find('{') < 4) return fail("it is UTF-16; save it as UTF-8");
   const bool is_json =
       start.starts_with("\x1F\x8B") || trim(start).starts_with('{') || trim(start).starts_with('[');
   return is_json ? read_kineto_json(path, budget) : read_rocprof_csv(path, budget);

@@ -9,7 +9,7 @@
 #include "base/environment.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "device/amdsmi/program.hpp"
+#include "device/rocm_programs.hpp"
 
 namespace wattlap {
 namespace {
@@ -46,8 +46,8 @@ Result<Tracer> cupti_tracer(const std::string& folder) {
   if (!is_regular_file(library)) return fail("{} is missing", library);
   return Tracer{
       .method = "cupti",
-      .outfit = {.variables = {fmt::format("{}={}", kInjectionVariable, library),
-                               fmt::format("{}={}", WATTLAP_TRACE_DIR_VARIABLE, folder)}},
+      .additions = {.variables = {fmt::format("{}={}", kInjectionVariable, library),
+                                  fmt::format("{}={}", WATTLAP_TRACE_DIR_VARIABLE, folder)}},
       .why_silent =
           "no process of the command started CUDA, or it did so in a container, as another user, or "
           "with a cleared environment"};
@@ -60,7 +60,7 @@ Result<Tracer> rocprof_tracer(const std::string& folder, const std::string& prog
   if (program.substr(program.rfind('/') + 1).starts_with("rocprof"))
     return fail("the command is a profiler itself");
   if (!can_be_started(program)) return fail("the command cannot be started");
-  const auto rocprof = amdsmi::find_rocm_program("rocprofv3");
+  const auto rocprof = find_rocm_program("rocprofv3");
   if (!rocprof) return fail("rocprofv3 was not found on PATH or in /opt/rocm");
   const auto words_for = [&](const std::string& output) {
     return std::vector<std::string>{*rocprof,
@@ -81,7 +81,7 @@ Result<Tracer> rocprof_tracer(const std::string& folder, const std::string& prog
   // Some releases keep their scratch files in the working folder.
   return Tracer{
       .method = "rocprofv3",
-      .outfit = {.launcher = words_for(folder), .variables = {"ROCPROF_TMPDIR=" + folder}},
+      .additions = {.launcher = words_for(folder), .variables = {"ROCPROF_TMPDIR=" + folder}},
       .why_silent =
           "rocprofv3 wrote no trace; it writes one only as a process that used the GPU ends normally"};
 }

@@ -9,7 +9,7 @@ namespace wattlap {
 
 struct Tracer {
   std::string method;
-  Outfit outfit;
+  LaunchAdditions additions;
   std::string why_silent;  ///< What it means if no trace appears.
 };
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <tuple>
 
-#include "analysis/likeness.hpp"
+#include "analysis/comparability.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
 #include "report/wording.hpp"
@@ -14,9 +14,9 @@ namespace {
 
 constexpr std::size_t kMostNamesListed = 12;
 
-std::optional<SlowestCard> slowest_card(const std::vector<const Digest*>& rounds) {
+std::optional<SlowestCard> slowest_card(const std::vector<const RoundSummary*>& rounds) {
   std::map<int, std::vector<double>> clocks;
-  for (const Digest* round : rounds) {
+  for (const RoundSummary* round : rounds) {
     for (const auto& [gpu, mhz] : round->card_clocks_mhz) clocks[gpu].push_back(mhz);
   }
   std::vector<SlowestCard> cards;
@@ -73,17 +73,17 @@ void warn_of_weak_figures(const Group& group, std::vector<Warning>& warnings) {
       partial.push_back(fmt::format("{} ({} of {})", name, estimate.count, rounds.size()));
   }
   if (!partial.empty()) {
-    warnings.push_back({"partly_read",
+    warnings.push_back({Warn::partly_read,
                         {},
                         fmt::format("{}: these means cover only the rounds that read them: {}", group.name(),
                                     join(partial, ", "))});
   }
-  const auto wide = std::find_if(rounds.begin(), rounds.end(), [](const Digest* round) {
+  const auto wide = std::find_if(rounds.begin(), rounds.end(), [](const RoundSummary* round) {
     return round->widest_bounds && !pins_share(*round->widest_bounds);
   });
   if (wide != rounds.end()) {
     warnings.push_back(
-        {"wide_bounds",
+        {Warn::wide_bounds,
          {},
          fmt::format(
              "{}: the round was short for its source, so its throttle share is unread; it lies from {} to {}",
@@ -91,23 +91,24 @@ void warn_of_weak_figures(const Group& group, std::vector<Warning>& warnings) {
              wording::percent((*wide)->widest_bounds->high))});
   }
   if (std::any_of(rounds.begin(), rounds.end(),
-                  [](const Digest* round) { return round->busy_is_lower_bound; })) {
-    warnings.push_back({"busy_lower_bound",
+                  [](const RoundSummary* round) { return round->busy_is_lower_bound; })) {
+    warnings.push_back({Warn::busy_lower_bound,
                         {},
                         group.name() + ": a trace is incomplete, so the busy share is only a lower bound"});
   }
   std::set<std::pair<std::string, Figure>> seen;
-  for (const Digest* round : rounds) {
+  for (const RoundSummary* round : rounds) {
     if (round->start.empty() || seen.emplace(round->start, round->metric(metric::kTime)).second) continue;
     warnings.push_back(
-        {"copied_round",
+        {Warn::copied_round,
          {},
          fmt::format("{} is a copy of another round in {}, so that group's intervals are too narrow",
                      round->path, group.name())});
     break;
   }
   if (const auto mixed = mixed_settings(rounds)) {
-    warnings.push_back({"mixed_settings", {}, fmt::format("{}: its rounds ran at {}", group.name(), *mixed)});
+    warnings.push_back(
+        {Warn::mixed_settings, {}, fmt::format("{}: its rounds ran at {}", group.name(), *mixed)});
   }
 }
 
@@ -127,7 +128,7 @@ Group summarise_repeats(Repeats repeats) {
   std::map<std::string, std::vector<double>> values;
   std::vector<std::optional<std::string>> limiters;
   std::vector<double> least_shares;
-  for (const Digest* round : repeats.rounds) {
+  for (const RoundSummary* round : repeats.rounds) {
     for (const auto& [name, value] : round->metrics) values[name].push_back(value);
     if (round->limiter) limiters.push_back(round->limiter);
     if (round->least_throttle) least_shares.push_back(*round->least_throttle);
@@ -139,19 +140,19 @@ Group summarise_repeats(Repeats repeats) {
   return group;
 }
 
-Result<Comparison> compare_rounds(const std::vector<Digest>& rounds, const CompareOptions& options) {
+Result<Comparison> compare_rounds(const std::vector<RoundSummary>& rounds, const CompareOptions& options) {
   Comparison comparison;
-  std::vector<const Digest*> usable;
-  for (const Digest& round : rounds) {
+  std::vector<const RoundSummary*> usable;
+  for (const RoundSummary& round : rounds) {
     (round.defect ? comparison.left_out : usable).push_back(&round);
     if (round.defect) comparison.warnings.push_back(left_out_warning(round));
   }
   if (usable.empty()) return comparison;
 
   const GroupBy& by = options.group_by;
-  if (by.key == GroupBy::Key::tag && std::none_of(usable.begin(), usable.end(), [&](const Digest* round) {
-        return round->tags.contains(by.tag);
-      })) {
+  if (by.key == GroupBy::Key::tag &&
+      std::none_of(usable.begin(), usable.end(),
+                   [&](const RoundSummary* round) { return round->tags.contains(by.tag); })) {
     return fail("--group-by: no usable round has the tag '{}'", by.tag);
   }
   std::vector<Group>& groups = comparison.groups;

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/digest.hpp"
 #include "analysis/grouping.hpp"
+#include "analysis/round_summary.hpp"
 #include "analysis/statistics.hpp"
 #include "base/result.hpp"
 
@@ -30,12 +30,12 @@ struct Group {
   const Change* change(const std::string& metric_name) const;
 };
 
-/// It points into the digests that it was made from.
+/// It points into the summaries that it was made from.
 struct Comparison {
   std::vector<Group> groups;  ///< In order of cap, then of clock limit.
   std::size_t baseline = 0;
   std::optional<std::string> kind_of_work;  ///< The one that tables and sentences speak of.
-  std::vector<const Digest*> left_out;
+  std::vector<const RoundSummary*> left_out;
   std::vector<Warning> warnings;
 };
 
@@ -45,7 +45,7 @@ struct CompareOptions {
 };
 
 /// Fails only for a baseline or a tag that fits no group. With no usable round there are no groups.
-Result<Comparison> compare_rounds(const std::vector<Digest>& rounds, const CompareOptions& options);
+Result<Comparison> compare_rounds(const std::vector<RoundSummary>& rounds, const CompareOptions& options);
 
 /// One set of repeats, summed up.
 Group summarise_repeats(Repeats repeats);

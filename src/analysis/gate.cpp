@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/likeness.hpp"
+#include "analysis/comparability.hpp"
 #include "analysis/statistics.hpp"
 #include "base/numbers.hpp"
 #include "base/result.hpp"
@@ -59,7 +59,7 @@ Check energy_check(const Report& report, double limit) {
   const Quantity energy{"the energy", " J"};
   Check check =
       against_limit("max-energy-j", energy, report.energy_j > 0.0 ? report.energy_j : std::nullopt, limit);
-  if (!check.value || !has_warning(report, "energy_mismatch")) return check;
+  if (!check.value || !has_warning(report, Warn::energy_mismatch)) return check;
   double sampled_j = 0;
   for (const int gpu : report.serving_gpus.value_or(std::vector<int>())) {
     const auto card = report.per_gpu.find(gpu);
@@ -78,7 +78,7 @@ Check latency_check(const Report& report, const std::string& name, double limit)
   Check check = against_limit("max-latency", {"the latency " + name, " ms"},
                               found == report.latency_ms.end() ? Figure() : found->second, limit);
   check.subject = name;
-  if (check.status == Judgement::pass && has_warning(report, "failed_requests")) {
+  if (check.status == Judgement::pass && has_warning(report, Warn::failed_requests)) {
     check.status = Judgement::unknown;
     check.message += ", but it leaves out the requests that failed";
   }
@@ -131,15 +131,15 @@ void add_absolute_checks(const Report& report, const Limits& limits, std::vector
 
 /// The kind of work that the round shares with its baseline; nothing if either counts none at all.
 /// Fails where totals would mislead: the round did none of the work that the baseline did.
-Result<std::optional<std::string>> shared_kind_of_work(const Digest& round,
-                                                       const std::vector<const Digest*>& baseline) {
+Result<std::optional<std::string>> shared_kind_of_work(const RoundSummary& round,
+                                                       const std::vector<const RoundSummary*>& baseline) {
   const auto usual = main_kind_of_work(baseline);
   const std::map<std::string, double> done = round.work();
   if (!usual || done.empty()) return std::nullopt;
   if (done.contains(*usual) && done.at(*usual) <= 0) return fail("the round's count of {} is 0", *usual);
   if (done.contains(*usual)) return usual;
   for (const auto& entry : done) {
-    const auto counts_it = [&](const Digest* each) {
+    const auto counts_it = [&](const RoundSummary* each) {
       return each->metric(metric::kWork + entry.first) > 0.0;
     };
     if (entry.second > 0 && std::any_of(baseline.begin(), baseline.end(), counts_it)) return entry.first;
@@ -149,11 +149,11 @@ Result<std::optional<std::string>> shared_kind_of_work(const Digest& round,
 
 /// A cost against the baseline's mean, for each unit of work where both count it.
 Check regression_check(std::string name, std::string_view cost, const char* total, double limit,
-                       const Digest& round, const std::vector<const Digest*>& baseline) {
+                       const RoundSummary& round, const std::vector<const RoundSummary*>& baseline) {
   const auto shared = shared_kind_of_work(round, baseline);
   if (!shared) return {.name = std::move(name), .limit = limit, .message = shared.error().message};
   const std::optional<std::string>& kind = *shared;
-  const auto cost_of = [&](const Digest& each) -> Figure {
+  const auto cost_of = [&](const RoundSummary& each) -> Figure {
     if (!kind) return each.metric(total);
     // A unit's cost is that of the windows that did it, and the report knows when it cannot be told.
     if (total == std::string_view(metric::kEnergy)) return each.metric(metric::kJoulesPer + *kind);
@@ -161,7 +161,7 @@ Check regression_check(std::string name, std::string_view cost, const char* tota
     return rate > 0.0 ? Figure(1 / *rate) : std::nullopt;
   };
   std::vector<double> references;
-  for (const Digest* each : baseline) {
+  for (const RoundSummary* each : baseline) {
     if (cost_of(*each) > 0.0) references.push_back(*cost_of(*each));
   }
 
@@ -181,10 +181,10 @@ Check regression_check(std::string name, std::string_view cost, const char* tota
                        round_to(*cost_of(round) / estimate_mean(references).mean - 1, 6), limit);
 }
 
-void add_regression_checks(const Digest& round, const Limits& limits, const std::vector<Digest>& baseline,
-                           GateResult& result) {
+void add_regression_checks(const RoundSummary& round, const Limits& limits,
+                           const std::vector<RoundSummary>& baseline, GateResult& result) {
   Repeats usable{.name = "baseline"};
-  for (const Digest& each : baseline) {
+  for (const RoundSummary& each : baseline) {
     if (each.defect) {
       result.warnings.push_back(left_out_warning(each));
     } else {
@@ -195,7 +195,7 @@ void add_regression_checks(const Digest& round, const Limits& limits, const std:
   if (!round.defect) warn_of_unlike_rounds({&judged, &usable}, result.warnings);
   if (const auto mixed =
           usable.rounds.empty() ? std::nullopt : mixed_settings({&round, usable.rounds.front()})) {
-    result.warnings.push_back({"mixed_settings", {}, "this round and its baseline ran at " + *mixed});
+    result.warnings.push_back({Warn::mixed_settings, {}, "this round and its baseline ran at " + *mixed});
   }
   if (limits.max_energy_regression) {
     result.checks.push_back(regression_check("max-energy-regression", "energy", metric::kEnergy,
@@ -213,8 +213,8 @@ std::string_view name_of(Judgement judgement) {
   return judgement == Judgement::pass ? "pass" : "fail";
 }
 
-GateResult judge(const Report& report, const Limits& limits, const std::vector<Digest>& baseline) {
-  const Digest round = digest_of(report, "");
+GateResult judge(const Report& report, const Limits& limits, const std::vector<RoundSummary>& baseline) {
+  const RoundSummary round = summary_of(report, "");
   GateResult result;
   add_absolute_checks(report, limits, result.checks);
   add_regression_checks(round, limits, baseline, result);

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/digest.hpp"
+#include "analysis/round_summary.hpp"
 #include "report/report.hpp"
 
 namespace wattlap {
@@ -44,6 +44,6 @@ struct GateResult {
 
 /// Fails closed: what was not read is `unknown`, and so is everything about a round with a defect.
 /// A limit that is plainly broken outweighs one that is unknown.
-GateResult judge(const Report& report, const Limits& limits, const std::vector<Digest>& baseline);
+GateResult judge(const Report& report, const Limits& limits, const std::vector<RoundSummary>& baseline);
 
 }  // namespace wattlap

@@ -9,7 +9,7 @@ namespace {
 
 using GroupKey = std::tuple<std::optional<std::string>, Figure, Figure>;
 
-GroupKey key_of(const Digest& round, const GroupBy& by) {
+GroupKey key_of(const RoundSummary& round, const GroupBy& by) {
   switch (by.key) {
     case GroupBy::Key::settings:
       if (round.label || round.power_cap_w) return {round.label, round.power_cap_w, round.sclk_max_mhz};
@@ -32,17 +32,27 @@ std::string in_unit(Figure value, std::string_view unit, std::string_view otherw
   return value ? fmt::format("{:g} {}", *value, unit) : std::string(otherwise);
 }
 
-std::string name_for(const GroupKey& key, const Digest& first) {
+std::string name_for(const GroupKey& key, const RoundSummary& first) {
   const auto& [text, cap, clock] = key;
   if (text) return *text;
   return cap ? in_unit(cap, "W", "") : in_unit(clock, "MHz", first.path);
 }
 
+/// A label counts too, if it only repeats the round's cap or clock limit.
+bool names_a_setting(const GroupKey& key, const RoundSummary& first) {
+  auto [text, cap, clock] = key;
+  if (!text) return cap || clock;
+  std::erase(*text, ' ');
+  return text == fmt::format("{:g}W", first.power_cap_w.value_or(0)) ||
+         text == fmt::format("{:g}MHz", first.sclk_max_mhz.value_or(0));
+}
+
 template <typename T>
-std::optional<T> shared_by(const std::vector<const Digest*>& rounds, std::optional<T> Digest::*field) {
+std::optional<T> shared_by(const std::vector<const RoundSummary*>& rounds,
+                           std::optional<T> RoundSummary::*field) {
   const auto& first = rounds.front()->*field;
-  const bool all =
-      std::all_of(rounds.begin(), rounds.end(), [&](const Digest* round) { return round->*field == first; });
+  const bool all = std::all_of(rounds.begin(), rounds.end(),
+                               [&](const RoundSummary* round) { return round->*field == first; });
   return all ? first : std::nullopt;
 }
 
@@ -65,20 +75,21 @@ Result<GroupBy> GroupBy::parse(std::string_view text) {
   return fail("'{}' is not one of label, cap, sclk and tag:KEY", text);
 }
 
-std::vector<Repeats> group_repeats(const std::vector<const Digest*>& rounds, const GroupBy& by) {
+std::vector<Repeats> group_repeats(const std::vector<const RoundSummary*>& rounds, const GroupBy& by) {
   std::vector<Repeats> groups;
   std::map<GroupKey, std::size_t> index_by_key;
-  for (const Digest* round : rounds) {
+  for (const RoundSummary* round : rounds) {
     const GroupKey key = key_of(*round, by);
     const std::size_t index =
         key == GroupKey{} ? groups.size() : index_by_key.try_emplace(key, groups.size()).first->second;
-    if (index == groups.size()) groups.push_back({.name = name_for(key, *round)});
+    if (index == groups.size())
+      groups.push_back({.name = name_for(key, *round), .named_after_setting = names_a_setting(key, *round)});
     groups[index].rounds.push_back(round);
   }
   for (Repeats& group : groups) {
-    group.label = shared_by(group.rounds, &Digest::label);
-    group.power_cap_w = shared_by(group.rounds, &Digest::power_cap_w);
-    group.sclk_max_mhz = shared_by(group.rounds, &Digest::sclk_max_mhz);
+    group.label = shared_by(group.rounds, &RoundSummary::label);
+    group.power_cap_w = shared_by(group.rounds, &RoundSummary::power_cap_w);
+    group.sclk_max_mhz = shared_by(group.rounds, &RoundSummary::sclk_max_mhz);
   }
   tell_apart(groups, [](const Repeats& group) { return in_unit(group.power_cap_w, "W", "cap unread"); });
   tell_apart(groups,

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/digest.hpp"
+#include "analysis/round_summary.hpp"
 #include "base/result.hpp"
 
 namespace wattlap {
@@ -22,14 +22,15 @@ struct GroupBy {
 
 struct Repeats {
   std::string name;  ///< Unique.
-  std::vector<const Digest*> rounds;
+  std::vector<const RoundSummary*> rounds;
   // Each of these only if all the rounds agree.
   std::optional<std::string> label;
   Figure power_cap_w;
   Figure sclk_max_mhz;
+  bool named_after_setting = false;
 };
 
 /// In the order of each group's first round. A round that lacks the key stands alone.
-std::vector<Repeats> group_repeats(const std::vector<const Digest*>& rounds, const GroupBy& by);
+std::vector<Repeats> group_repeats(const std::vector<const RoundSummary*>& rounds, const GroupBy& by);
 
 }  // namespace wattlap

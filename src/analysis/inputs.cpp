@@ -32,14 +32,14 @@ Result<std::vector<std::string>> find_reports(const std::vector<std::string>& in
   return paths;
 }
 
-Result<std::vector<Digest>> read_digests(const std::vector<std::string>& paths) {
-  std::vector<Digest> digests(paths.size());
+Result<std::vector<RoundSummary>> read_summaries(const std::vector<std::string>& paths) {
+  std::vector<RoundSummary> summaries(paths.size());
   std::vector<std::optional<Error>> errors(paths.size());
   std::atomic<std::size_t> next = 0;
   const auto read_the_rest = [&] {
     for (std::size_t index = 0; (index = next++) < paths.size();) {
       if (const auto report = read_report(paths[index])) {
-        digests[index] = digest_of(*report, paths[index]);
+        summaries[index] = summary_of(*report, paths[index]);
       } else {
         errors[index] = report.error();
         next = paths.size();
@@ -56,7 +56,7 @@ Result<std::vector<Digest>> read_digests(const std::vector<std::string>& paths) 
   for (const auto& error : errors) {
     if (error) return tl::unexpected<Error>(*error);
   }
-  return digests;
+  return summaries;
 }
 
 }  // namespace wattlap

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/digest.hpp"
+#include "analysis/round_summary.hpp"
 #include "base/result.hpp"
 
 namespace wattlap {
@@ -13,6 +13,6 @@ namespace wattlap {
 Result<std::vector<std::string>> find_reports(const std::vector<std::string>& inputs);
 
 /// Fails with the first report, in order, that cannot be read.
-Result<std::vector<Digest>> read_digests(const std::vector<std::string>& paths);
+Result<std::vector<RoundSummary>> read_summaries(const std::vector<std::string>& paths);
 
 }  // namespace wattlap

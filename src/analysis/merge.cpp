@@ -149,14 +149,14 @@ bool nodes_measured_together(const Inputs& inputs, Report& merged) {
     if (span && span->high < first_end.first) first_end = {span->high, &input};
   }
   if (last_start.first > first_end.first) {
-    add_warning(merged, "no_overlap", {},
+    add_warning(merged, Warn::no_overlap, {},
                 fmt::format("the totals are null, because {} began measuring {} after {} had finished",
                             host_of(*last_start.second), wording::seconds(last_start.first - first_end.first),
                             host_of(*first_end.second)));
   }
   if (jobs.size() > 1)
     add_warning(
-        merged, "different_jobs", {},
+        merged, Warn::different_jobs, {},
         fmt::format("the nodes ran in different jobs, such as {} and {}", *jobs.begin(), *jobs.rbegin()));
   const Figure longest_sec = greatest(inputs, &Report::measured_sec);
   const Figure shortest_sec =
@@ -165,7 +165,7 @@ bool nodes_measured_together(const Inputs& inputs, Report& merged) {
                       longest_sec && *shortest_sec < kShortestLikeLength * *longest_sec;
   if (unlike) {
     add_warning(
-        merged, "different_windows", {},
+        merged, Warn::different_windows, {},
         fmt::format(
             "the totals are null, because the nodes found their windows in different ways, and measured "
             "for {} to {}; give them all the same marks",
@@ -178,13 +178,13 @@ bool nodes_measured_together(const Inputs& inputs, Report& merged) {
 bool every_node_is_read(const Inputs& inputs, std::optional<std::size_t> expected_nodes, Report& merged) {
   bool whole = inputs.size() >= expected_nodes.value_or(0);
   if (!whole)
-    add_warning(merged, "node_missing", {},
+    add_warning(merged, Warn::node_missing, {},
                 fmt::format("the totals are null, because only {} of {} nodes have a report", inputs.size(),
                             *expected_nodes));
   for (const NodeInput& input : inputs) {
     if (input.report.total_power_w && input.report.unread_gpus.empty()) continue;
     whole = false;
-    add_warning(merged, "node_missing", {},
+    add_warning(merged, Warn::node_missing, {},
                 fmt::format("the totals are null, because {} has no total power", host_of(input)));
   }
   return whole;
@@ -199,7 +199,7 @@ void add_cpu_totals(const Inputs& inputs, Report& merged) {
        {&CpuReport::package_j, &CpuReport::dram_j, &CpuReport::energy_j, &CpuReport::avg_power_w})
     cpu.*field = summed(inputs, [&](const Report& node) { return node.cpu ? (*node.cpu).*field : Figure(); });
   if (!cpu.energy_j)
-    add_warning(merged, "cpu_energy_unread", {}, "the CPUs' energy is null, because a node has none");
+    add_warning(merged, Warn::cpu_energy_unread, {}, "the CPUs' energy is null, because a node has none");
 }
 
 void add_totals(const Inputs& inputs, Report& merged) {
@@ -246,7 +246,7 @@ void add_windows_and_phases(const Inputs& inputs, bool whole, Report& merged) {
     return input.report.windows.size() == first.windows.size();
   };
   if (!std::all_of(inputs.begin(), inputs.end(), alike)) {
-    add_warning(merged, "different_windows", {},
+    add_warning(merged, Warn::different_windows, {},
                 "the nodes have different numbers of windows, so none is listed");
     return;
   }
@@ -292,7 +292,7 @@ Result<Report> merge_nodes(Inputs inputs, std::optional<std::size_t> expected_no
   const bool all_read = every_node_is_read(inputs, expected_nodes, merged);
   const bool whole = nodes_measured_together(inputs, merged) && all_read;
   if (first.source && !common(inputs, &Report::source))
-    add_warning(merged, "different_source", {}, "the nodes were read through different sources");
+    add_warning(merged, Warn::different_source, {}, "the nodes were read through different sources");
   add_windows_and_phases(inputs, whole, merged);
   for (NodeInput& input : inputs) add_node(input, merged);
   if (whole) add_totals(inputs, merged);

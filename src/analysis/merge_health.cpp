@@ -7,11 +7,11 @@ namespace wattlap {
 
 void merge_health(const Report& node, const std::map<int, int>& numbers, Report& merged) {
   if (!node.health && !merged.health) return;
-  if (!merged.health) merged.health = {.status = merged.nodes->empty() ? "pass" : "unknown"};
+  if (!merged.health) merged.health = {.status = merged.nodes->empty() ? Health::pass : Health::unknown};
   const HealthReport added = node.health.value_or(HealthReport{});
   HealthReport& health = *merged.health;
-  const auto rank = [](std::string_view status) {
-    constexpr std::array<std::string_view, 4> kFromWorst{"fail", "warn", "unknown", "pass"};
+  const auto rank = [](const Code<Health>& status) {
+    constexpr std::array kFromWorst{Health::fail, Health::warn, Health::unknown, Health::pass};
     return std::find(kFromWorst.begin(), kFromWorst.end(), status) - kFromWorst.begin();
   };
   if (rank(added.status) < rank(health.status)) health.status = added.status;
@@ -27,7 +27,7 @@ void merge_health(const Report& node, const std::map<int, int>& numbers, Report&
   append(added.passed, health.passed);
   append(added.not_checked, health.not_checked);
   std::stable_partition(health.incidents.begin(), health.incidents.end(),
-                        [](const IncidentReport& incident) { return incident.severity == "fail"; });
+                        [](const IncidentReport& incident) { return incident.severity == Health::fail; });
 }
 
 }  // namespace wattlap

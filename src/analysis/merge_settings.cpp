@@ -43,8 +43,8 @@ void merge_settings(const Report& node, const std::map<int, int>& numbers, Repor
     if (node.applied) merged.applied = {.restored = node.applied->restored};
     merged.governor = node.governor;
   } else if (what_was_asked(node) != what_was_asked(merged)) {
-    if (!has_warning(merged, "different_settings"))
-      add_warning(merged, "different_settings", {},
+    if (!has_warning(merged, Warn::different_settings))
+      add_warning(merged, Warn::different_settings, {},
                   "applied and governor are null, because the nodes did not all ask for the same");
     merged.applied.reset();
     merged.governor.reset();

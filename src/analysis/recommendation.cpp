@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/recommendation_doubts.hpp"
+#include "analysis/recommendation_caveats.hpp"
 
 namespace wattlap {
 namespace {
@@ -95,7 +95,7 @@ Result<Recommendation> recommend_from_trials(std::vector<Trial> trials, const Re
   }
   hold_against_highest(recommendation.settings, options.max_slowdown);
   recommendation.outcome = choose_setting(recommendation);
-  add_doubts(recommendation, sifted->usable);
+  add_caveats(recommendation, sifted->usable);
   return recommendation;
 }
 

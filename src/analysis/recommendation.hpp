@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/digest.hpp"
+#include "analysis/round_summary.hpp"
 #include "analysis/statistics.hpp"
 #include "analysis/trials.hpp"
 #include "base/result.hpp"
@@ -54,7 +54,7 @@ Result<Recommendation> recommend_from_trials(std::vector<Trial> trials, const Re
                                              std::optional<Swept> swept = {});
 
 /// Likewise. Without `swept`, the swept setting is the one that varies.
-Result<Recommendation> recommend_from_rounds(const std::vector<Digest>& rounds,
+Result<Recommendation> recommend_from_rounds(const std::vector<RoundSummary>& rounds,
                                              const RecommendOptions& options,
                                              std::optional<Swept> swept = {});
 

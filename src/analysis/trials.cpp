@@ -32,7 +32,7 @@ void leave_out(SiftedTrials& sifted, Judge defect_in) {
     if (!trial.defect) trial.defect = defect_in(trial);
     if (!trial.defect) continue;
     sifted.warnings.push_back(
-        {"round_" + trial.defect->code,
+        {trial.defect->code,
          {},
          fmt::format("{} is left out, because {}", trial.origin, trial.defect->reason)});
     sifted.left_out.push_back(trial);
@@ -41,7 +41,8 @@ void leave_out(SiftedTrials& sifted, Judge defect_in) {
 }
 
 std::optional<Defect> unread_unless(bool read, std::string_view what) {
-  return read ? std::nullopt : std::optional(Defect{"unread", fmt::format("its {} is unread", what)});
+  return read ? std::nullopt
+              : std::optional(Defect{Warn::round_unread, fmt::format("its {} is unread", what)});
 }
 
 Result<std::optional<Swept>> find_swept(const SiftedTrials& sifted, std::optional<Swept> given) {
@@ -86,7 +87,7 @@ Result<void> check_labels(SiftedTrials& sifted) {
   for (const auto& [setting, labels] : labels_by_setting) {
     if (labels.size() == 1) continue;
     sifted.warnings.push_back(
-        {"different_labels",
+        {Warn::different_labels,
          {},
          fmt::format("at {}, rounds with the labels {} are averaged as repeats",
                      setting_text(*sifted.swept, setting), some_of({labels.begin(), labels.end()}))});
@@ -102,15 +103,15 @@ void warn_if_other_setting_comes_and_goes(SiftedTrials& sifted) {
   const std::set<double> known = settings_in(sifted.usable, other);
   if (lacking == sifted.usable.end() || known.empty()) return;
   sifted.warnings.push_back(
-      {"mixed_settings",
+      {Warn::mixed_settings,
        {},
        fmt::format("some rounds ran at a {} of {}, but that of {} is unread, and may have differed",
                    names_of(other).noun, setting_text(other, *known.begin()), lacking->origin)});
 }
 
 std::optional<std::string> kind_most_counted(const std::vector<Trial>& trials) {
-  std::vector<Digest> counts(trials.size());
-  std::vector<const Digest*> rounds;
+  std::vector<RoundSummary> counts(trials.size());
+  std::vector<const RoundSummary*> rounds;
   for (std::size_t index = 0; index < trials.size(); ++index) {
     for (const auto& [kind, amount] : trials[index].work)
       counts[index].metrics[metric::kWork + kind] = amount;
@@ -125,7 +126,8 @@ Result<void> choose_unit_of_work(SiftedTrials& sifted) {
   if (!kind) return {};
   leave_out(sifted, [&](const Trial& trial) {
     const bool idle = trial.work.contains(*kind) && trial.work.at(*kind) <= 0;
-    return idle ? std::optional(Defect{"idle", "it counted no " + wording::spaced(*kind)}) : std::nullopt;
+    return idle ? std::optional(Defect{Warn::round_idle, "it counted no " + wording::spaced(*kind)})
+                : std::nullopt;
   });
   std::set<double> amounts;
   const Trial* uncounted = nullptr;
@@ -141,7 +143,7 @@ Result<void> choose_unit_of_work(SiftedTrials& sifted) {
   }
   if (uncounted != nullptr && *amounts.rbegin() <= *amounts.begin() * (1 + kSameWorkWithin)) {
     sifted.warnings.push_back(
-        {"different_work",
+        {Warn::different_work,
          {},
          fmt::format("{} has no count of {}, so totals are compared, as if every round did the same work",
                      uncounted->origin, wording::spaced(*kind))});

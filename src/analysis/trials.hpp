@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/digest.hpp"
+#include "analysis/round_summary.hpp"
 #include "base/result.hpp"
 
 namespace wattlap {

@@ -1,13 +1,13 @@
 #include <set>
 #include <tuple>
 
-#include "analysis/likeness.hpp"
+#include "analysis/comparability.hpp"
 #include "analysis/recommendation.hpp"
 
 namespace wattlap {
 namespace {
 
-Trial trial_of(const Digest& round) {
+Trial trial_of(const RoundSummary& round) {
   Trial trial{.origin = round.path,
               .defect = round.defect,
               .label = round.label.value_or(""),
@@ -17,7 +17,7 @@ Trial trial_of(const Digest& round) {
               .time_s = round.metric(metric::kTime),
               .work = round.work()};
   // Its latencies are those of the requests that got through.
-  if (round.doubt("failed_requests") != nullptr) return trial;
+  if (round.caveat(Warn::failed_requests) != nullptr) return trial;
   const std::string_view prefix = metric::kLatency;
   for (const auto& [name, ms] : round.metrics) {
     if (name.starts_with(prefix)) trial.latency_ms[name.substr(prefix.size())] = ms;
@@ -27,19 +27,20 @@ Trial trial_of(const Digest& round) {
 
 }  // namespace
 
-Result<Recommendation> recommend_from_rounds(const std::vector<Digest>& rounds,
+Result<Recommendation> recommend_from_rounds(const std::vector<RoundSummary>& rounds,
                                              const RecommendOptions& options, std::optional<Swept> swept) {
   std::vector<Trial> trials;
   std::vector<Repeats> sound;
   std::map<std::tuple<std::string, Figure, Figure>, std::string> first_copy;
-  for (const Digest& round : rounds) {
+  for (const RoundSummary& round : rounds) {
     Trial& trial = trials.emplace_back(trial_of(round));
     if (trial.defect) continue;
     sound.push_back({.name = round.path, .rounds = {&round}});
     // A copy would pass for a repeat that agrees exactly.
     const auto [first, is_new] =
         first_copy.try_emplace({round.start, trial.time_s, trial.energy_j}, round.path);
-    if (!is_new && !round.start.empty()) trial.defect = Defect{"copied", "it is a copy of " + first->second};
+    if (!is_new && !round.start.empty())
+      trial.defect = Defect{Warn::round_copied, "it is a copy of " + first->second};
   }
 
   std::vector<const Repeats*> each_alone;
@@ -48,16 +49,16 @@ Result<Recommendation> recommend_from_rounds(const std::vector<Digest>& rounds,
   std::vector<Warning> unlike;
   warn_of_unlike_rounds(each_alone, unlike);
   for (const Warning& warning : unlike) {
-    if (warning.code.starts_with("different_card"))
+    if (warning.code == Warn::different_cards || warning.code == Warn::different_card_count)
       return fail("{}; give the rounds of one sweep", warning.message);
   }
   auto recommendation = recommend_from_trials(std::move(trials), options, swept);
   for (const Warning& warning : unlike) {
     // The trials judge the work for themselves.
-    if (recommendation && warning.code != "different_work") recommendation->warnings.push_back(warning);
+    if (recommendation && warning.code != Warn::different_work) recommendation->warnings.push_back(warning);
   }
   const SettingResult* best = recommendation ? recommendation->best() : nullptr;
-  for (const Digest& round : rounds) {
+  for (const RoundSummary& round : rounds) {
     if (best != nullptr && round.path == best->origins.front() &&
         round.hold_options.find(names_of(*recommendation->swept).option) != std::string::npos)
       recommendation->hold_options = round.hold_options;

@@ -130,9 +130,9 @@ class SweepTable {
     const std::size_t line = reader_.line_number();
     Trial& trial = trials_.emplace_back(Trial{.origin = fmt::format("{} line {}", path_, line)});
     if (const auto label = reader_.column("label")) trial.label = reader_.cell(*label);
-    if (reader_.row_is_torn()) trial.defect = Defect{"unread", "it is cut short"};
+    if (reader_.row_is_torn()) trial.defect = Defect{Warn::round_unread, "it is cut short"};
     // A sum of the settings would pass for the highest of them.
-    if (rows_.is_total()) trial.defect = Defect{"total", "it sums up other rows"};
+    if (rows_.is_total()) trial.defect = Defect{Warn::round_total, "it sums up other rows"};
     bool has_setting = false;
     for (const FigureColumn& column : figures_) {
       const std::string_view text = trial.defect ? "" : reader_.cell(column.index);

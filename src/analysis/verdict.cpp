@@ -18,9 +18,7 @@ constexpr double kSpreadWorthTelling = 0.02;
 /// "at 700 W" for a group that is named after its setting, else "in 'nightly'".
 std::string place_of(const Group& group) {
   const std::string& name = group.name();
-  const bool is_setting =
-      !name.empty() && name[0] >= '0' && name[0] <= '9' && (name.ends_with('W') || name.ends_with("MHz"));
-  return is_setting ? "at " + name : fmt::format("in '{}'", name);
+  return group.repeats.named_after_setting ? "at " + name : fmt::format("in '{}'", name);
 }
 
 std::string sentence(std::string text) {
@@ -200,26 +198,26 @@ std::vector<std::string> verdict_on(const Comparison& comparison) {
 }
 
 std::vector<std::string> verdict_on(const Report& report) {
-  const Digest digest = digest_of(report, "");
+  const RoundSummary summary = summary_of(report, "");
   std::vector<std::string> sentences;
-  if (digest.defect)
+  if (summary.defect)
     sentences.push_back(
-        sentence("this round's figures are not to be relied on, because " + digest.defect->reason));
-  if (digest.defect && digest.defect->code == "unread") return sentences;
+        sentence("this round's figures are not to be relied on, because " + summary.defect->reason));
+  if (summary.defect && summary.defect->code == Warn::round_unread) return sentences;
 
-  const Group group = summarise_repeats({.rounds = {&digest}});
+  const Group group = summarise_repeats({.rounds = {&summary}});
   std::vector<std::string> clauses;
   if (auto bound = what_bound(group)) clauses.push_back(std::move(*bound));
-  if (const Figure clock = digest.metric(metric::kClock)) {
+  if (const Figure clock = summary.metric(metric::kClock)) {
     clauses.push_back("sustained " + megahertz(clock) +
-                      (digest.sclk_max_mhz ? " against a limit of " + megahertz(digest.sclk_max_mhz) : ""));
+                      (summary.sclk_max_mhz ? " against a limit of " + megahertz(summary.sclk_max_mhz) : ""));
   }
   if (report.avg_power_w)
     clauses.push_back("drew " + watts(report.avg_power_w) +
-                      (digest.card_count == 1U ? "" : " each on average"));
+                      (summary.card_count == 1U ? "" : " each on average"));
   if (!clauses.empty()) {
     const std::string under =
-        digest.power_cap_w ? fmt::format("under a cap of {} ", watts(digest.power_cap_w)) : "";
+        summary.power_cap_w ? fmt::format("under a cap of {} ", watts(summary.power_cap_w)) : "";
     sentences.push_back(sentence(under + the_cards(group) + " " + listed(clauses)));
   }
   if (group.metric(metric::kThrottle) == nullptr && !group.limiter) {

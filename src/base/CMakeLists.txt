@@ -1,6 +1,7 @@
 wattlap_folder(base
-  SOURCES background_writer.cpp capture.cpp clock.cpp csv_reader.cpp descriptor.cpp environment.cpp file.cpp
-          json_text.cpp json_writer.cpp log.cpp number_table.cpp numbers.cpp output_file.cpp process.cpp text.cpp
-          text_file.cpp ticker.cpp unix_socket.cpp
+  SOURCES capture.cpp clock.cpp csv_reader.cpp descriptor.cpp environment.cpp file.cpp json_text.cpp json_writer.cpp
+          log.cpp number_table.cpp numbers.cpp output_file.cpp process.cpp text.cpp text_file.cpp timeout_worker.cpp
+          unix_socket.cpp worker.cpp
   USES fmt::fmt tl::expected Threads::Threads
-  PRIVATELY nlohmann_json::nlohmann_json ${wattlap_spdlog})
+  PRIVATELY nlohmann_json::nlohmann_json ${wattlap_spdlog} Boost::headers)
+target_include_directories(wattlap_base SYSTEM PRIVATE ${WATTLAP_RAPIDJSON_INCLUDE} ${WATTLAP_UTFCPP_INCLUDE})

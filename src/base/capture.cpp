@@ -79,9 +79,9 @@ class Helper {
   }
 
  private:
-  void signal_and_wait(int number, Duration patience) const {
+  void signal_and_wait(int number, Duration timeout) const {
     kill(-pid_, number);
-    const Instant deadline = Clock::now() + patience;
+    const Instant deadline = Clock::now() + timeout;
     while (!ended() && Clock::now() < deadline) wait_readable(fd(), next_look(deadline));
   }
 

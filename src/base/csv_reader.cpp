@@ -4,6 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/spirit/home/x3/char.hpp>
+#include <boost/spirit/home/x3/core.hpp>
+#include <boost/spirit/home/x3/operator.hpp>
+#include <boost/spirit/home/x3/string.hpp>
 #include <cstring>
 
 #include "base/numbers.hpp"
@@ -67,10 +71,11 @@ Result<void> CsvReader::start(const std::string& path) {
   }
   if (buffer_.starts_with("PK\x03\x04") || buffer_.starts_with("\xD0\xCF\x11\xE0"))
     return fail("it is a workbook or an archive; save the table as CSV");
-  if (is_utf16(buffer_)) {
-    if (!is_regular_file(path)) return fail("it is UTF-16, which is read only from a plain file");
+  if (is_wide_text(buffer_)) {
     // Only a spreadsheet saves that, and no spreadsheet holds more than fits in memory.
-    auto text = read_text_file(path, 64 * kMebibyte);
+    auto text = (file_ ? read_rest(file_, 64 * kMebibyte) : "").and_then([&](const std::string& rest) {
+      return decode_text(buffer_ + rest);
+    });
     if (!text) return failure_of(text);
     buffer_ = std::move(*text);
     file_.close();
@@ -134,7 +139,8 @@ Result<bool> CsvReader::next_line() {
   return true;
 }
 
-/// The quick way, for a line as programs write it. False if a quote stands anywhere but around a whole cell.
+/// For a line as programs write it. The grammar below takes three times as long, and a trace can have
+/// gigabytes. False if a quote stands anywhere but around a whole cell.
 bool CsvReader::split_plain_line() {
   cells_.clear();
   const char* at = line_.data();
@@ -159,26 +165,18 @@ bool CsvReader::split_plain_line() {
 /// False if the line ends inside quotes. A quote opens only a cell, so that 19" rack stays text.
 bool CsvReader::split_line() {
   if (split_plain_line()) return true;
+  namespace x3 = boost::spirit::x3;
+  const auto blanks = *(x3::lit(' ') | (x3::lit('\t') - separator_));
+  const auto keep = [this](auto& match) { unquoted_.back() += x3::_attr(match); };
+  const auto quoted = '"' >> *((~x3::char_('"'))[keep] | ('"' >> x3::char_('"')[keep])) >> '"';
+  const auto open = [this](auto& /*match*/) { unquoted_.emplace_back(); };
+  const auto cell = blanks[open] >> (quoted | !x3::lit('"')) >> *(~x3::char_(separator_))[keep];
+  unquoted_.clear();
+  auto at = line_.cbegin();
+  const bool closed = x3::parse(at, line_.cend(), cell % separator_) && at == line_.cend();
   cells_.clear();
-  unquoted_.resize(line_.size());
-  char* const text = unquoted_.data();
-  std::size_t start = 0;
-  std::size_t written = 0;
-  bool quoted = false;
-  const auto cell_so_far = [&] { return trim({text + start, written - start}); };
-  for (std::size_t at = 0; at < line_.size(); ++at) {
-    const char c = line_[at];
-    if (c == separator_ && !quoted) {
-      cells_.push_back(cell_so_far());
-      start = written;
-    } else if (c != '"' || (quoted ? line_[at + 1] == '"' && ++at > 0 : !cell_so_far().empty())) {
-      text[written++] = c;
-    } else {
-      quoted = !quoted;
-    }
-  }
-  cells_.push_back(cell_so_far());
-  return !quoted;
+  for (const std::string& text : unquoted_) cells_.push_back(trim(text));
+  return closed;
 }
 
 /// A quoted cell may hold line breaks, and then its row takes in the next lines.

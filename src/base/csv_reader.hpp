@@ -61,7 +61,7 @@ class CsvReader {
   char line_end_ = '\n';
 
   std::string line_;
-  std::string unquoted_;  ///< What the cells are views of, unless the line is plain.
+  std::vector<std::string> unquoted_;  ///< What the cells are views of, unless the line is plain.
   bool line_ended_ = true;
   std::size_t line_number_ = 0;
   char separator_ = ',';

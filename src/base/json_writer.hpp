@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,28 +10,31 @@
 
 namespace wattlap {
 
-/// Writes one indented JSON document as it goes.
+/// Writes one indented JSON document as it goes, through RapidJSON.
 ///
-/// nlohmann/json reads our input, but does not write: it would hold a merged report twice more in
-/// memory, and it prints some rounded figures with a tail, such as 0.30000000000000004.
+/// nlohmann/json reads our input, but does not write: it would hold a merged report twice more in memory.
 class JsonWriter {
  public:
   /// Closes its object or array when it goes out of scope.
   class [[nodiscard]] Nesting {
    public:
-    Nesting(JsonWriter& writer, char closer) : writer_(writer), closer_(closer) {}
+    Nesting(JsonWriter& writer, bool is_array, bool one_line);
     Nesting(const Nesting&) = delete;
     Nesting& operator=(const Nesting&) = delete;
-    ~Nesting() { writer_.close(closer_); }
+    ~Nesting();
 
    private:
     JsonWriter& writer_;
-    char closer_;
+    bool is_array_;
+    std::optional<std::size_t> line_start_;
   };
 
-  Nesting object();
-  Nesting one_line_object();  ///< For a few plain values.
-  Nesting array();
+  JsonWriter();
+  ~JsonWriter();
+
+  Nesting object() { return {*this, false, false}; }
+  Nesting one_line_object() { return {*this, false, true}; }  ///< For a few plain values.
+  Nesting array() { return {*this, true, false}; }
 
   JsonWriter& key(std::string_view name);
   JsonWriter& key(int number) { return key(std::to_string(number)); }
@@ -50,8 +54,7 @@ class JsonWriter {
   /// A list of plain values, on one line.
   template <typename T>
   void value(const std::vector<T>& items) {
-    const Nesting list = array();
-    one_line_ = true;
+    const Nesting list(*this, true, true);
     for (const T& item : items) value(item);
   }
 
@@ -59,16 +62,11 @@ class JsonWriter {
   std::string take();
 
  private:
-  void begin_item();
-  void literal(std::string_view text);
-  void open(char opener);
-  void close(char closer);
+  struct Output;
 
-  std::string text_;
-  std::size_t depth_ = 0;
-  bool first_item_ = true;
-  bool after_key_ = false;
-  bool one_line_ = false;
+  void literal(std::string_view text);
+
+  std::unique_ptr<Output> output_;
 };
 
 }  // namespace wattlap

@@ -1,61 +1,21 @@
 #include "base/text.hpp"
 
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
-#include <array>
 
 namespace wattlap {
 namespace {
 
-constexpr std::string_view kReplacement = "\xEF\xBF\xBD";
-
-struct CodePoint {
-  char32_t value = 0;
-  std::size_t length = 0;  ///< 0 when the bytes are not UTF-8.
-};
-
 bool is_continuation(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
-}
-
-CodePoint decode_first(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {lead, 1};
-  if (lead < 0xC2 || lead > 0xF4) return {};
-  const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-  if (text.size() < length) return {};
-  char32_t value = lead & (0x7FU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if (!is_continuation(byte)) return {};
-    value = value << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
-  }
-  constexpr std::array<char32_t, 5> kSmallestOfLength{0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
-  if (value < kSmallestOfLength[length] || value > 0x10FFFF || surrogate) return {};
-  return {value, length};
 }
 
 bool is_unprintable(char32_t c) {
   const bool control = c < 0x20 || (c >= 0x7F && c <= 0x9F);
   const bool reorders_or_breaks = (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
   return control || reorders_or_breaks || c == 0xFFFE || c == 0xFFFF;
-}
-
-template <typename Spell>
-std::string rewrite_characters(std::string_view text, Spell spell) {
-  std::string result;
-  result.reserve(text.size());
-  while (!text.empty()) {
-    const CodePoint point = decode_first(text);
-    if (point.length == 0) {
-      result += kReplacement;
-    } else {
-      spell(result, point.value, text.substr(0, point.length));
-    }
-    text.remove_prefix(std::max<std::size_t>(point.length, 1));
-  }
-  return result;
 }
 
 }  // namespace
@@ -95,7 +55,10 @@ std::string to_lower(std::string_view text) {
 }
 
 std::string valid_utf8(std::string_view text) {
-  return rewrite_characters(text, [](std::string& out, char32_t, std::string_view bytes) { out += bytes; });
+  // The library throws at a sequence that the end cuts short, so the text gets one more character.
+  std::string result = utf8::replace_invalid(std::string(text) + ' ');
+  result.pop_back();
+  return result;
 }
 
 std::string_view first_characters(std::string_view text, std::size_t characters) {
@@ -114,27 +77,21 @@ std::string shortened(std::string_view text, std::size_t characters) {
   return std::string(first_characters(text, characters - 1)) + "…";
 }
 
-std::string printable(std::string_view text) {
-  return rewrite_characters(text, [](std::string& out, char32_t c, std::string_view bytes) {
-    if (!is_unprintable(c)) {
-      out += bytes;
-    } else if (c <= 0xFF) {
-      out += fmt::format("\\x{:02x}", static_cast<unsigned>(c));
-    } else {
-      out += fmt::format("\\u{:04x}", static_cast<unsigned>(c));
-    }
-  });
+std::string spell_unprintable(std::string_view text, std::string (*spell)(unsigned code_point)) {
+  const std::string valid = valid_utf8(text);
+  std::string result;
+  result.reserve(valid.size());
+  for (auto next = valid.begin(); next != valid.end();) {
+    const auto start = next;
+    const char32_t c = utf8::unchecked::next(next);
+    is_unprintable(c) ? result.append(spell(c)) : result.append(start, next);
+  }
+  return result;
 }
 
-std::string json_escaped(std::string_view text) {
-  return rewrite_characters(text, [](std::string& out, char32_t c, std::string_view bytes) {
-    if (c == '"' || c == '\\') out += '\\';
-    if (is_unprintable(c)) {
-      out += fmt::format("\\u{:04x}", static_cast<unsigned>(c));
-    } else {
-      out += bytes;
-    }
-  });
+std::string printable(std::string_view text) {
+  return spell_unprintable(
+      text, [](unsigned c) { return c <= 0xFF ? fmt::format("\\x{:02x}", c) : fmt::format("\\u{:04x}", c); });
 }
 
 std::string escape_csv(std::string_view text) {

@@ -17,7 +17,7 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// ASCII only, whatever the locale.
 std::string to_lower(std::string_view text);
 
-/// Replaces each byte that is not part of valid UTF-8 with U+FFFD.
+/// Replaces whatever is not valid UTF-8 with U+FFFD.
 std::string valid_utf8(std::string_view text);
 
 /// The first `characters` code points of valid UTF-8.
@@ -31,8 +31,8 @@ std::size_t count_characters(std::string_view text);
 /// One line that is safe to print: control characters, and those that reorder text, are spelled out.
 std::string printable(std::string_view text);
 
-/// The inside of a JSON string. What is not safe to print is escaped too.
-std::string json_escaped(std::string_view text);
+/// The same, with another way of spelling them out.
+std::string spell_unprintable(std::string_view text, std::string (*spell)(unsigned code_point));
 
 /// One cell. Text that a spreadsheet would run as a formula gets an apostrophe before it.
 std::string escape_csv(std::string_view text);

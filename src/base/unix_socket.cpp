@@ -42,8 +42,25 @@ Result<Descriptor> listen_on(const std::string& path) {
   return listener;
 }
 
-Descriptor accept_from(const Descriptor& listener) {
-  return Descriptor(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+Instant Listener::watch(std::vector<pollfd>& watched) const {
+  const bool accepting = Clock::now() >= resume_at_;
+  watched.push_back({accepting ? socket_.get() : -1, POLLIN, 0});
+  return accepting ? Instant::max() : resume_at_;
+}
+
+std::vector<Descriptor> Listener::accept() {
+  constexpr std::size_t kMostAtOnce = 64;
+  constexpr Duration kPauseWithoutDescriptors = std::chrono::milliseconds(100);
+  std::vector<Descriptor> connections;
+  while (socket_ && connections.size() < kMostAtOnce) {
+    Descriptor connection(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (!connection) {
+      if (errno == EMFILE || errno == ENFILE) resume_at_ = Clock::now() + kPauseWithoutDescriptors;
+      break;
+    }
+    connections.push_back(std::move(connection));
+  }
+  return connections;
 }
 
 Result<Descriptor> connect_to(const std::string& path, Duration timeout) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <poll.h>
 #include <sys/types.h>
 
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
@@ -15,8 +17,22 @@ namespace wattlap {
 /// abstract name, which leaves no file behind but is open to all, so check each peer.
 Result<Descriptor> listen_on(const std::string& path);
 
-/// The next waiting connection; no descriptor when there is none.
-Descriptor accept_from(const Descriptor& listener);
+/// Takes the connections of a listening socket, without ever blocking or spinning.
+class Listener {
+ public:
+  Listener() = default;
+  explicit Listener(Descriptor socket) : socket_(std::move(socket)) {}
+
+  /// Adds itself to what is polled, and returns the time by which accept() must be called in any case.
+  Instant watch(std::vector<pollfd>& watched) const;
+
+  /// Some of those that are waiting: a flood must leave its caller time for other work.
+  std::vector<Descriptor> accept();
+
+ private:
+  Descriptor socket_;
+  Instant resume_at_;  ///< With no descriptor left, the socket would stay readable and poll would not wait.
+};
 
 /// `timeout` bounds the wait for a listener whose queue is full.
 Result<Descriptor> connect_to(const std::string& path, Duration timeout);

@@ -3,16 +3,17 @@
 #include <algorithm>
 
 #include "base/numbers.hpp"
+#include "base/text.hpp"
 #include "daemon/client.hpp"
 #include "device/sources.hpp"
 
 namespace wattlap::cli {
 namespace {
 
-Result<std::string> parse_source(const std::string& text) {
-  if (text != "auto" && std::count(kSourceNames.begin(), kSourceNames.end(), text) == 0)
-    return fail("'{}' is not one of auto, amd-smi, sysfs and nvml", text);
-  return text;
+std::vector<std::string> source_names() {
+  std::vector<std::string> names{"auto"};
+  for (const Backend* backend : backends()) names.emplace_back(backend->name);
+  return names;
 }
 
 }  // namespace
@@ -28,7 +29,11 @@ std::vector<Option> choice_options(std::optional<CardList>& gpus, const DaemonSo
   return {{"--gpus", "LIST", "Numbers (0,2-3), PCI addresses, UUIDs or all. Default: what the masks leave",
            store(gpus, CardList::parse)},
           socket_option(socket),
-          {"--group", "NAME", "Or the cards of one of the daemon's groups", take_group}};
+          {.names = "--group",
+           .value_name = "NAME",
+           .help = "Or the cards of one of the daemon's groups",
+           .set = take_group,
+           .rival = "gpus"}};
 }
 
 Option socket_option(const DaemonSocket& socket) {
@@ -53,8 +58,8 @@ Option sysfs_root_option(std::string& folder) {
 
 std::vector<Option> source_options(SourceOptions& source) {
   return {
-      {"--source", "NAME", "amd-smi, nvml or sysfs. Default: auto, the driver's own readings",
-       store(source.source, parse_source), "WATTLAP_SOURCE"},
+      {"--source", "NAME", join(source_names(), ", ") + ". Default: auto, the driver's own readings",
+       store(source.source, one_of(source_names())), "WATTLAP_SOURCE", source_names()},
       {"--amd-smi", "PATH", "The amd-smi to run", store(source.amd_smi), "WATTLAP_AMD_SMI"},
       sysfs_root_option(source.sysfs_root),
       {"--nvml-library", "PATH", "Default: libnvidia-ml.so.1", store(source.nvml_library),

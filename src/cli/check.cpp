@@ -71,7 +71,7 @@ Result<int> check(const CheckSettings& settings, const std::vector<std::string>&
     return fail("--junit and --output both name '{}'", *settings.junit);
   const auto report = read_report(path);
   auto inputs = baseline_paths(settings, path);
-  const auto baseline = inputs.and_then(read_digests);
+  const auto baseline = inputs.and_then(read_summaries);
   if (!report || !baseline) {
     // An earlier run's file must not go on showing a pass.
     const Error& error = report ? baseline.error() : report.error();

@@ -1,12 +1,14 @@
 // How a command describes itself. Only parser.cpp knows the library that reads the command line.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/result.hpp"
+#include "report/wording.hpp"
 
 namespace wattlap::cli {
 
@@ -20,8 +22,14 @@ struct Option {
   std::string value_name;  ///< Empty for a switch, whose setter gets "true" or "false".
   std::string help;
   Setter set;
-  std::string variable;     ///< The environment variable that can stand for it.
-  bool repeatable = false;  ///< Otherwise the last value given counts.
+  std::string variable;              ///< The environment variable that can stand for it.
+  std::vector<std::string> choices;  ///< The values that completions offer.
+  bool repeatable = false;           ///< Otherwise the last value given counts.
+  /// The key of another way to say the same thing. A flag for either beats a file's word on the other.
+  std::string rival;
+  /// A switch may be short for a value of its rival. Then the later of the two counts.
+  std::string short_for;
+  bool* came_from_environment = nullptr;  ///< If given, it is set when the variable gave the value.
 
   std::string key() const { return names.substr(names.rfind("--") + 2); }
 };
@@ -33,6 +41,7 @@ struct Operands {
   bool is_command_line = false;
   /// Any more must come after "--", so that a stray word is never taken for a command.
   std::size_t most_before_dashes = SIZE_MAX;
+  std::vector<std::string> choices;
 };
 
 struct CommandSpec {
@@ -68,6 +77,14 @@ Setter store(Target& target, Parse parse) {
   };
 }
 
+/// Makes a parser that takes just these words.
+inline auto one_of(std::vector<std::string> choices) {
+  return [choices = std::move(choices)](const std::string& text) -> Result<std::string> {
+    if (std::count(choices.begin(), choices.end(), text) > 0) return text;
+    return fail("'{}' is not one of {}", text, wording::listed(choices));
+  };
+}
+
 inline Result<bool> parse_switch(std::string_view text) {
   if (text != "true" && text != "false") return fail("'{}' is neither true nor false", text);
   return text == "true";
@@ -75,12 +92,16 @@ inline Result<bool> parse_switch(std::string_view text) {
 
 inline Option repeatable_option(std::string names, std::string value_name, const std::string& help,
                                 Setter add) {
-  return {std::move(names), std::move(value_name), help + "; repeatable", std::move(add), "", true};
+  return {std::move(names), std::move(value_name), help + "; repeatable", std::move(add), "", {}, true};
 }
 
 inline std::vector<Option> joined(std::vector<Option> first, const std::vector<Option>& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+inline Option json_for_format() {
+  return {.names = "--json", .help = "The same as --format json", .rival = "format", .short_for = "json"};
 }
 
 inline Option switch_option(std::string names, std::string help, bool& target) {

@@ -19,7 +19,7 @@ struct CompareSettings {
 Result<int> compare(const CompareSettings& settings, const std::vector<std::string>& inputs) {
   if (inputs.empty()) return fail("name the reports to compare, or folders that hold them");
   const auto paths = find_reports(inputs);
-  const auto rounds = paths.and_then(read_digests);
+  const auto rounds = paths.and_then(read_summaries);
   if (!rounds) return failure_of(rounds);
   const auto comparison = compare_rounds(*rounds, settings.options);
   if (!comparison) return failure_of(comparison);
@@ -40,18 +40,22 @@ Result<int> compare(const CompareSettings& settings, const std::vector<std::stri
 
 CommandSpec compare_command() {
   const auto settings = std::make_shared<CompareSettings>();
-  return {.name = "compare",
-          .group = kEverydayGroup,
-          .summary = "Rounds side by side, with intervals and a verdict",
-          .examples = "  wattlap compare results/\n  wattlap compare --baseline 1400W -o caps.html results/",
-          .operands = {"INPUT", "Reports, or folders to search for gpu_power*.json"},
-          .options =
-              joined({{"--baseline", "LABEL", "The group to compare with. Default: the highest setting",
-                       store(settings->options.baseline)},
-                      {"--group-by", "KEY", "label, cap, sclk or tag:KEY. Default: the first three together",
-                       store(settings->options.group_by, GroupBy::parse)}},
-                     settings->output.options()),
-          .run = [settings](const std::vector<std::string>& inputs) { return compare(*settings, inputs); }};
+  return {
+      .name = "compare",
+      .group = kEverydayGroup,
+      .summary = "Rounds side by side, with intervals and a verdict",
+      .examples = "  wattlap compare results/\n  wattlap compare --baseline 1400W -o caps.html results/",
+      .operands = {"INPUT", "Reports, or folders to search for gpu_power*.json"},
+      .options = joined({{"--baseline", "LABEL", "The group to compare with. Default: the highest setting",
+                          store(settings->options.baseline)},
+                         {"--group-by",
+                          "KEY",
+                          "label, cap, sclk or tag:KEY. Default: the first three together",
+                          store(settings->options.group_by, GroupBy::parse),
+                          "",
+                          {"label", "cap", "sclk", "tag:"}}},
+                        settings->output.options()),
+      .run = [settings](const std::vector<std::string>& inputs) { return compare(*settings, inputs); }};
 }
 
 }  // namespace wattlap::cli

@@ -125,6 +125,12 @@ Result<ConfigValues> settings_in(const Result<std::string>& text, const std::str
   return config;
 }
 
+/// Each built-in preset's name and text.
+constexpr std::pair<std::string_view, std::string_view> kPresets[]{
+    // NOLINT(modernize-avoid-c-arrays)
+#include "presets.inc"
+};
+
 }  // namespace
 
 Result<ConfigValues> read_config(const std::string& path, const CommandSpec& command,
@@ -132,17 +138,19 @@ Result<ConfigValues> read_config(const std::string& path, const CommandSpec& com
   return settings_in(read_text_file(path), path, command, commands);
 }
 
+std::vector<std::string> preset_names() {
+  std::vector<std::string> names;
+  for (const auto& preset : kPresets) names.emplace_back(preset.first);
+  return names;
+}
+
 Result<ConfigValues> read_preset(const std::string& name, const CommandSpec& command,
                                  const std::vector<CommandSpec>& commands) {
-  const std::map<std::string, std::string> built_in{
-#include "presets.inc"
-  };
-  if (built_in.contains(name)) return settings_in(built_in.at(name), name, command, commands);
+  for (const auto& [known, text] : kPresets) {
+    if (known == name) return settings_in(std::string(text), name, command, commands);
+  }
   if (is_regular_file(name)) return read_config(name, command, commands);
-  std::vector<std::string> names;
-  names.reserve(built_in.size());
-  for (const auto& [known, text] : built_in) names.push_back(known);
-  return fail("--preset: '{}' is not a file, nor one of {}", name, join(names, ", "));
+  return fail("--preset: '{}' is not a file, nor one of {}", name, join(preset_names(), ", "));
 }
 
 }  // namespace wattlap::cli

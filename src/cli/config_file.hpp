@@ -16,6 +16,8 @@ using ConfigValues = std::map<std::string, std::vector<std::string>>;
 Result<ConfigValues> read_config(const std::string& path, const CommandSpec& command,
                                  const std::vector<CommandSpec>& commands);
 
+std::vector<std::string> preset_names();
+
 /// A preset is such a file too, or the name of one that is built in.
 Result<ConfigValues> read_preset(const std::string& name, const CommandSpec& command,
                                  const std::vector<CommandSpec>& commands);

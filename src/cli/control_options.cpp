@@ -8,8 +8,6 @@
 namespace wattlap::cli {
 namespace {
 
-constexpr const char* kConstConfigVariable = "GEOPM_CONST_CONFIG_PATH";
-
 Result<double> parse_phi(const std::string& text) {
   const auto phi = parse_number(text);
   if (!(phi >= 0.0 && phi <= 1.0)) return fail("'{}' is not a number from 0 to 1", text);
@@ -19,7 +17,7 @@ Result<double> parse_phi(const std::string& text) {
 }  // namespace
 
 Result<ControlOptions> ControlFlags::resolve() const {
-  const bool names_const_config = const_config && const_config != variable(kConstConfigVariable);
+  const bool names_const_config = const_config && !const_config_inherited;
   if (!govern && (governor.phi || governor.efficient_mhz || names_const_config || agent_policy))
     return fail(
         "--phi, --efficient-clock, --const-config and --agent-policy are for the governor; add --govern");
@@ -47,9 +45,18 @@ std::vector<Option> control_options(ControlFlags& flags) {
            store(flags.governor.phi, parse_phi)},
           {"--efficient-clock", "MHZ", "The clock of least energy. Default: the middle of the range",
            store(flags.governor.efficient_mhz, parse_megahertz)},
-          {"--const-config", "FILE", "Take the efficient clock from GEOPM's ConstConfig JSON",
-           store(flags.const_config), kConstConfigVariable},
-          {"--agent-policy", "FILE", "Take phi from a GEOPM agent policy", store(flags.agent_policy)},
+          {.names = "--const-config",
+           .value_name = "FILE",
+           .help = "Take the efficient clock from GEOPM's ConstConfig JSON",
+           .set = store(flags.const_config),
+           .variable = "GEOPM_CONST_CONFIG_PATH",
+           .rival = "efficient-clock",
+           .came_from_environment = &flags.const_config_inherited},
+          {.names = "--agent-policy",
+           .value_name = "FILE",
+           .help = "Take phi from a GEOPM agent policy",
+           .set = store(flags.agent_policy),
+           .rival = "phi"},
           sudo_option(flags.options.sudo),
           state_dir_option(flags.options.state_dir)};
 }

@@ -13,6 +13,7 @@ struct ControlFlags {
   bool govern = false;
   GovernorOptions governor;
   std::optional<std::string> const_config;
+  bool const_config_inherited = false;
   std::optional<std::string> agent_policy;
 
   /// Reads GEOPM's files. A flag beats a file.

@@ -1,4 +1,3 @@
-
 #include <algorithm>
 #include <memory>
 
@@ -80,8 +79,12 @@ Result<int> calibrate_and_fit(CpuSettings& settings) {
 std::vector<Option> fit_options(CpuSettings& settings) {
   return {{"--predictors", "LIST", "Default: instructions, stalled_cycles, llc_misses and fp_ops",
            store(settings.fit.table.predictors, parse_predictors)},
-          {"--method", "NAME", "ols, or tuned: the form that best predicts unseen workloads. Default: ols",
-           store(settings.fit.tuned, is_tuned_method)},
+          {"--method",
+           "NAME",
+           "ols, or tuned: the form that best predicts unseen workloads. Default: ols",
+           store(settings.fit.tuned, is_tuned_method),
+           "",
+           {"ols", "tuned"}},
           {"--registers", "N", "How many counters the CPU can read at once. Default: this one's",
            store(settings.fit.registers, parse_count)},
           switch_option("--json", "Print the model as JSON", settings.json)};
@@ -93,11 +96,14 @@ CommandSpec cpu_fit_command() {
           .summary = "Fit a model to a table of counter rates and power",
           .examples = "  wattlap cpu fit cpu_calibration.csv --method tuned -o cpu_model.json",
           .operands = {"TABLE", "With workload, power_w, and each predictor in events per second"},
-          .options =
-              joined({{"-o,--output", "FILE", "Save the model", store(settings->model)},
-                      {"--decimal-mark", "NAME", "point or comma, for a table whose numbers do not show it",
-                       store(settings->fit.table.decimal_mark, parse_decimal_mark)}},
-                     fit_options(*settings)),
+          .options = joined({{"-o,--output", "FILE", "Save the model", store(settings->model)},
+                             {"--decimal-mark",
+                              "NAME",
+                              "point or comma, for a table whose numbers do not show it",
+                              store(settings->fit.table.decimal_mark, parse_decimal_mark),
+                              "",
+                              {"point", "comma"}}},
+                            fit_options(*settings)),
           .run = [settings](const std::vector<std::string>& operands) {
             return operands.size() == 1 ? fit_and_save(*settings, operands.front()) : fail("name one table");
           }};

@@ -20,7 +20,6 @@ struct CpuWatchSettings {
   std::optional<Duration> duration;
   std::optional<std::uint64_t> count;
   std::optional<std::string> format;
-  bool json = false;
 };
 
 Result<std::string> parse_cpu_watch_format(const std::string& text) {
@@ -58,8 +57,7 @@ Result<int> watch_cpu(const CpuWatchSettings& settings) {
   auto sensor = open_watched_sensor(settings);
   if (!sensor) return failure_of(sensor);
   Screen screen;
-  const std::string format =
-      settings.json ? "json" : settings.format.value_or(screen.is_live() ? "table" : "lines");
+  const std::string format = settings.format.value_or(screen.is_live() ? "table" : "lines");
   Instant next = Clock::now();
   const Instant end = settings.duration ? next + *settings.duration : Instant::max();
   for (std::uint64_t printed = 0; printed != settings.count; ++printed) {
@@ -68,7 +66,7 @@ Result<int> watch_cpu(const CpuWatchSettings& settings) {
     const CpuPower power = CpuPower::of(sensor->read(), *sensor);
     if (!write_all(STDOUT_FILENO, cpu_watch_text(format, power, screen, printed == 0))) break;
   }
-  for (const Warning& warning : sensor->doubts().warnings()) log::warning(warning.message);
+  for (const Warning& warning : sensor->caveats().warnings()) log::warning(warning.message);
   return kDone;
 }
 
@@ -85,10 +83,13 @@ CommandSpec cpu_watch_command() {
                 store(settings->interval, parse_sensor_interval)},
                {"--duration", "DURATION", "Stop after this long", store(settings->duration, parse_duration)},
                {"-n,--count", "N", "Stop after this many readings", store(settings->count, parse_count)},
-               {"--format", "NAME",
+               {"--format",
+                "NAME",
                 "table, lines, csv or json (JSON Lines). Default: table on a terminal, else lines",
-                store(settings->format, parse_cpu_watch_format)},
-               switch_option("--json", "The same as --format json", settings->json),
+                store(settings->format, parse_cpu_watch_format),
+                "",
+                {"table", "lines", "csv", "json"}},
+               json_for_format(),
                sysfs_root_option(settings->sysfs_root)},
           .run = [settings](const auto& /*operands*/) { return watch_cpu(*settings); }};
 }

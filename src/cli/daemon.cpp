@@ -9,8 +9,8 @@
 #include "base/numbers.hpp"
 #include "cli/card_options.hpp"
 #include "cli/commands.hpp"
-#include "daemon/access.hpp"
 #include "daemon/client.hpp"
+#include "daemon/server/access.hpp"
 #include "guardian/state_folder.hpp"
 
 namespace wattlap::cli {

@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/daemon_client.hpp"
-#include "daemon/protocol.hpp"
+#include "daemon/server/protocol.hpp"
 
 namespace wattlap::cli {
 namespace {

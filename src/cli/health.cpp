@@ -1,4 +1,3 @@
-
 #include "base/numbers.hpp"
 #include "cli/commands.hpp"
 #include "cli/health_options.hpp"
@@ -13,7 +12,7 @@ namespace {
 constexpr Duration kWindowWithoutDaemon = std::chrono::seconds(2);
 
 struct HealthSettings {
-  RunOptions cards;
+  CardOptions cards;
   DaemonSocket socket = new_daemon_socket();
   std::optional<Duration> window;
   std::optional<std::uint64_t> expected;
@@ -56,8 +55,9 @@ Result<int> check_health(const HealthSettings& settings) {
   if (const auto printed = print_result(settings.json ? health_json(*report) : health_text(*report));
       !printed)
     return failure_of(printed);
-  if (report->status == "unknown") return kNotJudged;
-  return report->status == "fail" || (settings.fail_on_warn && report->status == "warn") ? kFailed : kDone;
+  if (report->status == Health::unknown) return kNotJudged;
+  return report->status == Health::fail || (settings.fail_on_warn && report->status == Health::warn) ? kFailed
+                                                                                                     : kDone;
 }
 
 }  // namespace
@@ -72,8 +72,12 @@ CommandSpec health_command() {
       .options = joined(
           {{"--window", "DURATION", "Judge changes over this long. Default: 2s, or the daemon's last minute",
             store(settings->window, parse_wait)},
-           {"--fail-on", "warn|fail", "What gives exit status 1. Default: fail",
-            store(settings->fail_on_warn, parse_fail_on)},
+           {"--fail-on",
+            "warn|fail",
+            "What gives exit status 1. Default: fail",
+            store(settings->fail_on_warn, parse_fail_on),
+            "",
+            {"warn", "fail"}},
            expected_cards_option(settings->expected),
            switch_option("--no-daemon", "Read the cards even where a daemon does", settings->no_daemon),
            switch_option("--json", "Print one JSON document", settings->json)},

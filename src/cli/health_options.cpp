@@ -14,7 +14,7 @@ Option expected_cards_option(std::optional<std::uint64_t>& expected) {
 }
 
 std::optional<Result<HealthReport>> daemons_health(const std::optional<std::string>& socket,
-                                                   const RunOptions& cards, std::optional<Duration> window,
+                                                   const CardOptions& cards, std::optional<Duration> window,
                                                    std::size_t expected) {
   if (!find_daemon(socket, cards.source)) return std::nullopt;
   return ask_daemon(socket, "health",
@@ -26,15 +26,17 @@ std::optional<Result<HealthReport>> daemons_health(const std::optional<std::stri
 }
 
 std::vector<Option> HealthFlags::options() {
+  Option count = expected_cards_option(expected);
+  count.came_from_environment = &expected_inherited;
   return {switch_option("--health", "Refuse to start on a failing card, and judge the cards over the round",
                         wanted),
-          expected_cards_option(expected)};
+          count};
 }
 
 std::unique_ptr<RoundHealth> HealthFlags::part(const SignalInbox& signals) const {
   // No window, since heat or errors that an earlier job caused are not this round's.
   return std::make_unique<RoundHealth>(signals, expected.value_or(0),
-                                       [path = socket](const RunOptions& round) {
+                                       [path = socket](const CardOptions& round) {
                                          const auto heard = daemons_health(*path, round, Duration::zero(), 0);
                                          return heard && *heard ? std::optional(**heard) : std::nullopt;
                                        });

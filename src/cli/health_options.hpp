@@ -10,12 +10,13 @@ Option expected_cards_option(std::optional<std::uint64_t>& expected);
 
 /// Nothing if no daemon reads the cards that `cards` name.
 std::optional<Result<HealthReport>> daemons_health(const std::optional<std::string>& socket,
-                                                   const RunOptions& cards, std::optional<Duration> window,
+                                                   const CardOptions& cards, std::optional<Duration> window,
                                                    std::size_t expected);
 
 struct HealthFlags {
   bool wanted = false;
   std::optional<std::uint64_t> expected;
+  bool expected_inherited = false;
   DaemonSocket socket = new_daemon_socket();
 
   std::vector<Option> options();

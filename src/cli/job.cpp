@@ -10,9 +10,10 @@
 #include "cli/mark_options.hpp"
 #include "cli/result_output.hpp"
 #include "cli/round_options.hpp"
-#include "daemon/access.hpp"
-#include "daemon/job_log.hpp"
-#include "daemon/protocol.hpp"
+#include "daemon/jobs/job_log.hpp"
+#include "daemon/jobs/missed_marks.hpp"
+#include "daemon/server/access.hpp"
+#include "daemon/server/protocol.hpp"
 #include "launch/provenance.hpp"
 #include "render/round_pictures.hpp"
 #include "render/round_view.hpp"
@@ -27,7 +28,7 @@ using Words = std::vector<std::string>;
 
 struct JobSettings {
   DaemonClient client;
-  RunOptions round;
+  RecordingOptions round;
   std::optional<std::string> allocation;
   uid_t owner = geteuid();
   bool replace = false;
@@ -48,14 +49,7 @@ Result<int> parse_exit_code(const std::string& text) {
 Result<int> start_job(JobSettings& settings, const Words& operands) {
   if (settings.allocation && settings.client.gpus())
     return fail("give --allocation, or --gpus or --group, but not both");
-  const RunOptions& round = settings.round;
-  JobSpec spec{operands[0],
-               settings.owner,
-               Selector::of(settings.client.gpus()),
-               round.label,
-               round.tags,
-               round.require_marks,
-               round.throttle_threshold,
+  JobSpec spec{operands[0], settings.owner, Selector::of(settings.client.gpus()), settings.round,
                settings.health};
   spec.cards.allocation = settings.allocation;
   return check_name(spec.id, "a job's id")
@@ -64,20 +58,34 @@ Result<int> start_job(JobSettings& settings, const Words& operands) {
                                                  {"replace", settings.replace},
                                                  {"expected", settings.expected_cards.value_or(0)}});
       })
-      .map([](const nlohmann::json& reply) {
+      .map([&](const nlohmann::json& reply) {
         if (!reply.contains("unfit")) return int{kDone};
-        log::error("--health: " + reply.at("unfit").get<std::string>());
+        log::error((settings.health ? "--health: " : "--expect-gpus: ") +
+                   reply.at("unfit").get<std::string>());
         return int{kFailed};
       });
 }
 
 Result<int> mark_job(JobSettings& settings, const Words& operands) {
-  return settings.mark.mark_for(operands[1])
-      .and_then([&](const Mark& mark) {
-        return settings.client.ask("job mark",
-                                   {{"id", operands[0]}, {"mark", nlohmann::json::parse(encode_mark(mark))}});
-      })
-      .map(done_with);
+  const auto mark = settings.mark.mark_for(operands[1]);
+  if (!mark) return failure_of(mark);
+  const SentMark sent{operands[0], *mark, nanoseconds_on(CLOCK_MONOTONIC)};
+  std::vector<std::string> sockets = daemon_sockets(settings.client.socket_path());
+  std::erase_if(sockets, [](const std::string& socket) {
+    return access(missed_marks_link(socket).c_str(), W_OK | X_OK) != 0;
+  });
+  const auto reply = settings.client.ask("job mark", {{"id", sent.job},
+                                                      {"mark", nlohmann::json::parse(encode_mark(*mark))},
+                                                      {"sent_ns", sent.sent_ns},
+                                                      {"can_leave_marks", !sockets.empty()}});
+  if (reply || reply.error().cause != kNoAnswer) return reply.map(done_with);
+
+  // Telemetry never fails the benchmark. Whichever daemon has the job takes the mark when it is back.
+  bool left = false;
+  for (const std::string& socket : sockets) left = leave_mark(socket, sent) || left;
+  log::warning(left ? "no daemon answers, so the mark is kept until one does"
+                    : "the mark is lost: " + reply.error().message);
+  return kDone;
 }
 
 Result<int> stop_job(JobSettings& settings, const Words& operands) {
@@ -182,7 +190,11 @@ std::vector<CommandSpec> job_commands() {
       member_command({.name = "job mark",
                       .summary = "Enter a phase, as 'wattlap mark' does",
                       .examples = "  wattlap job mark 4711 finished --work output_tokens=4096",
-                      .operands = {"ID PHASE", "The job's id; boot, warmup, measured, finished or eval"},
+                      .operands = {"ID PHASE",
+                                   "The job's id; boot, warmup, measured, finished or eval",
+                                   false,
+                                   SIZE_MAX,
+                                   {kPhaseNames.begin(), kPhaseNames.end()}},
                       .options = joined(settings->mark.options(), {client.socket()})},
                      settings, mark_job),
       member_command({.name = "job stop",

@@ -1,9 +1,21 @@
 #include "cli/mark_options.hpp"
 
+#include <sys/resource.h>
+
+#include "base/clock.hpp"
 #include "base/numbers.hpp"
 
 namespace wattlap::cli {
 namespace {
+
+/// Loading this program takes milliseconds, which are no part of the window that the mark closes. Its CPU
+/// time is the least that it can have taken, unless it came through exec from a shell that has run other
+/// commands.
+double seconds_to_start() {
+  rusage children{};
+  if (getrusage(RUSAGE_CHILDREN, &children) != 0 || children.ru_maxrss > 0) return 0;
+  return static_cast<double>(nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID)) / 1e9;
+}
 
 Result<void> add_work(Mark& mark, const std::string& text) {
   const auto assignment = parse_assignment(text, "NAME=COUNT");
@@ -29,6 +41,7 @@ Result<Mark> MarkFlags::mark_for(const std::string& phase_name) const {
   Mark mark = mark_;
   mark.phase = *phase;
   mark.wait = !no_wait_;
+  mark.took_sec = seconds_to_start();
   mark.rank = local_rank_in(own_environment());
   return check_mark(mark).map([&] { return mark; });
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command_spec.hpp"
-#include "launch/mark.hpp"
+#include "launch/mark_protocol.hpp"
 
 namespace wattlap::cli {
 

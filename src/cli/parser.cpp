@@ -40,72 +40,73 @@ const CommandSpec* find_command(const std::vector<CommandSpec>& commands, const 
   return found == commands.end() ? nullptr : &*found;
 }
 
-/// Where the operands of a command such as `run` start: after "--", or at the first word that is
-/// neither an option nor an option's value.
-std::size_t start_of_command_line(const CommandSpec& command, const std::vector<std::string>& arguments) {
-  std::size_t at = 0;
-  for (; at < arguments.size() && arguments[at].starts_with('-') && arguments[at] != "--"; ++at) {
-    const bool takes_value =
-        arguments[at] == "--config" ||
-        std::any_of(command.options.begin(), command.options.end(), [&](const Option& option) {
-          const auto names = split(option.names, ',');
-          return !option.value_name.empty() && std::count(names.begin(), names.end(), arguments[at]) > 0;
-        });
-    if (takes_value) ++at;
-  }
-  return std::min(at, arguments.size());
-}
+/// An option's values, and where they came from.
+struct Setting {
+  std::vector<std::string> values;
+  std::string origin;
+  bool from_environment = false;
+};
 
-/// What was typed, before any of it is interpreted.
-struct Typed {
-  std::vector<std::vector<std::string>> values;  ///< For each of the command's options.
+/// What the command line and the environment say, before any of it is interpreted.
+struct Given {
+  std::map<std::string, Setting> settings;  ///< By the options' keys.
   std::vector<std::string> operands;
   std::string config_path;
   std::optional<std::string> help;
 };
 
-void declare(CLI::App& app, const Option& option, std::vector<std::string>& values) {
+/// CLI11 would give "--label=" the next argument for its value, so such a word is padded while it is parsed.
+/// No real argument holds this byte.
+constexpr char kPadding = '\0';
+
+std::vector<std::string> unpadded(std::vector<std::string> words) {
+  for (std::string& word : words) std::erase(word, kPadding);
+  return words;
+}
+
+CLI::Option* declare(CLI::App& app, const Option& option) {
+  if (option.value_name.empty())
+    return app.add_flag(option.names)
+        ->description(option.help)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   const std::string help =
       option.variable.empty() ? option.help : fmt::format("{} [{}]", option.help, option.variable);
-  if (option.value_name.empty()) {
-    app.add_flag_function(
-        option.names, [&values](std::int64_t count) { values = {count > 0 ? "true" : "false"}; }, help);
-    return;
-  }
-  const CLI::callback_t keep = [&values](const CLI::results_t& results) {
-    values = results;
-    return true;
-  };
-  app.add_option(option.names, keep, help)
+  return app.add_option(option.names, CLI::callback_t(), help)
       ->type_name(option.value_name)
       ->multi_option_policy(option.repeatable ? CLI::MultiOptionPolicy::TakeAll
                                               : CLI::MultiOptionPolicy::TakeLast);
 }
 
-Result<Typed> read_arguments(const CommandSpec& command, std::vector<std::string> arguments) {
-  Typed typed{.values = std::vector<std::vector<std::string>>(command.options.size())};
+Result<std::vector<std::string>> operands_in(const std::vector<std::string>& rest,
+                                             const CommandSpec& command) {
+  std::vector<std::string> operands;
+  auto word = rest.begin();
+  for (; word != rest.end() && *word != "--"; ++word) {
+    if (word->size() > 1 && word->starts_with('-'))
+      return fail("unknown option '{}'; see 'wattlap {} --help'", *word, command.name);
+    if (command.operands.is_command_line) return std::vector(word, rest.end());
+    if (operands.size() == command.operands.most_before_dashes)
+      return fail("'{}' has no place here; a command goes after --", *word);
+    operands.push_back(*word);
+  }
+  if (word != rest.end()) operands.insert(operands.end(), word + 1, rest.end());
+  if (command.operands.name.empty() && !operands.empty())
+    return fail("'{}' has no place here; see 'wattlap {} --help'", operands.front(), command.name);
+  return operands;
+}
+
+Result<Given> read_arguments(const CommandSpec& command, std::vector<std::string> arguments) {
+  Given given;
   CLI::App app(command.summary, "wattlap " + command.name);
   app.get_formatter()->column_width(34);
-  app.footer("Examples:\n" + command.examples);
-  app.allow_extras();
-  for (std::size_t index = 0; index < command.options.size(); ++index) {
-    declare(app, command.options[index], typed.values[index]);
-  }
-  app.add_option("--config", typed.config_path, "Take options from a TOML file")->type_name("FILE");
-
-  const std::size_t own =
-      command.operands.is_command_line
-          ? start_of_command_line(command, arguments)
-          : static_cast<std::size_t>(std::find(arguments.begin(), arguments.end(), "--") - arguments.begin());
-  const std::size_t rest = own < arguments.size() && arguments[own] == "--" ? own + 1 : own;
-  const std::vector<std::string> verbatim(arguments.begin() + static_cast<std::ptrdiff_t>(rest),
-                                          arguments.end());
-  arguments.resize(own);
-  // The library would give "--label=" the next argument for its value.
-  for (std::size_t at = 0; at < arguments.size(); ++at) {
-    if (!arguments[at].starts_with("--") || arguments[at].find('=') != arguments[at].size() - 1) continue;
-    arguments[at].pop_back();
-    arguments.insert(arguments.begin() + static_cast<std::ptrdiff_t>(++at), "");
+  app.footer("Examples:\n" + command.examples)
+      ->allow_extras()
+      ->prefix_command(command.operands.is_command_line);
+  std::map<const CLI::Option*, const Option*> declared;
+  for (const Option& option : command.options) declared[declare(app, option)] = &option;
+  app.add_option("--config", given.config_path, "Take options from a TOML file")->type_name("FILE");
+  for (std::string& word : arguments) {
+    if (word.starts_with("--") && word.ends_with('=')) word += kPadding;
   }
   std::reverse(arguments.begin(), arguments.end());
   try {
@@ -113,93 +114,85 @@ Result<Typed> read_arguments(const CommandSpec& command, std::vector<std::string
   } catch (const CLI::CallForHelp&) {
     if (!command.operands.name.empty())
       app.add_option(command.operands.name, command.operands.help)->type_name("");
-    typed.help = app.help();
-    return typed;
+    given.help = app.help();
+    return given;
   } catch (const CLI::ParseError& error) {
     return fail("{}; see 'wattlap {} --help'", error.what(), command.name);
   }
-  for (const std::string& word : app.remaining()) {
-    if (word.size() > 1 && word.starts_with('-'))
-      return fail("unknown option '{}'; see 'wattlap {} --help'", word, command.name);
-    if (typed.operands.size() == command.operands.most_before_dashes)
-      return fail("'{}' has no place here; a command goes after --", word);
-    typed.operands.push_back(word);
+  std::erase(given.config_path, kPadding);
+  for (const CLI::Option* typed : app.parse_order()) {
+    if (!declared.contains(typed)) continue;
+    const Option& option = *declared.at(typed);
+    std::vector<std::string> values = unpadded(typed->results());
+    if (option.value_name.empty())
+      values.back() = CLI::detail::to_flag_value(values.back()) > 0 ? "true" : "false";
+    if (!option.repeatable) values = {values.back()};
+    if (!option.short_for.empty() && values.back() == "true")
+      given.settings[option.rival] = {{option.short_for}, "--" + option.key()};
+    given.settings[option.key()] = {values, "--" + option.key()};
   }
-  typed.operands.insert(typed.operands.end(), verbatim.begin(), verbatim.end());
-  return typed;
+  return operands_in(unpadded(app.remaining()), command).map([&](std::vector<std::string> operands) {
+    given.operands = std::move(operands);
+    return given;
+  });
 }
 
-Result<void> set_option(const Option& option, std::vector<std::string> values, const ConfigValues& config,
-                        const std::string& config_path) {
-  std::string origin = "--" + option.key();
-  if (const auto inherited = variable(option.variable); values.empty() && inherited) {
-    values = {*inherited};
-    origin = option.variable;
+/// Adds the environment's settings and then the file's, where nothing before them has spoken.
+void add_defaults(const CommandSpec& command, ConfigValues file, const std::string& path,
+                  std::map<std::string, Setting>& settings) {
+  for (const Option& option : command.options) {
+    if (settings.contains(option.key())) file.erase(option.rival);
+    if (settings.contains(option.rival)) file.erase(option.key());
+    if (!option.short_for.empty() && file.contains(option.key()) && join(file.at(option.key()), "") == "true")
+      file[option.rival] = {option.short_for};
   }
-  if (const auto stored = config.find(option.key()); values.empty() && stored != config.end()) {
+  for (const Option& option : command.options) {
+    if (const auto inherited = variable(option.variable))
+      settings.try_emplace(option.key(), Setting{{*inherited}, option.variable, true});
+    if (!file.contains(option.key())) continue;
     // A list given for a single value, as in gpus = [0, 1], stands for its commas.
-    values = option.repeatable ? stored->second : std::vector{join(stored->second, ",")};
-    origin = fmt::format("{}: {}", config_path, option.key());
+    const std::vector<std::string>& stored = file.at(option.key());
+    settings.try_emplace(option.key(), Setting{option.repeatable ? stored : std::vector{join(stored, ",")},
+                                               fmt::format("{}: {}", path, option.key())});
   }
-  for (const std::string& value : values) {
-    if (const auto set = option.set(value); !set)
-      return fail(set.error().cause, "{}: {}", origin, set.error().message);
-  }
-  return {};
 }
 
-/// Where two options are ways to say one thing, a flag for either beats the file's word on the other.
-ConfigValues without_overruled(ConfigValues config, const Typed& typed, const CommandSpec& command) {
-  const std::map<std::string, std::string> rivals{
-      {"gpus", "group"}, {"json", "format"}, {"efficient-clock", "const-config"}, {"phi", "agent-policy"}};
-  for (std::size_t index = 0; index < command.options.size(); ++index) {
-    const Option& option = command.options[index];
-    if (typed.values[index].empty()) continue;
-    for (const auto& [one, other] : rivals) {
-      if (option.key() == one) config.erase(other);
-      if (option.key() == other) config.erase(one);
+Result<void> set_options(const CommandSpec& command, const std::map<std::string, Setting>& settings) {
+  for (const Option& option : command.options) {
+    const auto found = settings.find(option.key());
+    if (found == settings.end()) continue;
+    if (option.came_from_environment != nullptr)
+      *option.came_from_environment = found->second.from_environment;
+    for (const std::string& value : found->second.values) {
+      const auto set = option.set ? option.set(value) : parse_switch(value).map([](bool /*on*/) {});
+      if (!set) return fail(set.error().cause, "{}: {}", found->second.origin, set.error().message);
     }
-  }
-  return config;
-}
-
-/// A preset goes first, so that any other setting adds to it or replaces it.
-Result<void> apply_preset(const Typed& typed, const ConfigValues& config, const CommandSpec& command,
-                          const std::vector<CommandSpec>& commands) {
-  const auto option = std::find_if(command.options.begin(), command.options.end(),
-                                   [](const Option& each) { return each.key() == "preset"; });
-  if (option == command.options.end()) return {};
-  std::vector<std::string> names = typed.values[static_cast<std::size_t>(option - command.options.begin())];
-  if (names.empty() && config.contains("preset")) names = config.at("preset");
-  if (names.empty()) return {};
-  const auto preset = read_preset(names.back(), command, commands);
-  if (!preset) return failure_of(preset);
-  for (const Option& each : command.options) {
-    if (auto set = set_option(each, {}, *preset, names.back()); !set) return set;
   }
   return {};
 }
 
 Result<int> execute(const CommandSpec& command, const std::vector<CommandSpec>& commands,
                     std::vector<std::string> arguments) {
-  const auto typed = read_arguments(command, std::move(arguments));
-  if (!typed) return failure_of(typed);
-  if (typed->help) {
-    std::cout << *typed->help;
+  auto given = read_arguments(command, std::move(arguments));
+  if (!given) return failure_of(given);
+  if (given->help) {
+    std::cout << *given->help;
     return kDone;
   }
-  if (command.operands.name.empty() && !typed->operands.empty())
-    return fail("'{}' has no place here; see 'wattlap {} --help'", typed->operands.front(), command.name);
-  auto config =
-      typed->config_path.empty() ? ConfigValues() : read_config(typed->config_path, command, commands);
+  const auto config =
+      given->config_path.empty() ? ConfigValues() : read_config(given->config_path, command, commands);
   if (!config) return failure_of(config);
-  config = without_overruled(std::move(*config), *typed, command);
-  if (const auto set = apply_preset(*typed, *config, command, commands); !set) return failure_of(set);
-  for (std::size_t index = 0; index < command.options.size(); ++index) {
-    const auto set = set_option(command.options[index], typed->values[index], *config, typed->config_path);
-    if (!set) return failure_of(set);
+  add_defaults(command, *config, given->config_path, given->settings);
+  // A preset goes first, so that any other setting adds to it or replaces it.
+  if (const auto named = given->settings.find("preset"); named != given->settings.end()) {
+    const std::string& name = named->second.values.back();
+    const auto preset = read_preset(name, command, commands);
+    if (!preset) return failure_of(preset);
+    std::map<std::string, Setting> settings;
+    add_defaults(command, *preset, name, settings);
+    if (const auto set = set_options(command, settings); !set) return failure_of(set);
   }
-  return command.run(typed->operands);
+  return set_options(command, given->settings).and_then([&] { return command.run(given->operands); });
 }
 
 int run_to_status(const CommandSpec& command, const std::vector<CommandSpec>& commands,

@@ -1,7 +1,6 @@
 #include "cli/part_options.hpp"
 
 #include "activity/round_trace.hpp"
-#include "base/environment.hpp"
 #include "base/log.hpp"
 #include "cpu/round_cpu.hpp"
 
@@ -19,7 +18,7 @@ std::vector<Option> PartFlags::options() {
 
 OptionalParts::OptionalParts(const PartFlags& flags, const SignalInbox& signals) {
   if (flags.health.wanted) parts_.push_back(flags.health.part(signals));
-  if (!flags.health.wanted && flags.health.expected && !variable("WATTLAP_EXPECT_GPUS"))
+  if (!flags.health.wanted && flags.health.expected && !flags.health.expected_inherited)
     log::warning("--expect-gpus checks nothing without --health");
   if (flags.trace_gpu || flags.trace_dir)
     parts_.push_back(std::make_unique<RoundTrace>(signals, flags.trace_dir));

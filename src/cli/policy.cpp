@@ -6,7 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/control_options.hpp"
 #include "cli/daemon_client.hpp"
-#include "daemon/policy_json.hpp"
+#include "daemon/policies/policy_json.hpp"
 
 namespace wattlap::cli {
 namespace {
@@ -128,8 +128,12 @@ std::vector<Option> policy_add_options(PolicySettings& settings) {
         [](std::uint64_t number) { return static_cast<int>(std::min<std::uint64_t>(number, 9)); });
   };
   return joined(
-      {{"--when", "CONDITION", "ecc, pcie, link, xid, retired-pages, temperature, power, throttle or lost",
-        store(policy.condition)},
+      {{"--when",
+        "CONDITION",
+        "ecc, pcie, link, xid, retired-pages, temperature, power, throttle or lost",
+        store(policy.condition),
+        "",
+        {"ecc", "pcie", "link", "xid", "retired-pages", "temperature", "power", "throttle", "lost"}},
        {"--above", "VALUE", "Degrees, watts, a share, or a count. Default for a count: 0",
         store(settings.above)},
        {"--for", "DURATION", "For how long, before it fires. Default: 0",

@@ -45,8 +45,9 @@ Result<Recommendation> recommend_from_files(const RecommendSettings& settings,
   }
   if (!settings.table.where.empty())
     return fail("--where picks a table's rows; of reports, name those that you want");
-  return read_digests(paths).and_then(
-      [&](const std::vector<Digest>& rounds) { return recommend_from_rounds(rounds, settings.options); });
+  return read_summaries(paths).and_then([&](const std::vector<RoundSummary>& rounds) {
+    return recommend_from_rounds(rounds, settings.options);
+  });
 }
 
 Result<void> write_const_config(const std::string& path, Recommendation& recommendation,
@@ -56,7 +57,7 @@ Result<void> write_const_config(const std::string& path, Recommendation& recomme
   const SettingResult* best = recommendation.best();
   if (best == nullptr) {
     recommendation.warnings.push_back(
-        {"const_config_unwritten",
+        {Warn::const_config_unwritten,
          {},
          fmt::format("{} is not written, since no clock is recommended", path)});
     return {};
@@ -65,7 +66,7 @@ Result<void> write_const_config(const std::string& path, Recommendation& recomme
   if (!update) return failure_of(update);
   if (!update->overriding_hosts.empty()) {
     recommendation.warnings.push_back(
-        {"const_config_overridden",
+        {Warn::const_config_overridden,
          {},
          fmt::format("{}: the entries for {} stay, and override the new value there", path,
                      some_of(update->overriding_hosts))});
@@ -104,8 +105,12 @@ std::vector<Option> recommend_input_options(RecommendSettings& settings) {
     });
   };
   return {repeatable_option("--where", "COLUMN=VALUE", "Keep only these rows of a table", add_where),
-          {"--decimal-mark", "NAME", "point or comma, for a table whose numbers do not show it",
-           store(settings.table.decimal_mark, parse_decimal_mark)},
+          {"--decimal-mark",
+           "NAME",
+           "point or comma, for a table whose numbers do not show it",
+           store(settings.table.decimal_mark, parse_decimal_mark),
+           "",
+           {"point", "comma"}},
           {"--write-const-config", "FILE",
            "Put the best clock into GEOPM's ConstConfig JSON, keeping its other keys",
            store(settings.const_config)}};

@@ -53,15 +53,17 @@ std::string render(const Forms& forms, Format format) {
 }  // namespace
 
 std::vector<Option> ResultOutput::options() {
-  return {
-      {"--format", "NAME", "table, json, csv, markdown or html. Default: by the output's name, else table",
-       store(format_, parse_format)},
-      switch_option("--json", "The same as --format json", json_),
-      {"-o,--output", "FILE", "Write to a file in place of stdout", store(path_)}};
+  return {{"--format",
+           "NAME",
+           "table, json, csv, markdown or html. Default: by the output's name, else table",
+           store(format_, parse_format),
+           "",
+           {"table", "json", "csv", "markdown", "html"}},
+          json_for_format(),
+          {"-o,--output", "FILE", "Write to a file in place of stdout", store(path_)}};
 }
 
 Format ResultOutput::format() const {
-  if (json_) return Format::json;
   if (format_) return *format_;
   for (const FormatName& each : kFormats) {
     if (to_lower(path_.value_or("")).ends_with(each.extension)) return each.format;

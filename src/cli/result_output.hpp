@@ -35,7 +35,7 @@ class ResultOutput {
   Format format() const;
 
   std::optional<Format> format_;
-  bool json_ = false;
+
   std::optional<std::string> path_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/numbers.hpp"
 #include "cli/card_options.hpp"
+#include "cli/config_file.hpp"
 
 namespace wattlap::cli {
 namespace {
@@ -27,7 +28,7 @@ std::vector<Option> marker_options(MarkerOptions& markers) {
   };
   return {
       {"--preset", "NAME", "Markers and counts for vllm, sglang or aiperf; or a TOML file of your own",
-       [](const std::string&) { return Result<void>(); }},
+       [](const std::string&) { return Result<void>(); }, "", preset_names()},
       repeatable_option("--on", "PHASE=REGEX",
                         "Enter a phase at a line of output. measured:NAME names the window",
                         add(Kind::phase)),
@@ -46,7 +47,7 @@ std::vector<Option> marker_options(MarkerOptions& markers) {
 
 }  // namespace
 
-std::vector<Option> recording_options(RunOptions& round) {
+std::vector<Option> recording_options(RecordingOptions& round) {
   const auto add_tag = [&round](const std::string& text) {
     return parse_assignment(text, "KEY=VALUE").map([&](const auto& tag) {
       round.tags[tag.first] = tag.second;
@@ -64,25 +65,27 @@ std::vector<Option> recording_options(RunOptions& round) {
 std::vector<Option> round_options(RunOptions& round, bool& quiet, const DaemonSocket& socket) {
   std::vector<Option> options{
       {"-o,--output", "FILE", "The report. %h is the host name. Default: gpu_power.json",
-       store(round.output)},
-      {"--samples", "FILE", "Also stream every sample, of every phase, to a CSV file", store(round.samples)},
+       store(round.output.report)},
+      {"--samples", "FILE", "Also stream every sample, of every phase, to a CSV file",
+       store(round.output.samples)},
       {"--interval", "DURATION", "Time between samples. Default: 100ms; through amd-smi alone, 2s",
        store(round.interval, parse_duration)},
       switch_option("--strict", "Refuse to start when no card can be read", round.strict),
       {"--duration", "DURATION", "Record for this long, with no command",
        store(round.duration, parse_duration)},
-      {"--pid", "PID", "Record until this process ends, with no command", store(round.pid, parse_pid)},
+      {"--pid", "PID", "Record until this process ends, with no command", store(round.cards.pid, parse_pid)},
       {"--checkpoint-interval", "DURATION", "How often the report is saved meanwhile. Default: 30s",
-       store(round.checkpoint_interval, parse_duration)},
+       store(round.output.checkpoint_interval, parse_duration)},
       switch_option("-q,--quiet", "Print only warnings", quiet),
   };
-  return joined(joined(joined(std::move(options), recording_options(round)), marker_options(round.markers)),
-                card_options(round.source, round.gpus, socket));
+  return joined(
+      joined(joined(std::move(options), recording_options(round.recording)), marker_options(round.markers)),
+      card_options(round.cards.source, round.cards.gpus, socket));
 }
 
 Result<void> set_command(RunOptions& options, const std::vector<std::string>& command) {
   options.command = command;
-  const bool attached = options.duration || options.pid;
+  const bool attached = options.duration || options.cards.pid;
   if (command.empty() && !attached)
     return fail("nothing to record; give a command after --, or --duration or --pid");
   if (!command.empty() && attached) {

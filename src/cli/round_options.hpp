@@ -10,7 +10,7 @@ namespace wattlap::cli {
 std::vector<Option> round_options(RunOptions& round, bool& quiet, const DaemonSocket& socket);
 
 /// Those of them that a job of the daemon's has too: its label, tags, threshold and first phase.
-std::vector<Option> recording_options(RunOptions& round);
+std::vector<Option> recording_options(RecordingOptions& round);
 
 /// Fails if the options and the command do not make a round together.
 Result<void> set_command(RunOptions& options, const std::vector<std::string>& command);

@@ -58,7 +58,7 @@ Result<void> complete_options(SweepSettings& settings, const std::vector<std::st
   sweep.control = *control;
   if (auto chosen = choose_what_is_swept(settings); !chosen) return chosen;
   if (sweep.folder.empty()) return fail("name a folder for the reports, with --output-dir");
-  if (sweep.round.pid && !sweep.round.duration)
+  if (sweep.round.cards.pid && !sweep.round.duration)
     return fail("a process ends only once; give --duration for each round");
   if (job_step_of(own_environment(), sweep.folder))
     return fail(
@@ -79,7 +79,7 @@ Result<int> print_plan(const SweepOptions& sweep, const std::vector<PlannedRound
     table.rows.push_back({std::to_string(table.rows.size() + 1), round.title,
                           round.report_path() + (round.done ? " (done)" : "")});
   const std::string where =
-      choice ? fmt::format(" on {}, through {}", name_cards(numbers), choice->source) : "";
+      choice ? fmt::format(" on {}, through {}", name_cards(numbers), choice->backend->name) : "";
   const std::string what =
       sweep.round.command.empty() ? "" : " of: " + printable(join(sweep.round.command, " "));
   const auto printed =
@@ -92,7 +92,7 @@ Result<int> print_plan(const SweepOptions& sweep, const std::vector<PlannedRound
 /// The comparison and the recommendation, on stderr and in the folder. Fails if no setting meets the limits.
 Result<void> conclude(const SweepSettings& settings, const SweepOutcome& outcome) {
   const std::vector<std::string>& reports = outcome.reports;
-  auto rounds = read_digests(reports);
+  auto rounds = read_summaries(reports);
   if (rounds) rounds->insert(rounds->end(), outcome.not_run.begin(), outcome.not_run.end());
   const auto comparison = rounds.and_then([](const auto& all) { return compare_rounds(all, {}); });
   if (!comparison) return failure_of(comparison);

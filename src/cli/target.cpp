@@ -114,9 +114,18 @@ std::vector<Option> target_set_options(TargetSettings& settings) {
       {"--mclk-limit", "MHZ", "The memory clock's limit", store(request.mclk_limit_mhz, parse_megahertz)},
       {"--sclk-lock", "MHZ", "NVIDIA: one locked clock for all the cards, in lockstep",
        store(request.sclk_lock_mhz, parse_megahertz)},
-      {"--ecc", "on|off", "NVIDIA: the ECC mode, from the next reboot", store(request.ecc, parse_on_or_off)},
-      {"--compute-mode", "MODE", "NVIDIA: default, exclusive or prohibited",
-       store(request.compute_mode, parse_compute_mode)}};
+      {"--ecc",
+       "on|off",
+       "NVIDIA: the ECC mode, from the next reboot",
+       store(request.ecc, parse_on_or_off),
+       "",
+       {"on", "off"}},
+      {"--compute-mode",
+       "MODE",
+       "NVIDIA: default, exclusive or prohibited",
+       store(request.compute_mode, parse_compute_mode),
+       "",
+       {"default", "exclusive", "prohibited"}}};
 }
 
 }  // namespace

@@ -7,13 +7,12 @@
 
 #include "base/log.hpp"
 #include "base/numbers.hpp"
-#include "base/ticker.hpp"
 #include "cli/card_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/watch_printer.hpp"
 #include "daemon/client.hpp"
+#include "daemon/metrics/watcher.hpp"
 #include "daemon/selector.hpp"
-#include "daemon/watcher.hpp"
 #include "guardian/json.hpp"
 #include "launch/startup.hpp"
 
@@ -27,7 +26,7 @@ struct WatchSettings {
   std::optional<Duration> duration;
   std::optional<std::uint64_t> count;
   std::optional<std::string> format;
-  bool json = false;
+
   DaemonSocket socket = new_daemon_socket();
   std::optional<Duration> since;
   bool no_follow = false;
@@ -65,8 +64,8 @@ std::optional<std::string> why_nothing_to_watch(const Startup& startup, const Sc
 }
 
 WatchPrinter printer_for(const WatchSettings& settings, std::string_view origin, Duration interval) {
-  return {settings.json ? "json" : settings.format,
-          fmt::format("through {}, every {:g} s; Ctrl-C ends", origin, to_seconds(interval)), interval};
+  return {settings.format, fmt::format("through {}, every {:g} s; Ctrl-C ends", origin, to_seconds(interval)),
+          interval};
 }
 
 Result<int> watch_cards(const WatchSettings& settings, const SignalInbox& signals) {
@@ -80,19 +79,19 @@ Result<int> watch_cards(const WatchSettings& settings, const SignalInbox& signal
   }
 
   const Duration interval = settings.interval.value_or(
-      std::max<Duration>(opened.source->default_interval(), std::chrono::seconds(1)));
-  LiveReader reader(*opened.source, *scope, std::move(*opened.startup.edge));
+      std::max<Duration>(opened.source->backend().sample_interval, std::chrono::seconds(1)));
+  LiveReader reader(*scope, std::move(*opened.startup.edge));
   WatchPrinter printer = printer_for(settings, opened.source->name(), interval);
   const PollFlag done;
   std::uint64_t printed = 0;
-  Ticker ticker({interval, interval}, [&](const PollFlag& cancel) {
-    if (done.raised()) return;
-    const LiveReading reading = reader.read(cancel);
-    // A reader that has seen enough, such as `head`, closes the pipe.
-    if (cancel.raised() || !write_all(STDOUT_FILENO, printer.text_for(reading)) ||
-        ++printed == settings.count)
-      done.raise();
-  });
+  Feed feed(*opened.source, interval, settings.source.query_timeout);
+  feed.subscribe_to_snapshots(
+      {.sample = true, .edge = Edge::closing}, {interval, interval}, [&](Snapshot snapshot) {
+        // A reader that has seen enough, such as `head`, closes the pipe.
+        if (done.raised() || !write_all(STDOUT_FILENO, printer.text_for(reader.read(std::move(snapshot)))) ||
+            ++printed == settings.count)
+          done.raise();
+      });
   wait_until_done(done, signals, settings.duration ? Clock::now() + *settings.duration : Instant::max());
   return kDone;
 }
@@ -105,7 +104,7 @@ Result<int> watch_daemon(const WatchSettings& settings, const nlohmann::json& da
     log::warning(
         fmt::format("the daemon samples only every {:g} s; for more, add --no-daemon", to_seconds(interval)));
   auto call = DaemonCall::send(
-      *settings.socket, "watch",
+      *settings.socket, "readings",
       {{"cards", Selector::of(settings.gpus)},
        {"interval_sec", to_seconds(interval)},
        {"since_sec", settings.since ? std::optional(to_seconds(*settings.since)) : std::nullopt},
@@ -162,10 +161,13 @@ CommandSpec watch_command() {
             store(settings->interval, parse_duration)},
            {"--duration", "DURATION", "Stop after this long", store(settings->duration, parse_duration)},
            {"-n,--count", "N", "Stop after this many readings", store(settings->count, parse_count)},
-           {"--format", "NAME",
+           {"--format",
+            "NAME",
             "table, lines, csv, json (JSON Lines) or collectd. Default: table on a terminal, else lines",
-            store(settings->format, parse_watch_format)},
-           switch_option("--json", "The same as --format json", settings->json),
+            store(settings->format, parse_watch_format),
+            "",
+            {"table", "lines", "csv", "json", "collectd"}},
+           json_for_format(),
            {"--since", "DURATION", "Start this long ago, from the daemon's cache",
             store(settings->since, parse_duration)},
            switch_option("--no-follow", "With --since: stop at the present", settings->no_follow),

@@ -6,7 +6,7 @@
 
 namespace wattlap {
 
-Result<CardChoice> choose_cards_to_change(const RunOptions& options, const SignalInbox& signals) {
+Result<CardChoice> choose_cards_to_change(const CardOptions& options, const SignalInbox& signals) {
   const StartupOutcome opened =
       start_source(options.source, {.witness = StartupNeeds::Witness::none}, signals);
   if (opened.interrupted_by)
@@ -17,12 +17,12 @@ Result<CardChoice> choose_cards_to_change(const RunOptions& options, const Signa
   const auto scope = scope_of_round(options, inventory);
   if (!scope) return failure_of(scope);
   for (const Notice& notice : scope->notices) {
-    if (notice.code == "mask_unmapped" || notice.code == "no_card_in_scope")
+    if (notice.code == Warn::mask_unmapped || notice.code == Warn::no_card_in_scope)
       return fail("it is unclear which cards to set, so name them with --gpus: {}", notice.message);
   }
   if (scope->cards.empty() || scope->serving_at_most)
     return fail("it is unclear which cards to set; name them with --gpus");
-  CardChoice choice{std::string(opened.source->name())};
+  CardChoice choice{&opened.source->backend()};
   for (const Card& card : scope->cards) {
     const auto ref = CardRef::of(card);
     if (!ref) return failure_of(ref);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/backend.hpp"
 #include "device/settings.hpp"
 #include "launch/run_options.hpp"
 #include "launch/signals.hpp"
@@ -7,11 +8,11 @@
 namespace wattlap {
 
 struct CardChoice {
-  std::string source;  ///< Never "auto".
+  const Backend* backend = nullptr;
   std::vector<CardRef> cards;
 };
 
 /// The cards of the round's scope. Unlike reading, this fails wherever there is doubt which they are.
-Result<CardChoice> choose_cards_to_change(const RunOptions& options, const SignalInbox& signals);
+Result<CardChoice> choose_cards_to_change(const CardOptions& options, const SignalInbox& signals);
 
 }  // namespace wattlap

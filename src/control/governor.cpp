@@ -52,7 +52,7 @@ class PeriodErrors {
 struct Governor::Loop {
   GovernorPlan plan;
   std::unique_ptr<ActivityReader> reader;
-  Hold* hold;  ///< Null once stopped.
+  GuardianSupervisor* guardian;  ///< Null once stopped.
   Requests last = plan.first_requests();
   std::vector<Activity> seen = std::vector<Activity>(plan.card_count());
   std::vector<std::int64_t> blind_steps = std::vector<std::int64_t>(plan.card_count());
@@ -68,7 +68,7 @@ struct Governor::Loop {
     reader->read(seen);
     const Instant now = Clock::now();
     const std::lock_guard lock(mutex);
-    if (hold == nullptr) return;
+    if (guardian == nullptr) return;
     if (steps++ > 0) period_errors.add(now - last_step);
     last_step = now;
     Requests changes;
@@ -79,15 +79,18 @@ struct Governor::Loop {
       const Request request = plan.request_for(index, next.mhz);
       if (std::exchange(last[plan.number(index)], request) != request) changes[plan.number(index)] = request;
     }
-    if (!changes.empty()) hold->steer(changes);
+    if (!changes.empty()) guardian->steer(changes);
   }
 };
 
-Governor::Governor(GovernorPlan plan, std::unique_ptr<ActivityReader> reader, Hold& hold)
-    : hold_(hold), loop_(new Loop{std::move(plan), std::move(reader), &hold}) {}
+Governor::Governor(GovernorPlan plan, std::unique_ptr<ActivityReader> reader, std::string_view reader_needs,
+                   GuardianSupervisor& guardian)
+    : guardian_(guardian),
+      reader_needs_(reader_needs),
+      loop_(new Loop{std::move(plan), std::move(reader), &guardian}) {}
 
 void Governor::start() {
-  ticker_.emplace(Ticker::Pace{kGovernorPeriod, kGovernorPeriod},
+  ticker_.emplace(Worker::Pace{kGovernorPeriod, kGovernorPeriod},
                   [loop = loop_](const PollFlag& /*cancel*/) { loop->step(); });
 }
 
@@ -97,11 +100,11 @@ void Governor::stop() {
   if (ticker_) ticker_->stop_or_abandon(deadline);
   const std::lock_guard lock(loop_->mutex);
   loop_->blocked = loop_->blocked || Clock::now() >= deadline;
-  loop_->hold = nullptr;
+  loop_->guardian = nullptr;
 }
 
 void Governor::add_to(Report& report) const {
-  const std::int64_t steered = hold_.history().cards_steered;
+  const std::int64_t steered = guardian_.history().cards_steered;
   const std::lock_guard lock(loop_->mutex);
   const GovernorPlan& plan = loop_->plan;
   const GovernorRule& rule = plan.rule();
@@ -115,16 +118,16 @@ void Governor::add_to(Report& report) const {
                      .steps = loop_->steps,
                      .period_error_p99_sec = loop_->period_errors.p99_sec()};
   if (loop_->blocked)
-    add_warning(report, "governor_blind", {},
+    add_warning(report, Warn::governor_blind, {},
                 "a read of activity blocked in the driver, so the clocks stayed as they then were");
   for (std::size_t index = 0; index < plan.card_count(); ++index) {
     const double share = static_cast<double>(loop_->blind_steps[index]) /
                          static_cast<double>(std::max<std::int64_t>(loop_->steps - kStepsToWarmUp, 1));
     if (share < kBlindShareToWarnOf) continue;
-    add_warning(report, "governor_blind", plan.number(index),
+    add_warning(report, Warn::governor_blind, plan.number(index),
                 fmt::format("its activity was unread in {} of the governor's steps, which then gave it {}{}",
                             wording::percent(share), wording::megahertz(rule.high_mhz),
-                            report.source == "nvml" ? "; SM activity needs Hopper or later" : ""));
+                            reader_needs_.empty() ? "" : "; " + std::string(reader_needs_)));
   }
 }
 

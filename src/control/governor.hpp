@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/ticker.hpp"
+#include "base/worker.hpp"
 #include "control/governor_plan.hpp"
 #include "report/report.hpp"
 
@@ -9,7 +9,9 @@ namespace wattlap {
 /// Steers the cards' clocks by their activity, on a thread of its own, from their first requests on.
 class Governor {
  public:
-  Governor(GovernorPlan plan, std::unique_ptr<ActivityReader> reader, Hold& hold);
+  /// `reader_needs` tells a user why a card may give no activity.
+  Governor(GovernorPlan plan, std::unique_ptr<ActivityReader> reader, std::string_view reader_needs,
+           GuardianSupervisor& guardian);
   ~Governor() { stop(); }
 
   void start();
@@ -22,9 +24,10 @@ class Governor {
  private:
   struct Loop;
 
-  Hold& hold_;
+  GuardianSupervisor& guardian_;
+  std::string_view reader_needs_;
   std::shared_ptr<Loop> loop_;
-  std::optional<Ticker> ticker_;
+  std::optional<Worker> ticker_;
 };
 
 }  // namespace wattlap

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "control/governor_rule.hpp"
-#include "control/hold.hpp"
+#include "control/guardian_supervisor.hpp"
 
 namespace wattlap {
 

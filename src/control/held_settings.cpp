@@ -27,17 +27,18 @@ void forget_clock_limit(CardReport& card) {
 
 bool setting_moved(const Report& report, int gpu, const Request& request) {
   return std::any_of(report.warnings.begin(), report.warnings.end(), [&](const Warning& warning) {
-    return warning.gpu == gpu && ((request.power_cap_w && warning.code == "power_cap_changed") ||
-                                  (request.sclk_limit_mhz && warning.code == "clock_limit_changed"));
+    return warning.gpu == gpu && ((request.power_cap_w && warning.code == Warn::power_cap_changed) ||
+                                  (request.sclk_limit_mhz && warning.code == Warn::clock_limit_changed));
   });
 }
 
 void explain_governed_limits(Report& report) {
-  std::erase_if(report.warnings, [](const Warning& warning) {
-    return warning.code == "clock_limit_changed" ||
-           (warning.code == "clock_unread" && warning.message.find("clock limit") != std::string::npos);
+  std::erase_if(report.warnings, [&](const Warning& warning) {
+    // Where the mean clock is known, only the limit can be what was unread.
+    return warning.code == Warn::clock_limit_changed ||
+           (warning.code == Warn::clock_unread && report.per_gpu.at(*warning.gpu).sclk_mean_mhz);
   });
-  add_warning(report, "clock_limit_changed", {},
+  add_warning(report, Warn::clock_limit_changed, {},
               "the clock limits are null, because the governor moved them");
 }
 
@@ -52,20 +53,21 @@ Result<void> check_request(const Request& request, const std::optional<GovernorO
                   : Result<void>();
 }
 
-Result<void> HeldSettings::take(const RunOptions& round) {
-  const auto choice = choose_cards_to_change(round, signals_);
+Result<void> HeldSettings::take(const CardOptions& cards) {
+  const auto choice = choose_cards_to_change(cards, signals_);
   if (!choice) return failure_of(choice);
-  source_ = round.source;
-  source_.source = choice->source;
+  source_ = cards.source;
+  backend_ = choice->backend;
+  source_.source = backend_->name;
   refs_ = choice->cards;
   Topics topics = options_.request.topics();
   if (options_.governor) {
-    if (const auto reader = make_activity_reader(source_.source, source_, refs_); !reader)
+    if (const auto reader = backend_->make_activity_reader(source_, refs_); !reader)
       return fail("--govern: {}", reader.error().message);
     topics.clocks = true;
   }
-  hold_.emplace(GuardianOptions{source_, options_.state_dir, options_.sudo}, refs_, topics);
-  const auto taken = hold_->take();
+  guardian_.emplace(GuardianOptions{source_, options_.state_dir, options_.sudo}, refs_, topics);
+  const auto taken = guardian_->take();
   if (!taken) return failure_of(taken);
   found_ = taken->cards;
   warn_of_journal(*taken);
@@ -94,12 +96,12 @@ Result<void> HeldSettings::set(const Request& request) {
   for (const FoundCard& found : found_) requests[found.card.number] = request;
   if (options_.governor) {
     GovernorPlan plan = GovernorPlan::make(*options_.governor, found_, request).value();
-    auto reader = make_activity_reader(source_.source, source_, refs_);
+    auto reader = backend_->make_activity_reader(source_, refs_);
     if (!reader) return failure_of(reader);
     requests = plan.first_requests();
-    governor_.emplace(std::move(plan), std::move(*reader), *hold_);
+    governor_.emplace(std::move(plan), std::move(*reader), backend_->activity_needs, *guardian_);
   }
-  return hold_->apply(requests).map([&](const std::map<int, Settings>& read_back) {
+  return guardian_->apply(requests).map([&](const std::map<int, Settings>& read_back) {
     request_ = request;
     read_back_ = read_back;
     if (const auto folder = std::exchange(frail_folder_, std::nullopt)) {
@@ -111,16 +113,19 @@ Result<void> HeldSettings::set(const Request& request) {
   });
 }
 
-Result<void> HeldSettings::prepare(RunOptions& round) {
-  if (!hold_) {
-    for_one_round_ = true;
-    if (auto held = take(round).and_then([&] { return set(options_.request); }); !held) return held;
-  }
+Result<void> HeldSettings::prepare(const RoundOutline& round) {
+  if (guardian_) return {};
+  for_one_round_ = true;
+  return take(round.cards).and_then([&] { return set(options_.request); });
+}
+
+std::map<int, double> HeldSettings::clock_locks_mhz() const {
+  std::map<int, double> locks;
   for (const FoundCard& found : found_) {
     const Figure limit = limit_in(settings_for(request_, found).value());
-    if (limit && !governor_) round.source.sclk_locks_mhz[found.card.number] = *limit;
+    if (limit && !governor_) locks[found.card.number] = *limit;
   }
-  return {};
+  return locks;
 }
 
 void HeldSettings::begin() {
@@ -169,9 +174,9 @@ std::optional<std::string> HeldSettings::lapse_of(const FoundCard& found, CardRe
 }
 
 void HeldSettings::add_to(Report& report) const {
-  const Hold::History history = hold_->history();
+  const GuardianSupervisor::History history = guardian_->history();
   const auto lapse = [&](std::optional<int> gpu, const std::string& why) {
-    add_warning(report, "setting_not_held", gpu, why);
+    add_warning(report, Warn::setting_not_held, gpu, why);
   };
   report.applied = applied();
   if (governor_) governor_->add_to(report);
@@ -193,13 +198,14 @@ void HeldSettings::add_to(Report& report) const {
     lapse(gpu, "it served, but was not among the cards that were set; name it in --gpus");
   if (history.lost) lapse({}, "the settings were not held to the end: " + *history.lost);
   if (request_.sclk_limit_mhz && found_.front().state.locks_clocks)
-    add_warning(report, "lock_unread", {},
-                "the clock limit's read_back is null, because NVML cannot read a lock; the mean clock is "
-                "checked against it");
+    add_warning(
+        report, Warn::lock_unread, {},
+        "the clock limit's read_back is null, because the driver cannot read a lock; the mean clock is "
+        "checked against it");
   if (history.guardians_replaced > 0)
-    add_warning(report, "guardian_replaced", {},
+    add_warning(report, Warn::guardian_replaced, {},
                 "the guardian was killed during the round; the settings stayed as they were");
-  if (restored_ && !*restored_) add_warning(report, "restore_failed", {}, restored_->error().message);
+  if (restored_ && !*restored_) add_warning(report, Warn::restore_failed, {}, restored_->error().message);
 }
 
 }  // namespace wattlap

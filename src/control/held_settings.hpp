@@ -28,13 +28,14 @@ class HeldSettings final : public RoundPart {
       : options_(std::move(options)), signals_(signals) {}
 
   /// Locks the cards, and changes none.
-  Result<void> take(const RunOptions& round);
+  Result<void> take(const CardOptions& cards);
   const std::vector<FoundCard>& cards() const { return found_; }
 
   Result<void> set(const Request& request);
-  Result<void> let_go() { return hold_->let_go(); }
+  Result<void> let_go() { return guardian_->let_go(); }
 
-  Result<void> prepare(RunOptions& round) override;
+  Result<void> prepare(const RoundOutline& round) override;
+  std::map<int, double> clock_locks_mhz() const override;
   void begin() override;
   void end() override;
   void add_to(Report& report) const override;
@@ -47,9 +48,10 @@ class HeldSettings final : public RoundPart {
   ControlOptions options_;
   const SignalInbox& signals_;
   SourceOptions source_;
+  const Backend* backend_ = nullptr;
   std::vector<CardRef> refs_;
   std::vector<FoundCard> found_;
-  std::optional<Hold> hold_;
+  std::optional<GuardianSupervisor> guardian_;
   std::optional<Governor> governor_;
   bool for_one_round_ = false;
   std::optional<std::string> frail_folder_;  ///< Until it has been warned of.

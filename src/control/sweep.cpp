@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <set>
 
-#include "analysis/digest.hpp"
+#include "analysis/round_summary.hpp"
 #include "base/file.hpp"
 #include "base/log.hpp"
 #include "control/sweep_record.hpp"
@@ -58,7 +58,9 @@ class Sweep {
       : options_(options), signals_(signals), held_(with_first_setting(options), signals) {}
 
   Result<void> take_cards() {
-    return held_.take(options_.round).and_then([&] { return check_every_setting(options_, held_.cards()); });
+    return held_.take(options_.round.cards).and_then([&] {
+      return check_every_setting(options_, held_.cards());
+    });
   }
 
   Result<void> run(std::span<const PlannedRound> rounds) {
@@ -129,14 +131,14 @@ class Sweep {
 }  // namespace
 
 Result<CardChoice> check_sweep(const SweepOptions& options, const SignalInbox& signals) {
-  auto choice = choose_cards_to_change(options.round, signals);
+  auto choice = choose_cards_to_change(options.round.cards, signals);
   if (!choice) return choice;
   if (options.control.governor) {
-    if (const auto reader = make_activity_reader(choice->source, options.round.source, choice->cards);
+    if (const auto reader = choice->backend->make_activity_reader(options.round.cards.source, choice->cards);
         !reader)
       return fail("--govern: {}", reader.error().message);
   }
-  const auto controls = make_controls(choice->source, options.round.source);
+  const auto controls = choice->backend->make_controls(options.round.cards.source);
   if (!controls) return failure_of(controls);
   std::vector<FoundCard> cards;
   for (const Result<CardState>& state : (*controls)->read(choice->cards, Topics::all())) {
@@ -173,7 +175,7 @@ Result<SweepOutcome> run_sweep(const SweepOptions& options, const std::vector<Pl
     }
     const Request request = options.request_for(round.value);
     outcome.not_run.push_back({.path = round.title,
-                               .defect = Defect{"failed", "it could not be run"},
+                               .defect = Defect{Warn::round_failed, "it could not be run"},
                                .power_cap_w = request.power_cap_w,
                                .sclk_max_mhz = request.sclk_limit_mhz});
   }

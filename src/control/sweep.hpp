@@ -8,8 +8,8 @@
 namespace wattlap {
 
 struct SweepOutcome {
-  std::vector<std::string> reports;  ///< Of this sweep and of the one that it resumed.
-  std::vector<Digest> not_run;       ///< So that the results name the settings that they lack.
+  std::vector<std::string> reports;   ///< Of this sweep and of the one that it resumed.
+  std::vector<RoundSummary> not_run;  ///< So that the results name the settings that they lack.
   std::vector<std::string>
       failures;  ///< A sentence for each round that gave no usable figures, or a card not put back.
   std::optional<int> stopped_by;  ///< A signal.

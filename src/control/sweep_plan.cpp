@@ -4,7 +4,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "analysis/digest.hpp"
+#include "analysis/round_summary.hpp"
 #include "base/file.hpp"
 #include "base/log.hpp"
 #include "base/numbers.hpp"
@@ -52,11 +52,13 @@ PlannedRound plan_round(const SweepOptions& sweep, double value, std::size_t rep
   PlannedRound round{value, repeat, fmt::format("{:g} {}", value, unit), sweep.round};
   if (sweep.repeats > 1) round.title += fmt::format(", repeat {}", repeat);
   // Only under such a name do `compare` and `recommend` find a report in a folder.
-  std::string output =
-      sweep.round.output.starts_with("gpu_power") ? sweep.round.output : "gpu_power." + sweep.round.output;
+  std::string output = sweep.round.output.report.starts_with("gpu_power")
+                           ? sweep.round.output.report
+                           : "gpu_power." + sweep.round.output.report;
   if (!output.ends_with(".json")) output += ".json";
-  round.options.output = path_for_round(sweep.folder, output, name);
-  if (sweep.round.samples) round.options.samples = path_for_round(sweep.folder, *sweep.round.samples, name);
+  round.options.output.report = path_for_round(sweep.folder, output, name);
+  if (sweep.round.output.samples)
+    round.options.output.samples = path_for_round(sweep.folder, *sweep.round.output.samples, name);
   round.options.variables.push_back("WATTLAP_ROUND=" + name);
   return round;
 }
@@ -93,13 +95,13 @@ Request SweepOptions::request_for(double value) const {
 }
 
 std::string PlannedRound::report_path() const {
-  return expand_path(options.output);
+  return expand_path(options.output.report);
 }
 
 Result<std::vector<PlannedRound>> plan_sweep(const SweepOptions& options) {
   if (options.repeats > kMostRounds / options.values.size())
     return fail("that is more than the limit of {} rounds", kMostRounds);
-  for (const std::string& name : {options.round.output, options.round.samples.value_or("")}) {
+  for (const std::string& name : {options.round.output.report, options.round.output.samples.value_or("")}) {
     if (name.find('/') != std::string::npos)
       return fail("'{}': in a sweep, --output and --samples are names inside --output-dir", name);
   }

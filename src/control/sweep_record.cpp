@@ -30,12 +30,12 @@ nlohmann::json experiment_of(const SweepOptions& options) {
   const auto& governor = options.control.governor;
   const nlohmann::json experiment{
       {"command", round.command},
-      {"label", round.label},
+      {"label", round.recording.label},
       {"host", host_name()},
-      {"set of cards",
-       round.gpus ? nlohmann::json(round.gpus->text()) : nlohmann::json(masks_in(own_environment()))},
+      {"set of cards", round.cards.gpus ? nlohmann::json(round.cards.gpus->text())
+                                        : nlohmann::json(masks_in(own_environment()))},
       {"duration", to_seconds(round.duration.value_or(Duration{}))},
-      {"set of markers", {markers, round.markers.work_file, round.require_marks}},
+      {"set of markers", {markers, round.markers.work_file, round.recording.require_marks}},
       {"setting", options.request_for(0)},
       {"setting of the governor",
        governor ? nlohmann::json{governor->phi.value_or(kDefaultPhi), governor->efficient_mhz}

@@ -48,36 +48,36 @@ void explain_gaps(const CpuEstimateReport& estimate, const SensorStatus& status,
   const std::string unsettled = "a counter went unread, or no window was measured";
   if (estimate.cores_j.empty() && !estimate.processes && status.cores_trouble) {
     add_warning(
-        report, "cpu_estimate_unread", {},
+        report, Warn::cpu_estimate_unread, {},
         "there is no estimate of CPU power: " +
             (report.command.empty() ? *status.cores_trouble : status.processes_trouble.value_or(unsettled)));
     return;
   }
   if (estimate.cores_j.empty())
-    add_warning(report, "cpu_estimate_unread", {},
+    add_warning(report, Warn::cpu_estimate_unread, {},
                 "the cores have no estimate: " + status.cores_trouble.value_or(unsettled));
   if (!estimate.processes && !report.command.empty()) {
-    add_warning(report, "cpu_estimate_unread", {},
+    add_warning(report, Warn::cpu_estimate_unread, {},
                 "the processes have no estimate: " + status.processes_trouble.value_or(unsettled));
   }
   if (!estimate.cores_j.empty() && !estimate.uncore_j)
-    add_warning(report, "cpu_estimate_unread", {},
+    add_warning(report, Warn::cpu_estimate_unread, {},
                 "there is no estimate of the total, since the model's intercept is negative");
   if (estimate.processes && status.what_processes_miss) {
-    add_warning(report, "cpu_processes_partial", {}, *status.what_processes_miss);
+    add_warning(report, Warn::cpu_processes_partial, {}, *status.what_processes_miss);
   }
 }
 
-void explain_doubts(const CpuModel& model, const SensorStatus& status, Report& report) {
+void explain_caveats(const CpuModel& model, const SensorStatus& status, Report& report) {
   const CpuEstimateReport& estimate = *report.cpu->estimate;
-  for (Warning& warning : status.doubts.warnings()) report.warnings.push_back(std::move(warning));
+  for (Warning& warning : status.caveats.warnings()) report.warnings.push_back(std::move(warning));
   if (estimate.processes && status.lacks_kernel) {
     add_warning(
-        report, "cpu_processes_partial", {},
+        report, Warn::cpu_processes_partial, {},
         "the processes' events in the kernel are not counted; set kernel.perf_event_paranoid to 1 or less");
   }
   if (estimate.model_error && model.reference == "meter") {
-    add_warning(report, "cpu_other_reference", {},
+    add_warning(report, Warn::cpu_other_reference, {},
                 "the CPU model was fitted to an outside meter, so its error against RAPL includes all else "
                 "that the meter saw");
   }
@@ -92,7 +92,7 @@ SensorStatus SensorStatus::of(CpuSensor& sensor) {
           trouble_with(processes),
           processes ? processes->what_is_missed() : std::nullopt,
           processes && processes->lacks_kernel(),
-          sensor.doubts()};
+          sensor.caveats()};
 }
 
 void add_measured_cpu(const std::optional<CpuTally>& tally, bool has_dram, Report& report) {
@@ -105,7 +105,7 @@ void add_measured_cpu(const std::optional<CpuTally>& tally, bool has_dram, Repor
     cpu.avg_power_w = round_to(*cpu.energy_j / tally->covered_sec, 2);
   } else if (report.measured_sec > 0.0) {
     add_warning(
-        report, "cpu_energy_unread", {},
+        report, Warn::cpu_energy_unread, {},
         fmt::format("the CPU's {} energy is null: its RAPL counter stood still, was reset, or went unread",
                     cpu.package_j ? "DRAM" : "package"));
   }
@@ -117,15 +117,15 @@ void add_estimated_cpu(const std::optional<CpuTally>& tally, const CpuModel& mod
   CpuEstimateReport& estimate = report.cpu->estimate.emplace();
   for (const Predictor& predictor : model.predictors) estimate.predictors.push_back(predictor.name);
   if (model.validation) estimate.left_out_error = round_to(model.validation->mean_error, 6);
-  estimate.multiplexed = status.doubts.counted_in_turns;
+  estimate.multiplexed = status.caveats.counted_in_turns;
   // Its known error holds only within what it was trained on, and only with all that it depends on.
-  if (!status.doubts.outside_training.empty()) {
-    const Warning cause = status.doubts.warnings().front();
+  if (!status.caveats.outside_training.empty()) {
+    const Warning cause = status.caveats.warnings().front();
     add_warning(report, cause.code, {}, "the CPU's estimate is null, because " + cause.message);
     return;
   }
   if (status.cores_trouble && model.has_root_terms()) {
-    add_warning(report, "cpu_estimate_unread", {},
+    add_warning(report, Warn::cpu_estimate_unread, {},
                 "there is no estimate of CPU power, since the model needs the whole machine's load: " +
                     *status.cores_trouble);
     return;
@@ -138,10 +138,10 @@ void add_estimated_cpu(const std::optional<CpuTally>& tally, const CpuModel& mod
   if (estimate.energy_j && report.cpu->energy_j)
     estimate.model_error = round_to(std::abs(*estimate.energy_j / *report.cpu->energy_j - 1), 6);
   if (status.rapl_trouble && estimate.energy_j)
-    add_warning(report, "cpu_energy_unread", {},
+    add_warning(report, Warn::cpu_energy_unread, {},
                 "the CPU's estimate is not checked: " + *status.rapl_trouble);
   explain_gaps(estimate, status, report);
-  explain_doubts(model, status, report);
+  explain_caveats(model, status, report);
 }
 
 }  // namespace wattlap

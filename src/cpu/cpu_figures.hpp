@@ -15,7 +15,7 @@ struct SensorStatus {
   std::optional<std::string> processes_trouble;
   std::optional<std::string> what_processes_miss;
   bool lacks_kernel = false;
-  SensorDoubts doubts;
+  SensorCaveats caveats;
 
   static SensorStatus of(CpuSensor& sensor);
 };

@@ -44,15 +44,15 @@ void warn_of_model(const TrainingTable& table, Fit& fit) {
   }
   if (!table.cpu)
     fit.warnings.push_back(
-        {"cpu_assumed",
+        {Warn::cpu_assumed,
          {},
          "the table has no cpu column, so it is taken to be from this machine's: " + *model.cpu});
   if (!uncountable.empty())
     fit.warnings.push_back(
-        {"event_unknown", {}, "this machine has no event for " + wording::listed(uncountable)});
+        {Warn::event_unknown, {}, "this machine has no event for " + wording::listed(uncountable)});
   if (!negative.empty()) {
     fit.warnings.push_back(
-        {"negative_coefficient",
+        {Warn::negative_coefficient,
          {},
          fmt::format("the fit gives {} a negative cost, so trust its total more than its breakdown",
                      wording::listed(negative))});

@@ -20,7 +20,7 @@ Result<std::unique_ptr<PowerFiles>> PowerFiles::start(const PowerFileOptions& op
   if (const auto& cores = files->sensor_.cores(); !cores)
     return fail(kNoAnswer, "--cpu-model: {}", cores.error().message);
   if (const auto claimed = files->claim(); !claimed) return fail("--smi-dir: {}", claimed.error().message);
-  files->ticker_.emplace(Ticker::Pace{options.interval, options.interval, false},
+  files->ticker_.emplace(Worker::Pace{options.interval, options.interval, false},
                          [self = files.get()](const PollFlag& /*cancel*/) { self->publish(); });
   return files;
 }
@@ -112,8 +112,8 @@ void PowerFiles::publish() {
     replace(files_[core], rounded_ratio(joules, reading.seconds()));
   }
   replace(files_.back(), rounded_ratio(reading.uncore_j, reading.seconds()));
-  for (const Warning& warning : sensor_.doubts().warnings()) {
-    if (doubts_told_.insert(warning.code).second) log::warning(warning.message);
+  for (const Warning& warning : sensor_.caveats().warnings()) {
+    if (caveats_told_.insert(warning.code.name()).second) log::warning(warning.message);
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "base/ticker.hpp"
+#include "base/worker.hpp"
 #include "cpu/sensor.hpp"
 
 namespace wattlap {
@@ -45,8 +45,8 @@ class PowerFiles {
   std::vector<std::string> folders_;
   std::vector<std::string> files_;  ///< Each core's, and then the uncore's.
   bool has_complained_ = false;
-  std::set<std::string> doubts_told_;
-  std::optional<Ticker> ticker_;
+  std::set<std::string> caveats_told_;
+  std::optional<Worker> ticker_;
 };
 
 }  // namespace wattlap

@@ -102,7 +102,7 @@ Result<void> thin_predictors(TrainingTable& table, std::size_t registers, std::v
     if (!useless) useless = most_redundant(table, registers);
     if (!useless) return {};
     if (table.columns.size() == 1) return fail("no predictor is left: {}", useless->why);
-    warnings.push_back({"predictor_dropped", {}, useless->why + ", so it is left out"});
+    warnings.push_back({Warn::predictor_dropped, {}, useless->why + ", so it is left out"});
     table.columns.erase(table.columns.begin() + static_cast<std::ptrdiff_t>(useless->index));
   }
 }

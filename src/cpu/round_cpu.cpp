@@ -4,7 +4,7 @@
 
 namespace wattlap {
 
-Result<void> RoundCpu::prepare(RunOptions& options) {
+Result<void> RoundCpu::prepare(const RoundOutline& round) {
   end();
   std::optional<CpuModel> model;
   if (model_path_) {
@@ -12,16 +12,16 @@ Result<void> RoundCpu::prepare(RunOptions& options) {
     if (!loaded) return failure_of(loaded);
     model = std::move(*loaded);
   }
-  sensor_.emplace(std::move(model), options.source.sysfs_root,
+  sensor_.emplace(std::move(model), round.cards.source.sysfs_root,
                   model_path_ ? online_cpus() : std::vector<int>());
   if (!model_path_ && !sensor_->rapl()) sensor_.reset();
-  starts_command_ = !options.command.empty();
-  attached_to_ = options.pid;
+  starts_command_ = round.program.has_value();
+  attached_to_ = round.cards.pid;
   ledger_ = {};
   return {};
 }
 
-Outfit RoundCpu::equip(const Inventory& /*inventory*/) {
+LaunchAdditions RoundCpu::launch_additions(const Inventory& /*inventory*/) {
   return {.observer = sensor_ ? this : nullptr};
 }
 
@@ -38,7 +38,7 @@ void RoundCpu::begin() {
   ledger_.add(std::move(before));
   status_ = SensorStatus::of(*sensor_);
   to_follow_ = attached_to_;
-  ticker_.emplace(Ticker::Pace{interval_, interval_}, [this](const PollFlag& /*cancel*/) { take_reading(); });
+  ticker_.emplace(Worker::Pace{interval_, interval_}, [this](const PollFlag& /*cancel*/) { take_reading(); });
   ticking_ = true;
 }
 
@@ -57,7 +57,7 @@ void RoundCpu::take_reading() {
   profile_->add(reading);
   lock.lock();
   ledger_.add(std::move(reading));
-  status_.doubts = sensor_->doubts();
+  status_.caveats = sensor_->caveats();
   if (sensor_->processes()) status_.what_processes_miss = sensor_->processes()->what_is_missed();
 }
 

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "base/ticker.hpp"
+#include "base/worker.hpp"
 #include "cpu/cpu_figures.hpp"
 #include "cpu/profile.hpp"
 #include "launch/round_part.hpp"
@@ -15,8 +15,8 @@ class RoundCpu final : public RoundPart, Observer {
   RoundCpu(std::optional<std::string> model_path, Duration interval)
       : model_path_(std::move(model_path)), interval_(interval) {}
 
-  Result<void> prepare(RunOptions& options) override;
-  Outfit equip(const Inventory& inventory) override;
+  Result<void> prepare(const RoundOutline& round) override;
+  LaunchAdditions launch_additions(const Inventory& inventory) override;
   void begin() override;
   void started(pid_t command) override;
   void end() override;
@@ -42,7 +42,7 @@ class RoundCpu final : public RoundPart, Observer {
   SensorStatus status_;
   std::optional<pid_t> to_follow_;
   bool ticking_ = false;
-  std::optional<Ticker> ticker_;
+  std::optional<Worker> ticker_;
 };
 
 }  // namespace wattlap

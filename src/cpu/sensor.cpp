@@ -38,16 +38,16 @@ std::optional<double> CpuReading::estimate_j() const {
                          [](double sum, const CpuParts& core) { return sum + total_of(core); });
 }
 
-std::vector<Warning> SensorDoubts::warnings() const {
+std::vector<Warning> SensorCaveats::warnings() const {
   std::vector<Warning> found;
   if (!outside_training.empty()) {
     found.push_back(make_warning(
-        "cpu_outside_training", {},
+        Warn::cpu_outside_training, {},
         fmt::format("{} left the range that the CPU model was trained on; calibrate it on a wider load",
                     wording::listed({outside_training.begin(), outside_training.end()}))));
   }
   if (went_negative)
-    found.push_back(make_warning("cpu_model_negative", {},
+    found.push_back(make_warning(Warn::cpu_model_negative, {},
                                  "the CPU model gave a core or a process negative power, which counts as 0"));
   return found;
 }
@@ -87,7 +87,7 @@ std::optional<PowerLaw> CpuSensor::present_law() {
   if (!mhz) return std::nullopt;
   if (*mhz < (1 - kRangeMargin) * model_->laws.begin()->first ||
       *mhz > (1 + kRangeMargin) * model_->laws.rbegin()->first)
-    doubts_.outside_training.insert("freq_mhz");
+    caveats_.outside_training.insert("freq_mhz");
   return model_->law_at(*mhz);
 }
 
@@ -96,7 +96,7 @@ CpuParts CpuSensor::price(const std::vector<double>& counts, const std::vector<d
   for (std::size_t index = 0; index < units_.size(); ++index)
     parts.at(parts_[index]) += counts[index] * units_[index] * joules_per_event[index];
   if (total_of(parts) >= 0) return parts;
-  doubts_.went_negative = true;
+  caveats_.went_negative = true;
   return {};
 }
 
@@ -110,7 +110,7 @@ void CpuSensor::watch_range(const std::vector<double>& counts, double seconds, b
     const double margin = kRangeMargin * predictor.trained_on->width();
     if (rate > predictor.trained_on->high + margin ||
         (is_whole_machine && rate < predictor.trained_on->low - margin))
-      doubts_.outside_training.insert(predictor.name);
+      caveats_.outside_training.insert(predictor.name);
   }
   recent_sec_ = 0;
 }
@@ -119,8 +119,8 @@ CpuReading CpuSensor::read() {
   const Instant now = Clock::now();
   CpuReading reading{.from = std::exchange(last_read_, now), .to = now};
   if (rapl_) reading.measured = rapl_->read(now);
-  const auto cores = cores_ ? cores_->read(doubts_.counted_in_turns) : std::nullopt;
-  const auto processes = processes_ ? processes_->read(now, doubts_.counted_in_turns) : std::nullopt;
+  const auto cores = cores_ ? cores_->read(caveats_.counted_in_turns) : std::nullopt;
+  const auto processes = processes_ ? processes_->read(now, caveats_.counted_in_turns) : std::nullopt;
   const auto law = cores || processes ? present_law() : std::nullopt;
   if (!law || reading.seconds() <= 0) return reading;
 

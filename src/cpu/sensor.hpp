@@ -35,7 +35,7 @@ struct CpuReading {
 };
 
 /// What has made the estimates so far less sure.
-struct SensorDoubts {
+struct SensorCaveats {
   bool counted_in_turns = false;
   bool went_negative = false;
   std::set<std::string> outside_training;
@@ -53,7 +53,7 @@ class CpuSensor {
   const Result<CoreCounters>& cores() const { return cores_; }
   Result<ProcessCounters>& processes() { return processes_; }
   const std::vector<int>& cpus() const { return cpus_; }
-  const SensorDoubts& doubts() const { return doubts_; }
+  const SensorCaveats& caveats() const { return caveats_; }
 
   /// See ProcessCounters::open.
   void count_processes(bool starts_command);
@@ -77,7 +77,7 @@ class CpuSensor {
   Result<CoreCounters> cores_;
   Result<ProcessCounters> processes_ = fail("there is no command");
   Instant last_read_ = Clock::now();
-  SensorDoubts doubts_;
+  SensorCaveats caveats_;
   std::vector<double> smooth_rates_;
   std::vector<double> recent_counts_;
   double recent_sec_ = 0;

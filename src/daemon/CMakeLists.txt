@@ -1,8 +1,10 @@
 wattlap_folder(daemon
-  SOURCES access.cpp budget.cpp cache.cpp card_watch.cpp client.cpp daemon.cpp feed.cpp groups.cpp health_watch.cpp
-          http.cpp job.cpp job_book.cpp job_files.cpp job_log.cpp job_shelf.cpp listeners.cpp metrics.cpp node.cpp
-          node_requests.cpp policy_actions.cpp policy_book.cpp protocol.cpp selector.cpp server.cpp state_file.cpp
-          systemd.cpp target_keeper.cpp target_requests.cpp target_state.cpp targets.cpp targets_enforce.cpp
-          targets_policy.cpp watcher.cpp
+  SOURCES client.cpp daemon.cpp groups.cpp node.cpp selector.cpp state_file.cpp jobs/job.cpp jobs/job_files.cpp
+          jobs/job_log.cpp jobs/job_store.cpp jobs/missed_marks.cpp jobs/open_jobs.cpp metrics/cache.cpp
+          metrics/card_watch.cpp metrics/metrics.cpp metrics/watcher.cpp policies/health_watch.cpp
+          policies/policies.cpp policies/policy_actions.cpp server/access.cpp server/http.cpp server/listeners.cpp
+          server/node_requests.cpp server/protocol.cpp server/server.cpp server/systemd.cpp
+          server/target_requests.cpp targets/budget.cpp targets/budget_sharing.cpp targets/enforcer.cpp
+          targets/policy_caps.cpp targets/target_keeper.cpp targets/target_state.cpp targets/targets.cpp
   USES wattlap_guardian wattlap_health wattlap_inspect nlohmann_json::nlohmann_json
   PRIVATELY Boost::headers)

@@ -4,7 +4,8 @@
 
 #include "base/environment.hpp"
 #include "base/file.hpp"
-#include "daemon/protocol.hpp"
+#include "daemon/server/protocol.hpp"
+#include "device/backend.hpp"
 #include "guardian/json.hpp"
 #include "guardian/state_folder.hpp"
 
@@ -26,15 +27,24 @@ std::string default_daemon_socket() {
   return own_folder ? *own_folder + "/wattlap/daemon.sock" : system_socket();
 }
 
+std::vector<std::string> daemon_sockets(const std::optional<std::string>& named) {
+  if (named || default_daemon_socket() == system_socket()) return {named.value_or(system_socket())};
+  return {default_daemon_socket(), system_socket()};
+}
+
 DaemonCall::DaemonCall(Descriptor socket, std::string path)
-    : socket_(std::move(socket), kLongestReply), path_(std::move(path)), patience_(kTimeForDaemonToAnswer) {}
+    : socket_(std::move(socket), kLongestReply),
+      path_(std::move(path)),
+      time_allowed_(kTimeForDaemonToAnswer) {}
 
 Result<DaemonCall> DaemonCall::send(const std::optional<std::string>& socket, std::string_view verb,
                                     nlohmann::json request) {
-  std::string path = socket.value_or(default_daemon_socket());
-  auto connection = connect_to(path, kTimeForDaemonToAnswer);
-  if (!connection && !socket && path != system_socket())
-    connection = connect_to(path = system_socket(), kTimeForDaemonToAnswer);
+  std::string path;
+  Result<Descriptor> connection;
+  for (const std::string& each : daemon_sockets(socket)) {
+    connection = connect_to(path = each, kTimeForDaemonToAnswer);
+    if (connection) break;
+  }
   if (!connection)
     return fail(kNoAnswer, "no daemon answers at {}: {}; start 'wattlap daemon', or name its --socket", path,
                 connection.error().message);
@@ -87,17 +97,13 @@ Result<nlohmann::json> find_daemon(const std::optional<std::string>& socket, con
   const auto name = daemon->at("source").get<std::string>();
   if (source.source != "auto" && source.source != name)
     return fail("the daemon does not read through {}", source.source);
-  const auto path_in = [&](const SourceOptions& options) {
-    if (name == "amd-smi") return options.amd_smi.value_or("");
-    return name == "sysfs" ? options.sysfs_root : options.nvml_library;
-  };
+  const Backend* backend = find_backend(name);
+  if (backend == nullptr) return daemon;
+  const std::string path = backend->path_in(source);
   // A socket that is named counts for more than a path that was only inherited.
-  const SourceOptions inherited{.amd_smi = variable("WATTLAP_AMD_SMI"),
-                                .sysfs_root = variable("WATTLAP_SYSFS_ROOT").value_or(""),
-                                .nvml_library = variable("WATTLAP_NVML_LIBRARY").value_or("")};
-  const bool is_meant = path_in(source) != path_in({}) && !(socket && path_in(source) == path_in(inherited));
-  if (is_meant && !same_file(path_in(source), path_in(daemon->at("paths").get<SourceOptions>())))
-    return fail("the daemon does not read {}", path_in(source));
+  const bool is_meant = path != backend->path_in({}) && !(socket && path == variable(backend->path_variable));
+  if (is_meant && !same_file(path, backend->path_in(daemon->at("paths").get<SourceOptions>())))
+    return fail("the daemon does not read {}", path);
   return daemon;
 }
 

@@ -10,10 +10,12 @@ namespace wattlap {
 /// Where a daemon that this user starts listens.
 std::string default_daemon_socket();
 
+/// Where a client looks: the socket that is named, or else the user's own daemon and then the system's.
+std::vector<std::string> daemon_sockets(const std::optional<std::string>& named);
+
 /// One request to the daemon. It fails as kNoAnswer if there is no daemon, or that does not answer.
 class DaemonCall {
  public:
-  /// Without `socket`, the user's own daemon comes before the system's.
   static Result<DaemonCall> send(const std::optional<std::string>& socket, std::string_view verb,
                                  nlohmann::json request);
 
@@ -21,19 +23,19 @@ class DaemonCall {
   Result<nlohmann::json> receive();
 
   /// For a stream whose items are far apart.
-  void allow_for(Duration pause) { patience_ += pause; }
+  void allow_for(Duration pause) { time_allowed_ += pause; }
 
   /// Never blocks. Nothing while there is no item.
   Result<std::optional<nlohmann::json>> poll();
   int fd() const { return socket_.fd(); }
-  Instant deadline() const { return heard_ + patience_; }
+  Instant deadline() const { return heard_ + time_allowed_; }
 
  private:
   DaemonCall(Descriptor socket, std::string path);
 
   LineSocket socket_;
   std::string path_;
-  Duration patience_;
+  Duration time_allowed_;
   Instant heard_ = Clock::now();
 };
 

@@ -8,11 +8,11 @@
 #include "base/json_text.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "daemon/http.hpp"
-#include "daemon/listeners.hpp"
-#include "daemon/metrics.hpp"
-#include "daemon/node_requests.hpp"
-#include "daemon/systemd.hpp"
+#include "daemon/metrics/metrics.hpp"
+#include "daemon/server/http.hpp"
+#include "daemon/server/listeners.hpp"
+#include "daemon/server/node_requests.hpp"
+#include "daemon/server/systemd.hpp"
 #include "launch/startup.hpp"
 
 namespace wattlap {
@@ -91,6 +91,8 @@ class Daemon {
       return claim_.emplace(std::move(claim)).listen(options_.socket_group);
     });
     if (!socket) return failure_of(socket);
+    if (const auto offered = MissedMarks::offer(*state_, options_.socket, options_.socket_group); !offered)
+      log::warning("marks that find no daemon will be lost, because " + offered.error().message);
     clients_.emplace(std::move(*socket),
                      Server::Rules{kLongestRequest, kMostClients, kMostClientsOfUser, options_.admin_group,
                                    reply_line(fail(kNoAnswer, "the daemon has too many clients")),
@@ -124,7 +126,7 @@ class Daemon {
       if (std::exchange(why_no_cards_, why) != why)
         log::warning("no card answers yet, so the search goes on: " + why);
       if (!search_)
-        search_.emplace(Ticker::Pace{kPauseBetweenSearches, kPauseBetweenSearches, false},
+        search_.emplace(Worker::Pace{kPauseBetweenSearches, kPauseBetweenSearches, false},
                         [this](const PollFlag& cancel) { search_again(cancel); });
       return {};
     }
@@ -185,7 +187,7 @@ class Daemon {
   Descriptor state_lock_;
   std::unique_ptr<PowerFiles> power_files_;
   std::unique_ptr<Node> node_;
-  std::optional<Ticker> search_;
+  std::optional<Worker> search_;
   std::optional<Server> clients_;
   std::optional<Server> scrapers_;
   std::optional<SocketClaim> claim_;

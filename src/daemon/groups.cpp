@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "daemon/protocol.hpp"
 #include "daemon/selector.hpp"
+#include "daemon/server/protocol.hpp"
 #include "daemon/state_file.hpp"
 #include "guardian/json.hpp"
 
@@ -27,41 +27,57 @@ std::vector<std::string> lasting_names(const std::vector<Card>& cards) {
   return names;
 }
 
+tl::unexpected<Error> no_such_group(const std::string& name) {
+  return fail("there is no group called '{}'; see 'wattlap group list'", name);
+}
+
 }  // namespace
 
-Result<Groups> Groups::load(const StateFolder& folder) {
-  Groups groups(folder);
-  return load_state(
-             folder, kGroupsFile,
-             [&](const nlohmann::json& document) { groups.members_ = document.at("groups").get<Members>(); })
-      .map([&] { return groups; });
+Result<void> Groups::load() {
+  const auto decode = [&](const nlohmann::json& document) {
+    members_ = document.at("groups").get<Members>();
+  };
+  return load_state(*folder_, kGroupsFile, decode).map([&] { saved_ = std::make_shared<Members>(members_); });
 }
 
-Result<void> Groups::replace_with(Members members) {
-  return save_state(*folder_, kGroupsFile, {{"groups", members}}).map([&] { members_ = std::move(members); });
+void Groups::change(std::function<Result<void>(Members&)> edit, const Answer& answer) {
+  const auto save = [folder = folder_, saved = saved_, edit = std::move(edit)] {
+    Members members = *saved;
+    return edit(members)
+        .and_then([&] {
+          return save_state(*folder, kGroupsFile, {{"groups", members}});
+        })
+        .map([&] { return Members(*saved = members); });
+  };
+  mailbox_.run_on(writer_, save, [this, answer](const Result<Members>& members) {
+    if (members) members_ = *members;
+    answer(members.map([](const Members& /*all*/) { return nlohmann::json::object(); }));
+  });
 }
 
-Result<void> Groups::create(const std::string& name, const Scope& scope) {
-  if (auto valid = check_name(name, "a group's name"); !valid) return valid;
-  if (name == kEveryCard || members_.contains(name))
-    return fail("there is a group called '{}' already", name);
-  if (members_.size() >= kMostGroups) return fail("the limit is {} groups", kMostGroups);
-  Members members = members_;
-  members[name] = lasting_names(scope.cards);
-  return replace_with(std::move(members));
+void Groups::create(const std::string& name, const Scope& scope, const Answer& answer) {
+  const auto add = [name, cards = lasting_names(scope.cards)](Members& members) -> Result<void> {
+    if (auto valid = check_name(name, "a group's name"); !valid) return valid;
+    if (name == kEveryCard || members.contains(name))
+      return fail("there is a group called '{}' already", name);
+    if (members.size() >= kMostGroups) return fail("the limit is {} groups", kMostGroups);
+    members[name] = cards;
+    return {};
+  };
+  change(add, answer);
 }
 
-Result<void> Groups::remove(const std::string& name) {
-  if (name == kEveryCard) return fail("the group 'all' is built in");
-  if (const auto known = cards_of(name); !known) return failure_of(known);
-  Members members = members_;
-  members.erase(name);
-  return replace_with(std::move(members));
+void Groups::remove(const std::string& name, const Answer& answer) {
+  const auto drop = [name](Members& members) -> Result<void> {
+    if (name == kEveryCard) return fail("the group 'all' is built in");
+    return members.erase(name) > 0 ? Result<void>() : no_such_group(name);
+  };
+  change(drop, answer);
 }
 
 Result<std::string> Groups::cards_of(const std::string& name) const {
   if (name == kEveryCard) return name;
-  if (!members_.contains(name)) return fail("there is no group called '{}'; see 'wattlap group list'", name);
+  if (!members_.contains(name)) return no_such_group(name);
   return join(members_.at(name), ",");
 }
 

@@ -3,6 +3,8 @@
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 
+#include "daemon/mailbox.hpp"
+#include "daemon/server/protocol.hpp"
 #include "device/selection.hpp"
 #include "guardian/state_folder.hpp"
 
@@ -11,11 +13,14 @@ namespace wattlap {
 /// Named sets of cards. They are kept by PCI address, which outlasts a change in the numbering.
 class Groups {
  public:
-  static Result<Groups> load(const StateFolder& folder);
+  Groups(std::shared_ptr<const StateFolder> folder, Mailbox mailbox)
+      : folder_(std::move(folder)), mailbox_(std::move(mailbox)) {}
 
-  /// Each is saved before it takes effect.
-  Result<void> create(const std::string& name, const Scope& scope);
-  Result<void> remove(const std::string& name);
+  Result<void> load();
+
+  /// Each is saved before it takes effect, and then it answers.
+  void create(const std::string& name, const Scope& scope, const Answer& answer);
+  void remove(const std::string& name, const Answer& answer);
 
   /// As `--gpus` takes it.
   Result<std::string> cards_of(const std::string& name) const;
@@ -25,11 +30,13 @@ class Groups {
  private:
   using Members = std::map<std::string, std::vector<std::string>>;
 
-  explicit Groups(const StateFolder& folder) : folder_(&folder) {}
-  Result<void> replace_with(Members members);
+  void change(std::function<Result<void>(Members&)> edit, const Answer& answer);
 
-  const StateFolder* folder_;
+  std::shared_ptr<const StateFolder> folder_;
+  Mailbox mailbox_;
   Members members_;
+  std::shared_ptr<Members> saved_;  ///< Only for the writer's thread, where changes take turns.
+  Worker writer_;
 };
 
 }  // namespace wattlap

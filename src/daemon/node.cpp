@@ -32,11 +32,11 @@ Result<std::unique_ptr<Node>> Node::open(const DaemonOptions& options, OpenSourc
 
 Result<void> Node::load(const DaemonOptions& options, const std::shared_ptr<const StateFolder>& state,
                         const Mailbox& mailbox) {
-  interval_ = options.interval.value_or(source_->default_interval());
+  interval_ = options.interval.value_or(source_->backend().sample_interval);
   query_timeout_ = options.source.query_timeout;
-  longest_job_ = options.longest_job;
+
   source_options_ = options.source;
-  Targets::Setup setup{options.source, options.lock_dir, state};
+  TargetSetup setup{options.source, options.lock_dir, state};
   setup.source.source = source_->name();
   for (const Card& card : choice_.watched) {
     cards_.emplace_back(card);
@@ -45,23 +45,53 @@ Result<void> Node::load(const DaemonOptions& options, const std::shared_ptr<cons
   auto loaded =
       Cache::make(cards_.size(), options.cache_span, interval_)
           .map([&](Cache cache) { cache_ = std::move(cache); })
-          .and_then([&] { return Groups::load(*state); })
-          .map([&](Groups groups) { groups_ = std::move(groups); })
+          .and_then([&] { return groups_.emplace(state, mailbox).load(); })
           .and_then([&] { return Targets::load(setup); })
           .map([&](Targets targets) { targets_.emplace(std::move(targets), mailbox); })
           .and_then([&] { return StateFolder::open(state->path_of("jobs")); })
           .map([&](StateFolder jobs) {
-            shelf_.emplace(std::make_shared<StateFolder>(std::move(jobs)), options.jobs_kept, mailbox);
+            store_.emplace(std::make_shared<StateFolder>(std::move(jobs)), options.jobs_kept, mailbox);
           });
   if (!loaded) return loaded;
   fresh_until_ = Clock::now() + lifetime(interval_);
-  feed_.emplace(*source_, options.interval, query_timeout_, mailbox, static_cast<Listener&>(*this));
+  feed_.emplace(*source_, options.interval, query_timeout_);
+  subscribe(mailbox);
   health_.emplace(cards_, *source_, options.source, *feed_, mailbox, [this] { apply_policies(); });
   policies_.emplace(choice_, setup.source, state, *targets_, mailbox);
-  jobs_.emplace(choice_, *source_, interval_, *feed_, *shelf_, *health_, options.source.sysfs_root);
-  return policies_->load().and_then([&] { return jobs_->load(); }).map([&] {
-    files_set_aside_ = count_set_aside(*state) + count_set_aside(shelf_->folder());
+  jobs_.emplace(OpenJobs::Services{choice_, *source_, source_options_, interval_, *feed_, *store_, *health_},
+                MissedMarks(*state), options.longest_job);
+  return policies_->load().map([&] {
+    jobs_->load();
+    files_set_aside_ = count_set_aside(*state) + count_set_aside(store_->folder());
   });
+}
+
+/// The feed's threads hand everything to the main one.
+void Node::subscribe(const Mailbox& mailbox) {
+  feed_->subscribe_to_edges(
+      [this, mailbox](const EdgeRead& edge, Instant asked) {
+        mailbox.post([this, edge, asked] { on_edge(edge, asked); });
+      },
+      true);
+  feed_->subscribe_to_samples(
+      [this, mailbox](const Result<void>& outcome, const Sample& sample, bool cut_short) {
+        if (cut_short) return;
+        // Only some jobs take the extra samples, so only the usual pace can be counted on.
+        Sample posted = sample;
+        if (posted.pace) posted.pace = sample.interval;
+        mailbox.post([this, outcome, posted = std::move(posted)] { on_sample(outcome, posted); });
+      });
+  const Duration interval = source_->backend().status_interval;
+  feed_->subscribe_to_status(
+      [this, mailbox](const Status& status, bool with_errors, Instant asked) {
+        mailbox.post([this, status, with_errors, asked] { on_status(status, with_errors, asked); });
+      },
+      {interval, interval}, errors_interval());
+}
+
+Duration Node::errors_interval() const {
+  // A read of the error counts may query the hardware.
+  return std::max<Duration>(source_->backend().status_interval, 5s);
 }
 
 Duration Node::lifetime(Duration every, Duration read_took) const {
@@ -90,7 +120,8 @@ std::optional<std::string> Node::fault_in(const Result<void>& outcome, const Sam
   if (!sample.failures.empty()) return sample.card_error();
   for (const CardWatch& card : cards_) {
     const auto is_it = [&](const CardSample& each) { return each.gpu == card.card().number(); };
-    if (!source_->is_direct() && std::none_of(sample.cards.begin(), sample.cards.end(), is_it))
+    if (!source_->backend().names_failed_cards &&
+        std::none_of(sample.cards.begin(), sample.cards.end(), is_it))
       return fmt::format("card {}: {} leaves it out", card.card().number(), source_->name());
   }
   return std::nullopt;
@@ -102,13 +133,13 @@ void Node::follow_source(const Sample& sample) {
   interval_ = sample.interval;
   if (const auto notice = source_->testimony().value_or(Testimony{}).notice()) log::warning(notice->message);
   for (CardWatch& card : cards_) card.restart_counters();
-  feed_->want_edge();
+  feed_->want_edge(Edge::opening);
 }
 
-void Node::on_sample(const Result<void>& outcome, const Sample& sample, bool extra) {
+void Node::on_sample(const Result<void>& outcome, const Sample& sample) {
   if (sample.generation > generation_) follow_source(sample);
-  jobs_->on_sample(outcome, sample, extra);
-  if (extra) {
+  jobs_->on_sample(outcome, sample);
+  if (sample.extra) {
     last_sample_ = sample.span.began;
     return;
   }
@@ -132,7 +163,7 @@ void Node::on_sample(const Result<void>& outcome, const Sample& sample, bool ext
       const int gpu = card.card().number();
       card.note_failure(
           why_silent(*source_, outcome, sample, gpu),
-          sample.failure_for(gpu) != nullptr || last_error_->starts_with(fmt::format("card {}: ", gpu)));
+          sample.failure_for(gpu) != nullptr || (outcome && !source_->backend().names_failed_cards));
     }
   }
   for (const auto& [gpu, counters] : sample.counters) {
@@ -143,7 +174,7 @@ void Node::on_sample(const Result<void>& outcome, const Sample& sample, bool ext
   apply_policies();
   // What a policy watches is read with each sample, so that it fires within two.
   if (policies_->needs(Condition::Needs::errors)) feed_->want_errors();
-  if (policies_->needs(Condition::Needs::health)) health_->want_readings();
+  if (policies_->needs(Condition::Needs::health)) feed_->want_health();
 }
 
 void Node::apply_policies() {
@@ -152,7 +183,7 @@ void Node::apply_policies() {
 
 void Node::on_edge(const EdgeRead& edge, Instant asked) {
   jobs_->on_edge(edge, asked);
-  if (source_->is_direct() || edge.generation != generation_) return;
+  if (source_->backend().is_quick || edge.generation != generation_) return;
   const Duration lasts = lifetime(feed_->counters_interval(), edge.span.length());
   for (CardWatch& card : cards_) {
     const int gpu = card.card().number();
@@ -166,7 +197,7 @@ void Node::on_status(const Status& status, bool with_errors, Instant asked) {
     const auto counts = status.errors.find(card.card().number());
     if (with_errors)
       card.add_errors(counts == status.errors.end() ? ErrorCounts{} : counts->second,
-                      lifetime(feed_->errors_interval()));
+                      lifetime(errors_interval()));
   }
   jobs_->on_status(status, with_errors, asked);
   if (!with_errors) return;
@@ -190,10 +221,10 @@ std::map<int, CardLoad> Node::loads() const {
 }
 
 void Node::tick() {
-  shelf_->retry();
+  store_->retry();
   health_->tick();
   policies_->tick();
-  jobs_->end_those_older_than(longest_job_);
+  jobs_->tick();
   const Instant now = Clock::now();
   if (now > fresh_until_) {
     // A read that is blocked tells of itself only when it returns. Watchers are to hear of it sooner.
@@ -201,13 +232,13 @@ void Node::tick() {
     cache_->add(cards_, now);
     health_->note_sample(now);
   }
-  if (source_->is_direct() && now > fresh_until_ + query_timeout_) {
+  if (source_->backend().is_quick && now > fresh_until_ + query_timeout_) {
     for (CardWatch& card : cards_) card.note_failure(kBlockedInDriver, true);
     apply_policies();
   }
   if (!targets_->has_targets() || now < next_enforcement_) return;
-  // Through amd-smi each turn costs several calls.
-  if (!source_->is_direct()) next_enforcement_ = now + interval_ - 100ms;
+  // Through a tool, each turn costs several calls.
+  if (!source_->backend().is_quick) next_enforcement_ = now + interval_ - 100ms;
   targets_->enforce_soon(loads());
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "daemon/cache.hpp"
 #include "daemon/groups.hpp"
-#include "daemon/health_watch.hpp"
-#include "daemon/job_book.hpp"
+#include "daemon/jobs/open_jobs.hpp"
+#include "daemon/metrics/cache.hpp"
 #include "daemon/options.hpp"
-#include "daemon/policy_book.hpp"
-#include "daemon/target_keeper.hpp"
+#include "daemon/policies/health_watch.hpp"
+#include "daemon/policies/policies.hpp"
+#include "daemon/targets/target_keeper.hpp"
 #include "device/sources.hpp"
 
 namespace wattlap {
@@ -18,7 +18,7 @@ struct SampleCounts {
 };
 
 /// The daemon's cards, once they have been found, and all that it keeps of them. For the main thread.
-class Node final : private Feed::Listener {
+class Node {
  public:
   static Result<std::unique_ptr<Node>> open(const DaemonOptions& options, OpenSource source,
                                             const std::shared_ptr<const StateFolder>& state,
@@ -40,24 +40,26 @@ class Node final : private Feed::Listener {
   std::map<int, CardLoad> loads() const;
 
   Groups& groups() { return *groups_; }
-  JobShelf& shelf() { return *shelf_; }
-  JobBook& jobs() { return *jobs_; }
-  const JobBook& jobs() const { return *jobs_; }
+  JobStore& store() { return *store_; }
+  OpenJobs& jobs() { return *jobs_; }
+  const OpenJobs& jobs() const { return *jobs_; }
   HealthWatch& health() { return *health_; }
   const HealthWatch& health() const { return *health_; }
-  PolicyBook& policies() { return *policies_; }
-  const PolicyBook& policies() const { return *policies_; }
+  Policies& policies() { return *policies_; }
+  const Policies& policies() const { return *policies_; }
   TargetKeeper& targets() { return *targets_; }
   const TargetKeeper& targets() const { return *targets_; }
 
  private:
   Result<void> load(const DaemonOptions& options, const std::shared_ptr<const StateFolder>& state,
                     const Mailbox& mailbox);
-  void on_sample(const Result<void>& outcome, const Sample& sample, bool extra) override;
+  void subscribe(const Mailbox& mailbox);
+  void on_sample(const Result<void>& outcome, const Sample& sample);
   void follow_source(const Sample& sample);
-  void on_edge(const EdgeRead& edge, Instant asked) override;
-  void on_status(const Status& status, bool with_errors, Instant asked) override;
+  void on_edge(const EdgeRead& edge, Instant asked);
+  void on_status(const Status& status, bool with_errors, Instant asked);
   std::optional<std::string> fault_in(const Result<void>& outcome, const Sample& sample) const;
+  Duration errors_interval() const;
   void apply_policies();
   void note_error(std::optional<std::string> error);
   CardWatch* find(int gpu);
@@ -71,7 +73,7 @@ class Node final : private Feed::Listener {
   Duration interval_{};
   int generation_ = 0;
   Duration query_timeout_{};
-  Duration longest_job_{};
+
   std::vector<CardWatch> cards_;
   std::optional<Cache> cache_;
   SampleCounts counts_;
@@ -83,12 +85,12 @@ class Node final : private Feed::Listener {
   bool error_noted_ = false;
   std::size_t files_set_aside_ = 0;
   std::optional<Groups> groups_;
-  std::optional<JobShelf> shelf_;
+  std::optional<JobStore> store_;
   std::optional<TargetKeeper> targets_;
   std::optional<Feed> feed_;
   std::optional<HealthWatch> health_;
-  std::optional<JobBook> jobs_;
-  std::optional<PolicyBook> policies_;
+  std::optional<OpenJobs> jobs_;
+  std::optional<Policies> policies_;
 };
 
 }  // namespace wattlap

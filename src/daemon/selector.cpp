@@ -7,13 +7,10 @@ namespace wattlap {
 namespace {
 
 Result<Scope> scope_of_allocation(const std::string& list, const Inventory& inventory) {
-  const Environment masks =
-      inventory.vendor == Vendor::amd
-          ? Environment{{"ROCR_VISIBLE_DEVICES", list}}
-          : Environment{{"CUDA_VISIBLE_DEVICES", list}, {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}};
+  const Environment masks = masks_for_allocation(inventory, list);
   return choose_cards(inventory, std::nullopt, masks).and_then([&](Scope scope) -> Result<Scope> {
     for (const Notice& notice : scope.notices) {
-      if (notice.code == "mask_cut_short" || notice.code == "no_card_in_scope")
+      if (notice.code == Warn::mask_cut_short || notice.code == Warn::no_card_in_scope)
         return fail("--allocation: '{}' names a card that this node does not have", list);
     }
     // A job answers for the cards that it was given, used or not.

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "report/codes.hpp"
+
 namespace wattlap {
 
 struct PciAddress {
@@ -48,19 +50,22 @@ struct Card {
 
 /// Something that the user should know about how the cards were found or chosen.
 struct Notice {
-  std::string_view code;
+  Warn code;
   std::optional<int> gpu;
   std::string message;
 };
 
-enum class Vendor { amd, nvidia };
+struct Vendor;
+
+/// The one that is assumed while no card is known.
+const Vendor& first_vendor();
 
 /// The cards on this node.
 struct Inventory {
   std::vector<Card> cards;
   bool listed = false;  ///< False when the source could not list its cards, so any number may be one.
   std::vector<Notice> notices;
-  Vendor vendor = Vendor::amd;
+  const Vendor* vendor = &first_vendor();
 };
 
 }  // namespace wattlap

@@ -5,7 +5,8 @@
 
 #include "base/file.hpp"
 #include "base/process.hpp"
-#include "device/lane.hpp"
+#include "base/timeout_worker.hpp"
+#include "device/backend.hpp"
 
 namespace wattlap {
 namespace {
@@ -43,27 +44,25 @@ struct Sampling {
 
 class DirectSource final : public Source {
  public:
-  DirectSource(std::string_view name, std::shared_ptr<Driver> driver, Duration timeout)
-      : name_(name),
+  DirectSource(const Backend& backend, std::shared_ptr<Driver> driver, Duration timeout)
+      : backend_(backend),
         driver_(std::move(driver)),
-        sample_lane_(timeout),
-        edge_lane_(timeout),
-        status_lane_(timeout) {
+        sample_worker_(timeout),
+        edge_worker_(timeout),
+        status_worker_(timeout) {
     sampling_->driver = driver_;
   }
 
-  bool is_direct() const override { return true; }
-  std::string_view name() const override { return name_; }
-  Duration default_interval() const override { return std::chrono::milliseconds(100); }
-  Duration status_interval() const override { return kSlowReadingsLast; }
+  const Backend& backend() const override { return backend_; }
 
   Startup start(StartupNeeds needs, const PollFlag& cancel) override {
-    const auto found = on(status_lane_, cancel, [](Driver& driver) {
+    const auto found = on(status_worker_, cancel, [](Driver& driver) {
                          return driver.discover();
                        }).and_then([](auto inventory) { return inventory; });
-    Startup startup{.timed_out = status_lane_.timed_out()};
+    Startup startup{.timed_out = status_worker_.timed_out()};
     if (found) {
       startup.inventory = *found;
+      startup.inventory.vendor = backend_.vendor;
       if (const auto chosen = needs.choose ? needs.choose(*found) : std::nullopt) driver_->narrow_to(*chosen);
     } else {
       startup.failure = failure_ = found.error().message;
@@ -78,7 +77,7 @@ class DirectSource final : public Source {
       const Result<void> outcome =
           startup.timed_out && found ? fail("a read blocked in the driver") : read_sample(sample, cancel);
       startup.trial_sample = outcome.map([&] { return sample; });
-      startup.timed_out = startup.timed_out || sample_lane_.timed_out();
+      startup.timed_out = startup.timed_out || sample_worker_.timed_out();
       sampling_->after_edge = true;
     }
     if (needs.edge) {
@@ -97,7 +96,7 @@ class DirectSource final : public Source {
       return std::pair(std::move(outcome), std::move(fresh));
     };
     sample.failures.clear();
-    return on(sample_lane_, cancel, read).and_then([&](auto fresh) {
+    return on(sample_worker_, cancel, read).and_then([&](auto fresh) {
       sample = std::move(fresh.second);
       return fresh.first;
     });
@@ -112,7 +111,7 @@ class DirectSource final : public Source {
 
   EdgeRead read_edge(bool opening, const PollFlag& cancel) override {
     if (failure_) return failed_edge(*failure_);
-    auto edge = on(edge_lane_, cancel, [opening](Driver& driver) {
+    auto edge = on(edge_worker_, cancel, [opening](Driver& driver) {
       EdgeRead read;
       if (opening) read.slow = driver.read_slowly();
       driver.read_counters(read);
@@ -121,22 +120,22 @@ class DirectSource final : public Source {
     });
     sampling_->after_edge = true;
     if (!edge) edge = failed_edge(edge.error().message);
-    edge->timed_out = edge_lane_.timed_out();
+    edge->timed_out = edge_worker_.timed_out();
     return std::move(*edge);
   }
 
   Status read_status(bool with_errors, const PollFlag& cancel) override {
     if (failure_) return {};
     const auto status =
-        on(status_lane_, cancel, [with_errors](Driver& driver) { return driver.read_status(with_errors); });
-    return status.value_or(Status{.timed_out = status_lane_.timed_out()});
+        on(status_worker_, cancel, [with_errors](Driver& driver) { return driver.read_status(with_errors); });
+    return status.value_or(Status{.timed_out = status_worker_.timed_out()});
   }
 
  private:
   template <typename Read>
-  Result<std::invoke_result_t<Read, Driver&>> on(Lane& lane, const PollFlag& cancel, Read read) {
+  Result<std::invoke_result_t<Read, Driver&>> on(TimeoutWorker& worker, const PollFlag& cancel, Read read) {
     const auto value = std::make_shared<std::optional<std::invoke_result_t<Read, Driver&>>>();
-    const auto ran = lane.run([value, read, driver = driver_] { value->emplace(read(*driver)); }, cancel);
+    const auto ran = worker.run([value, read, driver = driver_] { value->emplace(read(*driver)); }, cancel);
     if (!ran) return failure_of(ran);
     return Result<std::invoke_result_t<Read, Driver&>>(tl::in_place, std::move(**value));
   }
@@ -145,20 +144,20 @@ class DirectSource final : public Source {
     return {.span = {Clock::now(), Clock::now()}, .error = std::move(why)};
   }
 
-  std::string_view name_;
+  const Backend& backend_;
   std::shared_ptr<Driver> driver_;
   std::optional<std::string> failure_;
   std::shared_ptr<Sampling> sampling_ = std::make_shared<Sampling>();
-  Lane sample_lane_;
-  Lane edge_lane_;
-  Lane status_lane_;
+  TimeoutWorker sample_worker_;
+  TimeoutWorker edge_worker_;
+  TimeoutWorker status_worker_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> make_direct_source(std::string_view name, std::shared_ptr<Driver> driver,
+std::unique_ptr<Source> make_direct_source(const Backend& backend, std::shared_ptr<Driver> driver,
                                            Duration timeout) {
-  return std::make_unique<DirectSource>(name, std::move(driver), timeout);
+  return std::make_unique<DirectSource>(backend, std::move(driver), timeout);
 }
 
 bool has_partition(const std::vector<Card>& cards, int number) {

@@ -31,7 +31,7 @@ class Driver {
 
 /// Bounds each of the driver's calls by `timeout`, and has the slow readings refreshed once a second
 /// and after each edge.
-std::unique_ptr<Source> make_direct_source(std::string_view name, std::shared_ptr<Driver> driver,
+std::unique_ptr<Source> make_direct_source(const Backend& backend, std::shared_ptr<Driver> driver,
                                            Duration timeout);
 
 /// Whether one of these cards has a partition of this number.

@@ -52,7 +52,7 @@ class HealthReader {
   virtual std::map<int, HealthReadings> read(const std::vector<Card>& cards, const PollFlag& cancel) = 0;
 };
 
-/// `name` is not "auto".
-std::unique_ptr<HealthReader> make_health_reader(std::string_view name, const SourceOptions& options);
+/// Bounds a reader that may block in the driver.
+std::unique_ptr<HealthReader> with_timeout(std::shared_ptr<HealthReader> reader, Duration timeout);
 
 }  // namespace wattlap

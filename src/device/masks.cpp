@@ -4,6 +4,7 @@
 
 #include "base/numbers.hpp"
 #include "base/text.hpp"
+#include "device/backend.hpp"
 
 namespace wattlap {
 namespace {
@@ -24,21 +25,23 @@ struct Mask {
   std::string text() const { return fmt::format("{}={}", variable, value); }
 };
 
-std::vector<Mask> masks_in(const Environment& environment, Vendor vendor) {
+std::vector<Mask> masks_in(const Environment& environment, const Vendor& vendor) {
   std::vector<Mask> masks;
-  const auto add = [&](std::string_view name) {
-    if (const auto found = environment.find(name); found != environment.end())
-      masks.push_back({name, found->second});
-  };
-  if (vendor == Vendor::amd) add("ROCR_VISIBLE_DEVICES");
-  add(vendor == Vendor::amd && variable("HIP_VISIBLE_DEVICES", environment) ? "HIP_VISIBLE_DEVICES"
-                                                                            : "CUDA_VISIBLE_DEVICES");
-  // Unless gres.conf narrows them, Slurm writes a task's cards into every vendor's mask. Counting the
-  // second through the first, as HIP does, would leave out cards that the task was given.
+  if (const auto outer = environment.find(vendor.device_mask); outer != environment.end())
+    masks.push_back({outer->first, outer->second});
   const bool from_slurm = environment.contains("SLURM_STEP_GPUS") || environment.contains("SLURM_JOB_GPUS");
-  if (from_slurm && masks.size() == 2 && !variable("HIP_VISIBLE_DEVICES", environment) &&
-      variable("ROCR_VISIBLE_DEVICES", environment) == variable("CUDA_VISIBLE_DEVICES", environment))
-    masks.pop_back();
+  for (const std::string_view name : vendor.inner_masks) {
+    const auto inner = environment.find(name);
+    // The runtime passes over an empty one, unless it is the last that it looks at.
+    const bool is_last = name == vendor.inner_masks.back();
+    if (inner == environment.end() || (inner->second.empty() && !is_last)) continue;
+    // Unless gres.conf narrows them, Slurm writes a task's cards into every vendor's mask. Counting the
+    // second through the first, as the runtime does, would leave out cards that the task was given.
+    const bool is_slurms_copy =
+        from_slurm && is_last && !masks.empty() && masks.front().value == inner->second;
+    if (!is_slurms_copy) masks.push_back({name, inner->second});
+    break;
+  }
   return masks;
 }
 
@@ -60,12 +63,13 @@ bool answers_to(const Partition& device, std::string_view token) {
 
 /// CUDA puts the fastest card first unless told otherwise, and under MIG it counts instances.
 bool counts_in_known_order(const Inventory& inventory, const Environment& environment) {
+  const Vendor& vendor = *inventory.vendor;
   return std::all_of(inventory.cards.begin(), inventory.cards.end(), [&](const Card& card) {
     const bool ordered = std::all_of(
         card.partitions.begin(), card.partitions.end(),
         [](const Partition& device) { return device.runtime_order && device.instance_uuids.empty(); });
-    return ordered && (inventory.vendor == Vendor::amd || card.name == inventory.cards.front().name ||
-                       variable("CUDA_DEVICE_ORDER", environment) == "PCI_BUS_ID");
+    return ordered && (vendor.order_variable.empty() || card.name == inventory.cards.front().name ||
+                       variable(vendor.order_variable, environment) == vendor.address_order);
   });
 }
 
@@ -99,7 +103,7 @@ Devices filter(const Devices& devices, const Mask& mask, std::vector<Notice>& no
     if (device != nullptr && is_instance(token)) continue;
     if (!kept.empty()) {
       notices.push_back(
-          {"mask_cut_short", std::nullopt,
+          {Warn::mask_cut_short, std::nullopt,
            fmt::format("{} ends at '{}', which names no further device, so only {} in scope", mask.text(),
                        token, kept.size() == 1 ? "one is" : "those before it are")});
     }
@@ -120,14 +124,14 @@ MaskOutcome nothing_visible(const std::vector<Mask>& masks) {
       masks.size() > 1 ? " (the second mask counts from 0 through what the first leaves)" : "";
   return {.visible = std::set<int>{},
           .notices = {
-              {"no_card_in_scope", std::nullopt,
+              {Warn::no_card_in_scope, std::nullopt,
                fmt::format("{} leaves no card visible{}; choose cards with --gpus", describe(masks), hint)}}};
 }
 
 MaskOutcome unmapped(const std::vector<Mask>& masks, std::size_t count) {
   return {
       .unmapped_count = count,
-      .notices = {{"mask_unmapped", std::nullopt,
+      .notices = {{Warn::mask_unmapped, std::nullopt,
                    fmt::format("the runtime's device order is unknown, so {} could not be mapped and every "
                                "card is in scope; choose cards with --gpus",
                                describe(masks))}}};
@@ -135,17 +139,33 @@ MaskOutcome unmapped(const std::vector<Mask>& masks, std::size_t count) {
 
 }  // namespace
 
-Environment masks_in(const Environment& environment) {
-  Environment masks;
-  for (const char* name : {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES",
-                           "CUDA_DEVICE_ORDER", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS"}) {
-    if (environment.contains(name)) masks[name] = environment.at(name);
+std::set<std::string_view> mask_variables() {
+  std::set<std::string_view> names;
+  for (const Vendor* vendor : vendors()) {
+    names.insert(vendor->device_mask);
+    names.insert(vendor->inner_masks.begin(), vendor->inner_masks.end());
   }
+  return names;
+}
+
+Environment masks_in(const Environment& environment) {
+  std::set<std::string_view> names = mask_variables();
+  names.insert({"SLURM_STEP_GPUS", "SLURM_JOB_GPUS"});
+  for (const Vendor* vendor : vendors()) names.insert(vendor->order_variable);
+  Environment masks = environment;
+  std::erase_if(masks, [&](const auto& entry) { return !names.contains(entry.first); });
+  return masks;
+}
+
+Environment masks_for_allocation(const Inventory& inventory, const std::string& list) {
+  const Vendor& vendor = *inventory.vendor;
+  Environment masks{{std::string(vendor.device_mask), list}};
+  if (!vendor.order_variable.empty()) masks.emplace(vendor.order_variable, vendor.address_order);
   return masks;
 }
 
 MaskOutcome apply_masks(const Inventory& inventory, const Environment& environment) {
-  const std::vector<Mask> masks = masks_in(environment, inventory.vendor);
+  const std::vector<Mask> masks = masks_in(environment, *inventory.vendor);
   if (masks.empty()) return {};
   std::size_t fewest_tokens = masks.front().tokens().size();
   for (const Mask& mask : masks) fewest_tokens = std::min(fewest_tokens, mask.tokens().size());

@@ -20,16 +20,20 @@ struct MaskOutcome {
 
 /// For a card of which only a MIG instance was chosen.
 inline Notice shared_by_instances(int gpu) {
-  return {"shared_card", gpu,
+  return {Warn::shared_card, gpu,
           "its MIG instances share one power reading, so its figures include whatever ran on the others"};
 }
 
-/// Those of its variables that choose cards.
+/// Every vendor's masks.
+std::set<std::string_view> mask_variables();
+
+/// Those of its variables that bear on which cards are chosen.
 Environment masks_in(const Environment& environment);
 
-/// On NVIDIA only CUDA_VISIBLE_DEVICES counts. On AMD this does what the ROCm runtime does:
-/// ROCR_VISIBLE_DEVICES filters and reorders the devices, then HIP_VISIBLE_DEVICES (or else
-/// CUDA_VISIBLE_DEVICES) counts from 0 through what is left.
+/// The masks that choose these cards, which are numbered as a scheduler does.
+Environment masks_for_allocation(const Inventory& inventory, const std::string& list);
+
+/// Does what the cards' runtime does with its masks. See `Vendor`.
 MaskOutcome apply_masks(const Inventory& inventory, const Environment& environment);
 
 }  // namespace wattlap

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "base/saved.hpp"
 
 namespace wattlap {
 
@@ -20,6 +21,8 @@ struct ReadSpan {
 
   Duration length() const { return ended - began; }
   Instant middle() const { return began + length() / 2; }
+
+  WATTLAP_SAVED(began, ended)
 };
 
 /// The graphics clocks of a card's dies (XCDs), of which some may be asleep.
@@ -113,6 +116,8 @@ using PerCause = std::array<T, kThrottleCauses.size()>;
 struct CounterWidth {
   unsigned bits = 0;
   double fastest_per_sec = 0;
+
+  WATTLAP_SAVED(bits, fastest_per_sec)
 };
 
 /// Published readings of MI300A and MI300X show this rate.
@@ -134,6 +139,8 @@ struct Counters {
 
   /// Such ticks go on when the firmware stalls.
   bool ticks_are_host_time() const { return step_ticks > 0; }
+
+  WATTLAP_SAVED(ticks, limited_ticks, tick_width, usual_ticks_per_sec, step_ticks, energy_uj, power_w, age)
 };
 
 struct Sample {
@@ -145,7 +152,8 @@ struct Sample {
   Duration interval{};                             ///< The usual time between samples.
   std::optional<Duration>
       pace;             ///< The time until the next one, where the source is quick enough to keep to it.
-  bool direct = false;  ///< See `Source::is_direct`.
+  bool direct = false;  ///< It was read from the driver itself, so its span is brief.
+  bool extra = false;   ///< It is one of those between the usual ones, for a window that is young.
   int generation = 0;   ///< See `Source::generation`.
 
   /// The last of the failures, with its card. Empty if there is none.
@@ -160,7 +168,11 @@ struct SlowReadings {
   std::optional<double> sclk_limit_mhz;
   std::optional<double> vram_bytes;
   std::optional<double> vram_fraction;
+
+  WATTLAP_SAVED(power_cap_w, sclk_min_mhz, sclk_limit_mhz, vram_bytes, vram_fraction)
 };
+
+enum class Edge { opening, closing };
 
 /// What is read as a window opens or closes.
 struct EdgeRead {
@@ -170,6 +182,14 @@ struct EdgeRead {
   std::optional<std::string> error;  ///< Why there are no throttle counters; energy may still be there.
   bool timed_out = false;            ///< Some part of the read used up the query timeout.
   int generation = 0;                ///< See `Source::generation`.
+  std::optional<int> failed_gpu;     ///< Set if the error is one card's alone.
+
+  void fail_card(int gpu, const std::string& why) {
+    error = "card " + std::to_string(gpu) + ": " + why;
+    failed_gpu = gpu;
+  }
+
+  WATTLAP_SAVED(span, counters, slow, error, timed_out, generation)
 };
 
 /// Running totals of a card's errors.

@@ -65,7 +65,7 @@ void add_owners(const Inventory& inventory, const std::set<int>& chosen, Scope& 
     scope.cards.push_back(card);
     if (taken.size() == all.size()) continue;
     scope.notices.push_back(
-        {"shared_card", card.number(),
+        {Warn::shared_card, card.number(),
          fmt::format("devices {} share one power reading, and only {} {} chosen: its "
                      "figures include whatever ran on the others",
                      number_ranges(all), number_ranges(taken), taken.size() == 1 ? "was" : "were")});
@@ -78,7 +78,7 @@ Scope scope_of_unlisted(const CardList& wanted) {
   for (const CardList::Name& name : wanted.names) {
     if (!std::holds_alternative<int>(name)) {
       return {
-          .notices = {{"no_card_in_scope", std::nullopt,
+          .notices = {{Warn::no_card_in_scope, std::nullopt,
                        fmt::format("--gpus names {}, but the cards could not be listed; name them by number",
                                    spelled(name))}}};
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "device/metrics.hpp"
 
 namespace wattlap {
 namespace {
@@ -147,11 +148,8 @@ void fold_samples(const std::vector<Card>& cards, std::vector<CardSample>& sampl
     // Power is never added: a partition repeats the card's or has none. Nor is VRAM, which the first
     // partition reports for the whole card. The fullest and the busiest part speak for the card.
     whole->sclk.merge(part.sclk);
-    for (const auto field :
-         {&CardSample::vram_fraction, &CardSample::vram_bytes, &CardSample::gpu_busy_fraction,
-          &CardSample::mem_busy_fraction, &CardSample::hotspot_c, &CardSample::mem_c}) {
-      (*whole).*field = std::max((*whole).*field, part.*field);
-    }
+    for (const Metric& metric : kMetricsFor<Metric::kHighestOfParts>)
+      (*whole).*metric.member = std::max((*whole).*metric.member, part.*metric.member);
   }
   samples.erase(kept_end, samples.end());
 }

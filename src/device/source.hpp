@@ -13,6 +13,8 @@
 
 namespace wattlap {
 
+struct Backend;
+
 struct SourceOptions {
   std::string source = "auto";
   std::optional<std::string> amd_smi;
@@ -56,7 +58,7 @@ struct Testimony {
   std::optional<Notice> notice() const;
 };
 
-/// One way of reading the cards.
+/// One way of reading the cards. Once it is started, only a `Feed` reads it.
 ///
 /// `start` is called first, once. After it, each kind of read may have a thread of its own.
 /// Every call returns within the query timeout, and soon after `cancel` is raised.
@@ -64,17 +66,13 @@ class Source {
  public:
   virtual ~Source() = default;
 
-  /// It reads the driver itself, so its calls are quick, and are best made one at a time.
-  virtual bool is_direct() const { return false; }
+  virtual const Backend& backend() const = 0;
 
   /// As in the report's `source`.
-  virtual std::string_view name() const = 0;
-  virtual Duration default_interval() const = 0;
-  /// How often it is worth asking for the processes in a long round.
-  virtual Duration status_interval() const = 0;
+  virtual std::string_view name() const;
 
   /// It rises when the readings so far turn out to be wrong. Those of an earlier generation are then void,
-  /// and the name, the intervals and is_direct() may have changed.
+  /// and the backend may have changed.
   virtual int generation() const { return 0; }
   virtual std::optional<Testimony> testimony() const { return std::nullopt; }
 
@@ -89,7 +87,7 @@ class Source {
 
   /// In place of read_sample, for a caller with a thread that it can leave behind: this may block for
   /// good, but owns all that it uses, and spares each sample a switch of threads. Empty if there is none.
-  /// It serves only while the source is direct.
+  /// It serves only while the backend is quick.
   using UnguardedRead = std::function<Result<void>(Sample&)>;
   virtual UnguardedRead unguarded_read() { return nullptr; }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 
+#include "device/amdgpu/backend.hpp"
 #include "device/amdsmi/source.hpp"
 #include "device/amdsmi/witness.hpp"
 
@@ -38,10 +39,8 @@ class WitnessedSource final : public Source {
 
   const amdsmi::Witness& witness() const { return witness_; }
 
-  bool is_direct() const override { return !switched_; }
+  const Backend& backend() const override { return (switched_ ? tool_ : table_)->backend(); }
   std::string_view name() const override { return (generation() > 0 ? tool_ : table_)->name(); }
-  Duration default_interval() const override { return current().default_interval(); }
-  Duration status_interval() const override { return current().status_interval(); }
   int generation() const override { return witness_.testimony().difference ? 1 : 0; }
   std::optional<Testimony> testimony() const override { return witness_.testimony(); }
 
@@ -73,8 +72,6 @@ class WitnessedSource final : public Source {
   }
 
  private:
-  const Source& current() const { return switched_ ? *tool_ : *table_; }
-
   /// The round goes on with the numbers that it began with, whatever amd-smi calls the cards.
   void switch_to_tool(const PollFlag& cancel) {
     const Inventory theirs = tool_->start({}, cancel).inventory;
@@ -106,7 +103,7 @@ class WitnessedSource final : public Source {
 
 std::optional<OpenSource> open_witnessed_table(const SourceOptions& options, const StartupNeeds& needs,
                                                const PollFlag& cancel, std::vector<Notice>& notices) {
-  OpenSource table{make_source("sysfs", options)};
+  OpenSource table{amdgpu::backend().make_source(options)};
   StartupNeeds with_sample = needs;
   with_sample.trial_sample = true;
   table.startup = table.source->start(with_sample, cancel);

@@ -15,32 +15,6 @@ std::string folder_beside(const std::string& folder, const char* name) {
   return (std::filesystem::path(folder) / ".." / name).lexically_normal().string();
 }
 
-std::vector<std::string> render_nodes(const std::string& sysfs_root, const Card& card) {
-  std::vector<std::string> nodes;
-  const std::string folder = sysfs_root + "/class/drm";
-  for (const std::string& name : list_folder(folder)) {
-    if (!name.starts_with("renderD")) continue;
-    const auto address = PciAddress::parse(real_name_of(fmt::format("{}/{}/device", folder, name)));
-    const auto is_there = [&](const Partition& partition) { return partition.address == address; };
-    if (address && std::any_of(card.partitions.begin(), card.partitions.end(), is_there))
-      nodes.push_back("dri/" + name);
-  }
-  std::sort(nodes.begin(), nodes.end());
-  return nodes;
-}
-
-/// NVIDIA's minor numbers need not follow the cards' numbers.
-std::vector<std::string> nvidia_nodes(const std::string& proc_root, const Card& card) {
-  if (!card.carrier().address) return {};
-  const std::string information = read_file(fmt::format("{}/driver/nvidia/gpus/{}/information", proc_root,
-                                                        card.carrier().address->text()))
-                                      .value_or("");
-  for (const std::string_view line : split(information, '\n')) {
-    if (line.starts_with("Device Minor:")) return {fmt::format("nvidia{}", trim(split(line, ':').back()))};
-  }
-  return {};
-}
-
 Outcome try_node(const std::string& path) {
   const Descriptor node(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
   const int code = errno;
@@ -58,15 +32,13 @@ Outcome try_node(const std::string& path) {
 
 }  // namespace
 
-Outcome test_device_nodes(const Options& options, Vendor vendor, const Card& card) {
+Outcome test_device_nodes(const Options& options, const Vendor& vendor, const Card& card) {
   const std::string root = options.dev_root.value_or(folder_beside(options.source.sysfs_root, "dev"));
   if (!is_folder(root))
     return {Grade::skip, fmt::format("there is no folder {}; name one with --dev-root", root)};
-  const std::vector<std::string> own = vendor == Vendor::amd
-                                           ? render_nodes(options.source.sysfs_root, card)
-                                           : nvidia_nodes(folder_beside(root, "proc"), card);
-  std::vector<std::string> names{"kfd"};
-  if (vendor == Vendor::nvidia) names = {"nvidiactl", "nvidia-uvm"};
+  const std::vector<std::string> own =
+      vendor.nodes_of(card, options.source.sysfs_root, folder_beside(root, "proc"));
+  std::vector<std::string> names = vendor.shared_nodes;
   names.insert(names.end(), own.begin(), own.end());
   Grade worst = Grade::pass;
   std::vector<std::string> problems;

@@ -7,6 +7,7 @@
 #include "base/file.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
+#include "device/masks.hpp"
 
 namespace wattlap::diag {
 namespace {
@@ -79,8 +80,10 @@ LoadAnswer call_load(const std::vector<std::string>& words, Duration timeout, co
 }
 
 std::vector<std::string> without_masks() {
-  return {"unset=ROCR_VISIBLE_DEVICES", "unset=HIP_VISIBLE_DEVICES", "unset=CUDA_VISIBLE_DEVICES",
-          "unset=GPU_DEVICE_ORDINAL"};
+  // OpenCL has a mask of its own.
+  std::vector<std::string> words{"unset=GPU_DEVICE_ORDINAL"};
+  for (const std::string_view name : mask_variables()) words.push_back(fmt::format("unset={}", name));
+  return words;
 }
 
 std::vector<std::string> opencl_job(const std::string& job, const Options& options) {

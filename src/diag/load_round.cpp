@@ -13,15 +13,18 @@ namespace wattlap::diag {
 Report LoadRounds::record(const std::function<void()>& load) {
   Source& source = bench_.source;
   const PollFlag& cancel = bench_.cancel;
-  StatusTally events;
-  events.begin(errors_ && !errors_->errors.empty() ? *errors_ : source.read_status(true, cancel));
-  EdgeRead opening = source.read_edge(true, cancel);
+  Status errors = errors_ && !errors_->errors.empty()
+                      ? *errors_
+                      : Feed::read_once(source, {.errors = true}, cancel).status;
+  EdgeRead opening = Feed::read_once(source, {.edge = Edge::opening}, cancel).edge;
   const RoundContext context{.scope = {.cards = bench_.scope.cards, .named = true},
                              .started = Clock::now(),
-                             .interval = bench_.options.interval.value_or(source.default_interval())};
+                             .interval = bench_.options.interval.value_or(source.backend().sample_interval)};
   Recording recording(source,
-                      {.interval = context.interval, .query_timeout = bench_.options.source.query_timeout},
-                      std::move(opening), {}, nullptr);
+                      {.interval = context.interval,
+                       .round = {.query_timeout = bench_.options.source.query_timeout},
+                       .lists_processes = false},
+                      std::move(opening), std::move(errors), {});
   load();
   const Recording::Wait closing = recording.end();
   while (!recording.wait_is_over(closing) && !cancel.raised()) {
@@ -30,9 +33,11 @@ Report LoadRounds::record(const std::function<void()>& load) {
     recording.progress().clear();
   }
   Report report;
-  summarise(recording.finish(), context, report);
-  errors_ = source.read_status(true, cancel);
-  events.end(*errors_);
+  summarise(
+      recording.finish(cancel.raised() ? Instant{} : Clock::now() + bench_.options.source.query_timeout),
+      context, report);
+  const StatusTally events = recording.status();
+  errors_ = events.at_end();
   events.add_to(report);
   return report;
 }

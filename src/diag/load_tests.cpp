@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "device/vendor.hpp"
 #include "diag/load_round.hpp"
 #include "diag/load_wording.hpp"
 #include "diag/occupancy.hpp"
@@ -35,7 +36,7 @@ class LoadTests {
     // At level 2 whatever was asked for: that level's loads are enough to pass them.
     level_ = 2;
     judge_cards("ecc", judge_ecc, {});
-    if (bench_.inventory.vendor == Vendor::nvidia) judge_cards("xids", judge_xids, {});
+    if (bench_.inventory.vendor->reports_xids) judge_cards("xids", judge_xids, {});
     return std::move(findings_);
   }
 

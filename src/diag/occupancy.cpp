@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "telemetry/feed.hpp"
 
 namespace wattlap::diag {
 namespace {
@@ -50,9 +51,9 @@ Occupancy judge_use(const std::vector<ProcessUse>* processes, const CardSample& 
 }  // namespace
 
 std::map<int, Occupancy> read_occupancy(const Bench& bench) {
-  Sample sample;
-  if (!bench.source.read_sample(sample, bench.cancel)) sample.cards.clear();
-  const Status status = bench.source.read_status(false, bench.cancel);
+  const Snapshot read = Feed::read_once(bench.source, {.sample = true, .processes = true}, bench.cancel);
+  const Sample sample = read.sampled ? read.sample : Sample{};
+  const Status& status = read.status;
   std::map<int, Occupancy> uses;
   for (const Card& card : bench.scope.cards) {
     CardSample own;

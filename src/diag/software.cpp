@@ -5,55 +5,28 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "device/health_reader.hpp"
 #include "diag/load_link.hpp"
 #include "diag/occupancy.hpp"
 #include "health/card_checks.hpp"
+#include "telemetry/feed.hpp"
 
 namespace wattlap::diag {
 namespace {
 
-// DCGM's limits.
-
-struct Meddler {
-  Vendor vendor;
-  std::string_view variable;
-  std::string_view effect;
-};
-
-constexpr std::array<Meddler, 18> kMeddlers{{
-    {Vendor::nvidia, "CUDA_INJECTION64_PATH", "loads a profiler"},
-    {Vendor::nvidia, "CUDA_INJECTION32_PATH", "loads a profiler"},
-    {Vendor::nvidia, "CUDA_PROFILE", "turns profiling on"},
-    {Vendor::nvidia, "COMPUTE_PROFILE", "turns profiling on"},
-    {Vendor::nvidia, "OPENCL_PROFILE", "turns profiling on"},
-    {Vendor::nvidia, "NSIGHT_CUDA_DEBUGGER", "turns debugging on"},
-    {Vendor::nvidia, "CUDA_DEVICE_WAITS_ON_EXCEPTION", "waits for a debugger"},
-    {Vendor::nvidia, "CUDA_LAUNCH_BLOCKING", "serialises kernels"},
-    {Vendor::amd, "HSA_TOOLS_LIB", "loads a profiler or debugger"},
-    {Vendor::amd, "ROCP_TOOL_LIB", "loads a profiler"},
-    {Vendor::amd, "ROCP_TOOL_LIBRARIES", "loads a profiler"},
-    {Vendor::amd, "HSA_ENABLE_DEBUG", "turns debugging on"},
-    {Vendor::amd, "HSA_OVERRIDE_GFX_VERSION", "passes the card off as another"},
-    {Vendor::amd, "HSA_CU_MASK", "switches compute units off"},
-    {Vendor::amd, "ROC_GLOBAL_CU_MASK", "switches compute units off"},
-    {Vendor::amd, "HIP_LAUNCH_BLOCKING", "serialises kernels"},
-    {Vendor::amd, "AMD_SERIALIZE_KERNEL", "serialises kernels"},
-    {Vendor::amd, "AMD_SERIALIZE_COPY", "serialises copies"},
-}};
-
 Outcome test_environment(const Bench& bench) {
   std::vector<std::string> conflicts;
-  for (const Meddler& meddler : kMeddlers) {
-    if (meddler.vendor == bench.inventory.vendor && variable(meddler.variable).value_or("0") != "0")
-      conflicts.push_back(fmt::format("{} {}", meddler.variable, meddler.effect));
+  const Vendor& vendor = *bench.inventory.vendor;
+  for (const auto& [name, effect] : vendor.switches) {
+    if (variable(name).value_or("0") != "0") conflicts.push_back(fmt::format("{} {}", name, effect));
   }
-  const auto hip = variable("HIP_VISIBLE_DEVICES");
-  const auto cuda = variable("CUDA_VISIBLE_DEVICES");
-  if (bench.inventory.vendor == Vendor::amd && hip && cuda && hip != cuda)
-    conflicts.emplace_back("HIP_VISIBLE_DEVICES and CUDA_VISIBLE_DEVICES differ");
+  for (const std::string_view name : vendor.inner_masks) {
+    const auto first = variable(vendor.inner_masks.front());
+    if (first && variable(name) && variable(name) != first)
+      conflicts.push_back(fmt::format("{} and {} differ", vendor.inner_masks.front(), name));
+  }
   for (const Notice& notice : bench.scope.notices) {
-    if (notice.code.starts_with("mask_")) conflicts.push_back(notice.message);
+    if (notice.code == Warn::mask_cut_short || notice.code == Warn::mask_unmapped)
+      conflicts.push_back(notice.message);
   }
   if (!conflicts.empty()) return {Grade::warn, join(conflicts, "; ")};
   return {Grade::pass, "no profiler, debugger or conflicting mask is set"};
@@ -61,16 +34,13 @@ Outcome test_environment(const Bench& bench) {
 
 /// A host whose programs bring their own runtime, in a container or a wheel, is not at fault for lacking one.
 Outcome test_runtime(const Bench& bench) {
-  std::vector<std::string> names{"libcuda.so.1"};
-  if (bench.inventory.vendor == Vendor::amd)
-    names = {"libhsa-runtime64.so.1",
-             variable("ROCM_PATH").value_or("/opt/rocm") + "/lib/libhsa-runtime64.so.1"};
+  const std::vector<std::string> names = bench.inventory.vendor->runtime_libraries();
   for (const std::string& name : names) {
     Outcome opened = call_load({"open", "library=" + name}, std::chrono::seconds(60), bench.cancel).outcome;
     if (opened.grade == Grade::pass) return {Grade::pass, name + " loads"};
     if (opened.grade == Grade::fail)
       return {Grade::fail, fmt::format("{} does not load: {}", name, opened.message)};
-    if (!opened.message.starts_with(name)) return opened;
+    if (!opened.figures.contains("missing")) return opened;
   }
   return {Grade::skip, names.front() + " is not installed where the loader looks"};
 }
@@ -83,16 +53,17 @@ Outcome test_driver(const Bench& bench, int gpu, const HealthReadings& health, c
   if (health.suspended) return {Grade::skip, "the card is suspended, and was not woken"};
   const auto answers = [&](const CardSample& each) {
     // Some guests are shown only their memory.
-    return each.gpu == gpu && (each.answers() || (each.vram_bytes && !bench.source.is_direct()));
+    return each.gpu == gpu &&
+           (each.answers() || (each.vram_bytes && !bench.source.backend().names_failed_cards));
   };
   if (!sample || std::none_of(sample->cards.begin(), sample->cards.end(), answers)) {
     const std::string why = sample ? sample->card_error() : sample.error().message;
     return {Grade::fail, fmt::format("it is listed, but gives no reading through {}{}", bench.source.name(),
                                      why.empty() ? "" : ": " + why)};
   }
-  if (bench.inventory.vendor == Vendor::nvidia &&
-      is_folder(bench.options.source.sysfs_root + "/module/nouveau"))
-    return {Grade::warn, "nouveau is loaded beside NVIDIA's driver; blacklist it"};
+  const std::string_view rival = bench.inventory.vendor->rival_module;
+  if (!rival.empty() && is_folder(fmt::format("{}/module/{}", bench.options.source.sysfs_root, rival)))
+    return {Grade::warn, fmt::format("{} is loaded beside the card's own driver; blacklist it", rival)};
   return {Grade::pass, fmt::format("it answers through {}", bench.source.name())};
 }
 
@@ -126,9 +97,9 @@ Outcome test_retired_pages(const HealthReadings& health) {
 
 Findings test_software(const Bench& bench, const std::vector<Placement>& places) {
   auto health =
-      make_health_reader(bench.source.name(), bench.options.source)->read(bench.scope.cards, bench.cancel);
-  Sample taken;
-  const Result<Sample> sample = bench.source.read_sample(taken, bench.cancel).map([&] { return taken; });
+      bench.source.backend().make_health_reader(bench.options.source)->read(bench.scope.cards, bench.cancel);
+  const Snapshot read = Feed::read_once(bench.source, {.sample = true}, bench.cancel);
+  const Result<Sample> sample = read.sampled.map([&] { return read.sample; });
   const auto uses = read_occupancy(bench);
 
   Findings findings;
@@ -142,7 +113,7 @@ Findings test_software(const Bench& bench, const std::vector<Placement>& places)
   findings.reserve(findings.size() + places.size());
   for (const Placement& place : places) findings.push_back({"opencl", 1, place.gpu, place.outcome});
   for_each_card("device_nodes", [&](const Card& card) {
-    return test_device_nodes(bench.options, bench.inventory.vendor, card);
+    return test_device_nodes(bench.options, *bench.inventory.vendor, card);
   });
   findings.push_back({"environment", 1, std::nullopt, test_environment(bench)});
   for_each_card("processes", [&](const Card& card) { return uses.at(card.number()).outcome; });

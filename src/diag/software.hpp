@@ -1,6 +1,7 @@
 // Level 1: the tests that put no load on a card.
 #pragma once
 
+#include "device/vendor.hpp"
 #include "diag/placement.hpp"
 
 namespace wattlap::diag {
@@ -8,6 +9,6 @@ namespace wattlap::diag {
 Findings test_software(const Bench& bench, const std::vector<Placement>& places);
 
 /// Opens each device node that a program needs for this card.
-Outcome test_device_nodes(const Options& options, Vendor vendor, const Card& card);
+Outcome test_device_nodes(const Options& options, const Vendor& vendor, const Card& card);
 
 }  // namespace wattlap::diag

@@ -1,6 +1,7 @@
 #include "diag/stress_command.hpp"
 
 #include "base/text.hpp"
+#include "device/vendor.hpp"
 
 namespace wattlap::diag {
 namespace {
@@ -8,7 +9,7 @@ namespace {
 std::optional<std::string> runtime_name(const Partition& device, const Inventory& inventory) {
   int namesakes = 0;
   int earlier = 0;
-  bool ordered = inventory.vendor == Vendor::amd;
+  bool ordered = inventory.vendor->order_variable.empty();
   for (const Card& card : inventory.cards) {
     for (const Partition& other : card.partitions) {
       namesakes += other.runtime_uuid == device.runtime_uuid ? 1 : 0;
@@ -62,8 +63,7 @@ Outcome run_stress_command(const Bench& bench, const std::vector<std::string>& e
   std::vector<std::string> words = without_masks();
   words.insert(words.begin(), "command");
   words.insert(words.end(),
-               {fmt::format("set={}_VISIBLE_DEVICES={}",
-                            bench.inventory.vendor == Vendor::amd ? "ROCR" : "CUDA", join(entries, ",")),
+               {fmt::format("set={}={}", bench.inventory.vendor->device_mask, join(entries, ",")),
                 fmt::format("set=WATTLAP_DIAG_SECONDS={}", to_seconds(options.duration)), "--"});
   words.insert(words.end(), options.stress_command.begin(), options.stress_command.end());
   const LoadAnswer answer = call_load(words, options.duration + options.load_timeout, bench.cancel);

@@ -36,23 +36,26 @@ Holder holder_in(const Descriptor& file) {
 }  // namespace
 
 Result<CardLock> CardLock::take(const StateFolder& folder, const CardRef& card, Holder holder,
-                                Duration patience) {
+                                Duration timeout) {
   auto file = folder.open_private(card.key() + ".lock");
   if (!file) return failure_of(file);
-  for (const Instant deadline = Clock::now() + patience; flock(file->get(), LOCK_EX | LOCK_NB) != 0;) {
+  for (const Instant deadline = Clock::now() + timeout; flock(file->get(), LOCK_EX | LOCK_NB) != 0;) {
     if (errno != EWOULDBLOCK) return fail("card {} cannot be locked: {}", card.number, errno_text());
     // Our owner's last guardian may still be dying.
     if (const Holder other = holder_in(*file);
         (!other.brief && other.pid != holder.pid) || Clock::now() >= deadline) {
-      return fail(std::errc::device_or_resource_busy,
-                  "card {} is held by process {}; wait for it, or choose other cards with --gpus",
-                  card.number, other.pid);
+      return fail(kCardHeld, "card {} is held by process {}", card.number, other.pid);
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   CardLock lock(std::move(*file));
   lock.announce(holder);
   return lock;
+}
+
+Error advise_writer(Error error) {
+  if (error.cause == kCardHeld) error.message += "; wait for it, or choose other cards with --gpus";
+  return error;
 }
 
 void CardLock::announce(Holder holder) const {

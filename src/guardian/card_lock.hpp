@@ -17,10 +17,10 @@ struct Holder {
 /// The right to change one card. It ends with this process, however that ends. Readers never take it.
 class CardLock {
  public:
-  /// A holder that is about to let go gets `patience`. Otherwise this fails at once, as
+  /// A holder that is about to let go gets `timeout`. Otherwise this fails at once, as
   /// device_or_resource_busy and with the holder's pid.
   static Result<CardLock> take(const StateFolder& folder, const CardRef& card, Holder holder,
-                               Duration patience);
+                               Duration timeout);
 
   void announce(Holder holder) const;
 
@@ -29,5 +29,11 @@ class CardLock {
 
   Descriptor file_;
 };
+
+/// The cause when another process has a card's lock.
+constexpr std::errc kCardHeld = std::errc::device_or_resource_busy;
+
+/// Adds what a user who wanted to change that card can do about it.
+Error advise_writer(Error error);
 
 }  // namespace wattlap

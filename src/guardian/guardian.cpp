@@ -30,8 +30,8 @@ void put_falling_caps_first(auto& cards) {
 
 }  // namespace
 
-Result<void> Guardian::lock(const CardRef& card, Duration patience) {
-  auto lock = CardLock::take(folder_, card, holder_, patience);
+Result<void> Guardian::lock(const CardRef& card, Duration timeout) {
+  auto lock = CardLock::take(folder_, card, holder_, timeout);
   if (!lock) return failure_of(lock);
   auto journal = read_journal(folder_, journal_name(card));
   if (!journal) return failure_of(journal);
@@ -171,11 +171,11 @@ Result<std::map<int, Settings>> Guardian::apply(const std::map<int, Settings>& w
   return read_back;
 }
 
-Result<void> Guardian::restore(Duration patience) {
+Result<void> Guardian::restore(Duration timeout) {
   Result<void> restored = restore_once();
-  for (Duration pause = kFirstPauseToRestore; !restored && pause <= patience; pause *= 2) {
+  for (Duration pause = kFirstPauseToRestore; !restored && pause <= timeout; pause *= 2) {
     std::this_thread::sleep_for(pause);
-    patience -= pause;
+    timeout -= pause;
     restored = restore_once();
   }
   return restored;

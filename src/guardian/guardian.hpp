@@ -20,7 +20,7 @@ class Guardian {
       : controls_(controls), folder_(folder), source_(std::move(source)), holder_(holder) {}
 
   /// Locks a card. If a writer that died left a journal for it, that now tells what is to be put back.
-  Result<void> lock(const CardRef& card, Duration patience);
+  Result<void> lock(const CardRef& card, Duration timeout);
 
   /// Reads the locked cards. Call it once, before any change.
   Result<std::vector<FoundCard>> survey(Topics topics);
@@ -29,9 +29,9 @@ class Guardian {
   /// is not wanted now goes back. On any failure all cards are restored.
   Result<std::map<int, Settings>> apply(const std::map<int, Settings>& wanted);
 
-  /// Puts back every card that it can, trying again with pauses that add up to `patience`. One that it cannot
+  /// Puts back every card that it can, trying again with pauses that add up to `timeout`. One that it cannot
   /// keeps its journal.
-  Result<void> restore(Duration patience = {});
+  Result<void> restore(Duration timeout = {});
 
   /// For the daemon, which has its own record of what was there: the changes stay.
   Result<void> keep();

@@ -93,7 +93,7 @@ Result<void> GuardianService::open_folder(const json& message) {
 }
 
 Result<json> GuardianService::take(const json& message) {
-  auto controls = make_controls(source_.source, source_);
+  auto controls = make_controls(source_);
   if (!controls) return failure_of(controls);
   controls_ = std::move(*controls);
   const auto cards = message.at("cards").get<std::vector<CardRef>>();
@@ -108,7 +108,7 @@ Result<json> GuardianService::take(const json& message) {
     if (!known[index]) return fail("card {}: {}", cards[index].number, known[index].error().message);
     if (const auto locked = guardian.lock(cards[index], kTimeoutsToWaitForLock * source_.query_timeout);
         !locked)
-      return failure_of(locked);
+      return failure_of(locked.map_error(advise_writer));
   }
   const auto found = guardian.survey(topics);
   if (!found) return failure_of(found);
@@ -156,16 +156,12 @@ Result<std::string> GuardianService::restore_from(const std::string& name) const
   if (!*read) return "";
   const Journal& journal = **read;
   const Holder self{getpid(), true};
-  const Duration patience = kTimeoutsToWaitForLock * source_.query_timeout;
+  const Duration timeout = kTimeoutsToWaitForLock * source_.query_timeout;
   const auto in_use = [&](const Error& error) {
-    // The advice in it is for a writer.
-    const bool busy = error.cause == std::errc::device_or_resource_busy;
-    return fail("{}",
-                busy ? error.message.substr(0, error.message.find(';')) + ", which will put it back itself"
-                     : error.message);
+    return fail("{}{}", error.message, error.cause == kCardHeld ? ", which will put it back itself" : "");
   };
   if (journal.is_from_earlier_boot()) {
-    const auto lock = CardLock::take(*folder_, journal.card, self, patience);
+    const auto lock = CardLock::take(*folder_, journal.card, self, timeout);
     if (!lock) return in_use(lock.error());
     if (const auto again = read_journal(*folder_, name);
         !again || !*again || !(*again)->is_from_earlier_boot())
@@ -177,10 +173,10 @@ Result<std::string> GuardianService::restore_from(const std::string& name) const
   }
 
   const SourceOptions source = completed(source_, journal.source, trusted_);
-  const auto controls = make_controls(source.source, source);
+  const auto controls = make_controls(source);
   if (!controls) return fail("card {}: {}", journal.card.number, controls.error().message);
   Guardian guardian(**controls, *folder_, source, self);
-  if (const auto locked = guardian.lock(journal.card, patience); !locked) return in_use(locked.error());
+  if (const auto locked = guardian.lock(journal.card, timeout); !locked) return in_use(locked.error());
   const auto found = guardian.survey({});
   if (!found) return failure_of(found);
   if (!found->front().left_changed) return "";

@@ -11,7 +11,7 @@ namespace wattlap {
 namespace {
 
 void settle_status(HealthReport& report) {
-  const auto fails = [](const IncidentReport& incident) { return incident.severity == "fail"; };
+  const auto fails = [](const IncidentReport& incident) { return incident.severity == Health::fail; };
   std::stable_partition(report.incidents.begin(), report.incidents.end(), fails);
   if (!report.incidents.empty()) {
     report.status = report.incidents.front().severity;
@@ -21,8 +21,8 @@ void settle_status(HealthReport& report) {
   const auto is_presence = [](const CheckReport& check) { return check.check == "presence"; };
   report.status =
       report.passed.empty() || std::any_of(report.not_checked.begin(), report.not_checked.end(), is_presence)
-          ? "unknown"
-          : "pass";
+          ? Health::unknown
+          : Health::pass;
 }
 
 }  // namespace
@@ -44,7 +44,7 @@ HealthReport judge_health(const Observation* before, const Observation& now, con
             {card.gpu, check.system, check.name, card.lost() ? "it is lost" : finding.text});
       } else {
         report.incidents.push_back({card.gpu, check.system, check.name,
-                                    finding.outcome == Finding::Outcome::fail ? "fail" : "warn",
+                                    finding.outcome == Finding::Outcome::fail ? Health::fail : Health::warn,
                                     finding.text});
       }
     }
@@ -56,7 +56,7 @@ HealthReport judge_health(const Observation* before, const Observation& now, con
 void expect_cards(std::size_t expected, std::size_t found, HealthReport& report) {
   if (found >= expected) return;
   report.incidents.push_back(
-      {std::nullopt, "device", "count", "fail",
+      {std::nullopt, "device", "count", Health::fail,
        fmt::format("the node shows {}, and should have {}; look for the others in the kernel log, and reboot",
                    counted(found, "card"), expected)});
   settle_status(report);
@@ -68,7 +68,8 @@ void keep_incidents(const HealthReport& earlier, HealthReport& report) {
       return other.gpu == incident.gpu && other.check == incident.check;
     };
     const auto known = std::find_if(report.incidents.begin(), report.incidents.end(), same);
-    if (known != report.incidents.end() && known->severity != "fail" && incident.severity == "fail")
+    if (known != report.incidents.end() && known->severity != Health::fail &&
+        incident.severity == Health::fail)
       *known = incident;
     if (known != report.incidents.end()) continue;
     std::erase_if(report.passed, same);
@@ -94,9 +95,9 @@ std::string incident_line(const IncidentReport& incident) {
 void add_health(const HealthReport& health, Report& report) {
   report.health = health;
   for (const IncidentReport& incident : health.incidents)
-    add_warning(report, "unhealthy", incident.gpu, incident.message);
-  if (health.status == "unknown")
-    add_warning(report, "health_unknown", {},
+    add_warning(report, Warn::unhealthy, incident.gpu, incident.message);
+  if (health.status == Health::unknown)
+    add_warning(report, Warn::health_unknown, {},
                 "the health of some card could not be checked at all; see health.not_checked");
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "device/backend.hpp"
+
 namespace wattlap {
 
 const CardObservation* Observation::find(int gpu) const {
@@ -24,8 +26,8 @@ void add_health_readings(const std::vector<Card>& node, const std::map<int, Heal
 
 std::optional<std::string> why_silent(const Source& source, const Result<void>& outcome, const Sample& sample,
                                       int gpu) {
-  if (!source.is_direct())
-    return outcome ? std::optional<std::string>("amd-smi leaves it out") : std::nullopt;
+  if (!source.backend().names_failed_cards)
+    return outcome ? std::optional(std::string(source.name()) + " leaves it out") : std::nullopt;
   const CardFailure* failure = sample.failure_for(gpu);
   return failure == nullptr || failure->may_be_sound ? std::nullopt : std::optional(failure->why);
 }

@@ -1,7 +1,5 @@
 #include "health/observer.hpp"
 
-#include <future>
-
 #include "base/process.hpp"
 #include "launch/round_scope.hpp"
 #include "launch/startup.hpp"
@@ -9,7 +7,7 @@
 
 namespace wattlap {
 
-Result<HealthObserver> HealthObserver::open(const RunOptions& options, const SignalInbox& signals) {
+Result<HealthObserver> HealthObserver::open(const CardOptions& options, const SignalInbox& signals) {
   StartupOutcome opened = start_source(options.source, {}, signals);
   if (opened.interrupted_by)
     return fail("{} came before the cards were checked", signal_name(*opened.interrupted_by));
@@ -19,7 +17,7 @@ Result<HealthObserver> HealthObserver::open(const RunOptions& options, const Sig
   const auto scope = scope_of_round(options, inventory);
   if (!scope) return failure_of(scope);
   HealthObserver observer;
-  observer.reader_ = make_health_reader(opened.source->name(), options.source);
+  observer.reader_ = opened.source->backend().make_health_reader(options.source);
   observer.source_ = std::move(opened.source);
   observer.cards_ = scope->cards;
   observer.node_ = inventory.cards;
@@ -38,19 +36,16 @@ void HealthObserver::add_throttling(const EdgeRead& edge, CardObservation& card)
   }
 }
 
-Observation HealthObserver::observe(const PollFlag& cancel) {
-  // Side by side, so that a slow or hung source costs its time only once.
+SnapshotRequest HealthObserver::request() const {
+  return {.sample = true, .edge = Edge::opening, .errors = true, .health = reader_.get(), .health_of = node_};
+}
 
-  auto readings = std::async(std::launch::async, [&] { return reader_->read(node_, cancel); });
-  auto statuses = std::async(std::launch::async, [&] { return source_->read_status(true, cancel); });
-  auto edges = std::async(std::launch::async, [&] { return source_->read_edge(true, cancel); });
-  if (source_->is_direct()) edges.wait_for(std::chrono::milliseconds(100));
-  Sample sample;
-  const Result<void> sampled = source_->read_sample(sample, cancel);
-  const EdgeRead edge = edges.get();
-  const Status status = statuses.get();
-  const std::map<int, HealthReadings> health = readings.get();
+Observation HealthObserver::observe() {
+  return observation_of(Feed::read_once(*source_, request(), PollFlag()));
+}
 
+Observation HealthObserver::observation_of(const Snapshot& snapshot) {
+  const auto& [sampled, sample, edge, status, health] = snapshot;
   Observation observation{edge.span.middle()};
   for (const Card& each : cards_) {
     const int gpu = each.number();
@@ -61,7 +56,7 @@ Observation HealthObserver::observe(const PollFlag& cancel) {
     if (card.sample) have_answered_.insert(gpu);
     if (!card.sample) card.silent = why_silent(*source_, sampled, sample, gpu);
     // A tool that hangs may be at fault itself. A driver that did answer, and now does not, is the card's.
-    if (!sampled && !card.silent && source_->is_direct() && have_answered_.contains(gpu))
+    if (!sampled && !card.silent && source_->backend().names_failed_cards && have_answered_.contains(gpu))
       card.silent = kBlockedInDriver;
     if (card.sample && edge.slow.contains(gpu)) card.sample->power_cap_w = edge.slow.at(gpu).power_cap_w;
     if (status.errors.contains(gpu)) card.errors = status.errors.at(gpu);

@@ -5,6 +5,7 @@
 #include "health/observation.hpp"
 #include "launch/run_options.hpp"
 #include "launch/signals.hpp"
+#include "telemetry/feed.hpp"
 
 namespace wattlap {
 
@@ -12,12 +13,15 @@ namespace wattlap {
 class HealthObserver {
  public:
   /// Fails as kNoAnswer if the source shows no card.
-  static Result<HealthObserver> open(const RunOptions& options, const SignalInbox& signals);
+  static Result<HealthObserver> open(const CardOptions& options, const SignalInbox& signals);
 
-  /// From one thread at a time.
-  Observation observe(const PollFlag& cancel = PollFlag());
+  /// Reads the cards now.
+  Observation observe();
 
-  const Source& source() const { return *source_; }
+  /// For a feed to read them instead: from what, what to ask for, and what its snapshots show.
+  Source& source() const { return *source_; }
+  SnapshotRequest request() const;
+  Observation observation_of(const Snapshot& snapshot);
 
   /// On the whole node, in scope or not.
   std::size_t cards_found() const { return node_.size(); }

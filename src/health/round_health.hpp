@@ -2,7 +2,6 @@
 
 #include <functional>
 
-#include "base/ticker.hpp"
 #include "health/observer.hpp"
 #include "launch/round_part.hpp"
 
@@ -12,12 +11,12 @@ namespace wattlap {
 class RoundHealth final : public RoundPart {
  public:
   /// What a daemon has seen lately, such as an XID, if there is one to ask.
-  using Hearsay = std::function<std::optional<HealthReport>(const RunOptions&)>;
+  using AskDaemon = std::function<std::optional<HealthReport>(const CardOptions&)>;
 
-  RoundHealth(const SignalInbox& signals, std::size_t cards_expected, Hearsay hearsay)
-      : signals_(signals), cards_expected_(cards_expected), hearsay_(std::move(hearsay)) {}
+  RoundHealth(const SignalInbox& signals, std::size_t cards_expected, AskDaemon ask_daemon)
+      : signals_(signals), cards_expected_(cards_expected), ask_daemon_(std::move(ask_daemon)) {}
 
-  Result<void> prepare(RunOptions& round) override;
+  Result<void> prepare(const RoundOutline& round) override;
   void begin() override;
   void end() override;
   void add_to(Report& report) const override;
@@ -25,12 +24,13 @@ class RoundHealth final : public RoundPart {
  private:
   const SignalInbox& signals_;
   std::size_t cards_expected_;
-  Hearsay hearsay_;
+  AskDaemon ask_daemon_;
   std::optional<HealthObserver> observer_;
   Observation first_;
   HealthReport health_;
   HealthReport meanwhile_;  ///< Only the looking thread's, until that has ended.
-  std::optional<Ticker> looks_;
+  Duration query_timeout_{};
+  std::optional<Feed> looks_;
 };
 
 }  // namespace wattlap

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "round/series.hpp"
+#include "telemetry/feed.hpp"
 
 namespace wattlap {
 namespace {
@@ -80,8 +81,9 @@ std::vector<Compared> things_compared() {
 }
 
 void read_once(Source& source, bool with_edge, Seen& seen, const PollFlag& cancel) {
-  if (with_edge) seen.edges.push_back(source.read_edge(false, cancel));
-  if (Sample sample; source.read_sample(sample, cancel)) seen.samples.push_back(std::move(sample));
+  if (with_edge) seen.edges.push_back(Feed::read_once(source, {.edge = Edge::closing}, cancel).edge);
+  if (Snapshot read = Feed::read_once(source, {.sample = true}, cancel); read.sampled)
+    seen.samples.push_back(std::move(read.sample));
 }
 
 std::vector<std::pair<int, int>> shared_cards(const Inventory& first, const Inventory& second) {
@@ -115,7 +117,7 @@ void add_unshared_cards(const OpenSource& one, const OpenSource& other, CrossChe
   }
 }
 
-/// The sysfs source does not wake a suspended card: it gives it as idle, and takes no slow readings of it.
+/// See `Backend::lets_cards_sleep`.
 bool left_asleep(const Seen& seen, int gpu) {
   return in_samples(&CardSample::gpu_busy_fraction)(seen, gpu).count() > 0 &&
          in_samples(&CardSample::power_w)(seen, gpu).count() == 0 &&
@@ -162,8 +164,9 @@ std::optional<CrossCheck> cross_check(OpenSource& slow, OpenSource& quick) {
   for (const auto& [gpu, quick_gpu] : pairs) {
     if (same_vendor && gpu != quick_gpu)
       check.differences.push_back(fmt::format("card {} is card {} to {}", gpu, quick_gpu, check.second));
-    if (check.second == "sysfs" && left_asleep(by_quick, quick_gpu)) {
-      check.one_sided.push_back(fmt::format("card {}: suspended, and sysfs does not wake it", gpu));
+    if (quick.source->backend().lets_cards_sleep && left_asleep(by_quick, quick_gpu)) {
+      check.one_sided.push_back(
+          fmt::format("card {}: suspended, and {} does not wake it", gpu, check.second));
       continue;
     }
     for (const Compared& thing : things_compared()) {

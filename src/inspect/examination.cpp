@@ -12,6 +12,7 @@
 #include "inspect/cross_check.hpp"
 #include "inspect/settings_findings.hpp"
 #include "telemetry/counter_track.hpp"
+#include "telemetry/feed.hpp"
 
 namespace wattlap {
 namespace {
@@ -24,7 +25,10 @@ constexpr Duration kTimeToTimeSamples = std::chrono::milliseconds(100);
 std::optional<double> time_samples(Source& source, Sample& fullest, const PollFlag& cancel) {
   std::vector<double> times;
   const Instant deadline = Clock::now() + kTimeToTimeSamples;
-  for (Sample sample; source.read_sample(sample, cancel);) {
+  for (;;) {
+    const Snapshot read = Feed::read_once(source, {.sample = true}, cancel);
+    if (!read.sampled) break;
+    const Sample& sample = read.sample;
     times.push_back(to_seconds(sample.span.length()));
     if (sample.cards.size() >= fullest.cards.size()) fullest = sample;
     if (Clock::now() >= deadline) break;
@@ -53,7 +57,7 @@ Value entry_for(const std::map<int, Value>& by_card, int gpu) {
 
 /// What was read of a source, from which to tell why a card lacks something.
 struct Evidence {
-  const std::string& source;
+  const Backend& backend;
   const Sample& sample;
   const EdgeRead& first;
   const EdgeRead& later;
@@ -63,19 +67,16 @@ struct Evidence {
                        [&](const CardSample& card) { return card.gpu == gpu; });
   }
 
-  /// The sysfs source leaves a suspended card alone, and so takes no slow readings of it.
   bool suspended(const CardFindings& card) const {
     const int gpu = card.card.number();
-    return source == "sysfs" && sampled(gpu) && !card.sample.power_w && !first.timed_out &&
+    return backend.lets_cards_sleep && sampled(gpu) && !card.sample.power_w && !first.timed_out &&
            !first.slow.contains(gpu);
   }
 
   /// A direct source keeps only the last card's error, which says nothing of a card that answered.
   std::optional<std::string> edge_error(int gpu) const {
-    const std::optional<std::string>& error = first.error ? first.error : later.error;
-    const bool anothers =
-        error && error->starts_with("card ") && !error->starts_with(fmt::format("card {}:", gpu));
-    return anothers ? std::nullopt : error;
+    const EdgeRead& edge = first.error ? first : later;
+    return edge.failed_gpu.value_or(gpu) == gpu ? edge.error : std::nullopt;
   }
 };
 
@@ -102,11 +103,8 @@ Problem throttle_problem(const Evidence& seen, int gpu) {
   };
   if (auto fault = counter_fault("throttle counters", ticks_in(seen.first), ticks_in(seen.later)))
     return *fault;
-  const char* needs = "on AMD they need an MI300 or newer, ROCm 6.3 or later, and no virtual function";
-  if (seen.source == "sysfs")
-    needs = "they need an MI300 or newer, and Linux 6.13 or AMD's driver from ROCm 6.3";
-  if (seen.source == "nvml") needs = "this card or driver does not count violation time";
-  return {"no throttle counters", seen.edge_error(gpu).value_or(needs)};
+  return {"no throttle counters",
+          seen.edge_error(gpu).value_or(std::string(seen.backend.throttle_counters_need))};
 }
 
 Problem energy_problem(const Evidence& seen, const CardFindings& card) {
@@ -168,7 +166,7 @@ void add_card_problems(const SourceFindings& source, const Evidence& seen, std::
 
 SourceFindings probe(OpenSource& opened, std::vector<Problem>& problems, const PollFlag& cancel) {
   const Startup& startup = opened.startup;
-  SourceFindings findings{.name = std::string(opened.source->name())};
+  SourceFindings findings{.name = std::string(opened.source->name()), .backend = &opened.source->backend()};
   if (!startup.inventory.listed || !*startup.trial_sample) {
     findings.failure = startup.failure ? *startup.failure : startup.trial_sample->error().message;
     return findings;
@@ -178,7 +176,8 @@ SourceFindings probe(OpenSource& opened, std::vector<Problem>& problems, const P
   findings.node_has_limit = sample.node.limited;
   std::this_thread::sleep_until(startup.edge->span.ended + kTimeBetweenEdges);
   const Instant asked = Clock::now();
-  const EdgeRead later = startup.timed_out ? EdgeRead{} : opened.source->read_edge(false, cancel);
+  const EdgeRead later =
+      startup.timed_out ? EdgeRead{} : Feed::read_once(*opened.source, {.edge = Edge::closing}, cancel).edge;
   if (!later.counters.empty()) findings.edge_sec = to_seconds(Clock::now() - asked);
 
   for (const Card& card : startup.inventory.cards) {
@@ -196,13 +195,14 @@ SourceFindings probe(OpenSource& opened, std::vector<Problem>& problems, const P
   }
   for (const Notice& notice : startup.inventory.notices)
     problems.push_back({fmt::format("{}: {}", findings.name, notice.message), ""});
-  add_card_problems(findings, {findings.name, sample, *startup.edge, later}, problems);
+  add_card_problems(findings, {*findings.backend, sample, *startup.edge, later}, problems);
   return findings;
 }
 
 void check_rights(std::vector<Problem>& problems) {
-  for (const char* node : {"/dev/kfd", "/dev/nvidiactl"}) {
-    if (access(node, R_OK | W_OK) == 0 || errno == ENOENT) continue;
+  for (const Vendor* vendor : vendors()) {
+    const std::string node = "/dev/" + vendor->shared_nodes.front();
+    if (access(node.c_str(), R_OK | W_OK) == 0 || errno == ENOENT) continue;
     problems.push_back(
         {fmt::format("this user may not open {}, which the vendor's tool and the runtime need", node),
          "join the group that owns it, as in 'sudo usermod -aG render,video $USER', and log in again; "
@@ -241,9 +241,9 @@ Result<Examination> examine(const SourceOptions& options, const std::optional<Ca
   const PollFlag never;
   Examination examination;
   std::vector<OpenSource> working;
-  for (const std::string_view name : kSourceNames) {
-    if (options.source != "auto" && options.source != name) continue;
-    OpenSource opened{make_source(name, options)};
+  for (const Backend* backend : backends()) {
+    if (options.source != "auto" && options.source != backend->name) continue;
+    OpenSource opened{backend->make_source(options)};
     opened.startup = opened.source->start({.edge = true, .trial_sample = true}, never);
     SourceFindings& findings = examination.sources.emplace_back(probe(opened, examination.problems, never));
     if (findings.failure) continue;

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "device/backend.hpp"
 #include "device/selection.hpp"
 #include "device/settings.hpp"
-#include "device/source.hpp"
 
 namespace wattlap {
 
@@ -25,6 +25,7 @@ struct CardFindings {
 
 struct SourceFindings {
   std::string name;
+  const Backend* backend = nullptr;
   std::optional<std::string> failure;  ///< Why it reads no card.
   std::vector<CardFindings> cards;
   std::optional<double> sample_sec;

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "device/metrics.hpp"
 #include "device/selection.hpp"
-#include "device/source.hpp"
+#include "telemetry/feed.hpp"
 
 namespace wattlap {
 
@@ -14,22 +15,27 @@ struct LiveCard {
   std::optional<double> throttle_fraction;  ///< Since the reading before.
 };
 
+/// A card's figures as plain numbers: one for each of `watch`'s readings, and its throttle share. NaN is
+/// unread.
+using PackedCard = std::array<float, kMetricsFor<Metric::kInWatch>.size() + 1>;
+
+PackedCard pack(const LiveCard& card);
+LiveCard unpack(const PackedCard& packed);
+
 struct LiveReading {
   double time_unix = 0;
   std::vector<LiveCard> cards;
   std::optional<std::string> error;
 };
 
-/// Reads the cards in scope, again and again, for `wattlap watch`.
+/// Turns a feed's snapshots into readings of the cards in scope, for `wattlap watch`.
 class LiveReader {
  public:
-  LiveReader(Source& source, Scope scope, EdgeRead first_edge)
-      : source_(source), scope_(std::move(scope)), edge_(std::move(first_edge)) {}
+  LiveReader(Scope scope, EdgeRead first_edge) : scope_(std::move(scope)), edge_(std::move(first_edge)) {}
 
-  LiveReading read(const PollFlag& cancel);
+  LiveReading read(Snapshot snapshot);
 
  private:
-  Source& source_;
   Scope scope_;
   EdgeRead edge_;
 };

@@ -17,7 +17,7 @@ void add_ranges(const SourceOptions& options, SourceFindings& source) {
     refs.push_back(*ref);
     asked.push_back(&each);
   }
-  const auto controls = make_controls(source.name, options);
+  const auto controls = source.backend->make_controls(options);
   if (!controls) return;
   auto card = asked.begin();
   for (const Result<CardState>& read : (*controls)->read(refs, Topics::all())) {

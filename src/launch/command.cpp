@@ -118,8 +118,8 @@ std::vector<ProcessInfo> Command::family() const {
 
 void Command::clean_up() {
   if (!asked_to_stop_by_) return;
-  const auto all_gone_within = [&](Duration patience) {
-    const Instant deadline = Clock::now() + patience;
+  const auto all_gone_within = [&](Duration timeout) {
+    const Instant deadline = Clock::now() + timeout;
     while (!family().empty() && Clock::now() < deadline) std::this_thread::sleep_for(kLookAgainAfter);
     reap();
     return family().empty();

@@ -15,10 +15,7 @@ constexpr std::size_t kMostClients = 256;
 }  // namespace
 
 MarkServer::MarkServer(PrivateFolder folder, Descriptor listener, Descriptor spare)
-    : folder_(std::move(folder)),
-      listener_(std::move(listener)),
-      spare_(std::move(spare)),
-      own_rank_(local_rank_in(own_environment())) {}
+    : folder_(std::move(folder)), listener_(std::move(listener)), spare_(std::move(spare)) {}
 
 Result<MarkServer> MarkServer::open() {
   auto folder = PrivateFolder::create();
@@ -30,9 +27,7 @@ Result<MarkServer> MarkServer::open() {
 }
 
 Instant MarkServer::watch(std::vector<pollfd>& watched) const {
-  watched.push_back({listener_.get(), POLLIN, 0});
-  watched.push_back({spare_.get(), POLLIN, 0});
-  Instant next = Instant::max();
+  Instant next = std::min(listener_.watch(watched), spare_.watch(watched));
   for (const Client& client : clients_) {
     if (client.wait) {
       next = std::min(next, client.wait->deadline);
@@ -60,27 +55,19 @@ void MarkServer::look_for_socket() {
   if (!socket_gone_) socket_seen_ = now;
 }
 
-std::optional<Gap> MarkServer::gap_at_end(Recording& recording) {
+std::optional<Gap> MarkServer::gap_at_end() {
   look_for_socket();
-  if (heard_other_ranks_ && !recording.marked()) {
-    return Gap{{},
-               Instant::max(),
-               make_warning("marks_ignored", {},
-                            "marks came only from local ranks other than 0, so no phase was entered")};
-  }
   // Our own clients go on to the spare address. One that a user wrote may not.
   if (!heard_leader_ || !socket_gone_ || heard_since_gone_) return std::nullopt;
   return Gap{
       socket_seen_, Instant::max(),
-      make_warning("marks_lost", {},
+      make_warning(Warn::marks_lost, {},
                    fmt::format("the socket {} was deleted inside a window, and no mark came after that",
                                socket_path()))};
 }
 
-void MarkServer::accept_clients(const Descriptor& listener) {
-  for (std::size_t taken = 0; taken < kMostClients; ++taken) {
-    Descriptor connection = accept_from(listener);
-    if (!connection) return;
+void MarkServer::accept_clients(Listener& listener) {
+  for (Descriptor& connection : listener.accept()) {
     // Root is let in for `sudo -E`; it could act as this user anyway.
     const auto user = peer_user(connection);
     if (user == geteuid() || user == 0U)
@@ -88,22 +75,16 @@ void MarkServer::accept_clients(const Descriptor& listener) {
   }
 }
 
-void MarkServer::take(const Mark& mark, Instant arrived, Recording& recording) {
-  const Counts counts{.work = mark.work};
-  if (!moves_phase(mark)) {
-    heard_other_ranks_ = true;
-    recording.with_state(
-        [&](RoundState& round) { round.add_mark_of_rank(mark.rank->number, mark.phase, counts); });
-    return;
+Result<Recording::Wait> MarkServer::take(std::string_view line, Instant arrived, RoundState& round) {
+  const auto mark = decode_mark(line);
+  const auto heard = mark ? std::optional(*mark) : salvage_mark(line);
+  if (heard && round.moves_phase(*heard)) {
+    heard_leader_ = true;
+    heard_since_gone_ = socket_gone_;
   }
-  heard_leader_ = true;
-  heard_since_gone_ = socket_gone_;
-  leaders_wait_ = recording.enter({.phase = mark.phase,
-                                   .window_name = mark.window_name,
-                                   .at = arrived,
-                                   .took = from_seconds(mark.took_sec),
-                                   .command_waits = mark.wait,
-                                   .counts = counts});
+  if (mark) return round.take(*mark, arrived);
+  round.refuse_mark(mark.error().message, heard, arrived);
+  return failure_of(mark);
 }
 
 /// False once the client is done with.
@@ -114,21 +95,12 @@ bool MarkServer::serve_client(Client& client, Recording& recording,
     if (!line || !*line) return line.has_value();
     const Instant arrived = Clock::now();
     before_mark();
-    const auto mark = decode_mark(**line);
-    if (const auto taken = mark.and_then([&](const Mark& valid) { return add_work(valid, work_); }); !taken) {
-      last_refusal_ = taken.error().message;
-      client.socket.send_line("error " + taken.error().message);
-      // The benchmark goes on to its next phase all the same.
-      if (auto salvaged = salvage_mark(**line)) {
-        salvaged->wait = false;
-        lost_work_ = true;
-        take(*salvaged, arrived, recording);
-      }
+    const auto wait = recording.with_state([&](RoundState& round) { return take(**line, arrived, round); });
+    if (!wait) {
+      client.socket.send_line("error " + wait.error().message);
       return false;
     }
-    take(*mark, arrived, recording);
-    // Another rank waits with the leader, so as not to start its work before the window opens.
-    client.wait = mark->wait ? leaders_wait_ : Recording::Wait{};
+    client.wait = *wait;
     const double seconds =
         recording.wait_is_over(*client.wait) ? 0 : to_seconds(client.wait->deadline - Clock::now());
     if (seconds > 0) client.socket.send_line(fmt::format("wait {:.3f}", seconds));
@@ -136,11 +108,6 @@ bool MarkServer::serve_client(Client& client, Recording& recording,
   if (!recording.wait_is_over(*client.wait)) return true;
   client.socket.send_line("ok");
   return false;
-}
-
-/// A round that was itself started as rank N, as under `srun wattlap run`, is that rank's to lead.
-bool MarkServer::moves_phase(const Mark& mark) const {
-  return !mark.rank || mark.rank->number == 0 || mark.rank == own_rank_;
 }
 
 }  // namespace wattlap

@@ -4,13 +4,12 @@
 
 #include <functional>
 #include <list>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/unix_socket.hpp"
-#include "launch/mark.hpp"
+#include "launch/mark_protocol.hpp"
 #include "launch/private_folder.hpp"
 #include "round/recording.hpp"
 
@@ -30,15 +29,8 @@ class MarkServer {
   /// `before_mark` is called before one takes effect.
   void serve(Recording& recording, const std::function<void()>& before_mark);
 
-  /// As the round ends: the time for which its phase is in doubt, because marks may have been lost or
-  /// ignored.
-  std::optional<Gap> gap_at_end(Recording& recording);
-
-  /// A mark's counts were refused, though its phase was entered.
-  bool lost_work() const { return lost_work_; }
-
-  /// Why the last mark that was refused, was.
-  const std::optional<std::string>& last_refusal() const { return last_refusal_; }
+  /// As the round ends: the time for which its phase is in doubt, because marks may have been lost.
+  std::optional<Gap> gap_at_end();
 
  private:
   struct Client {
@@ -50,26 +42,20 @@ class MarkServer {
 
   MarkServer(PrivateFolder folder, Descriptor listener, Descriptor spare);
 
-  void accept_clients(const Descriptor& listener);
+  void accept_clients(Listener& listener);
   bool serve_client(Client& client, Recording& recording, const std::function<void()>& before_mark);
-  void take(const Mark& mark, Instant arrived, Recording& recording);
+  Result<Recording::Wait> take(std::string_view line, Instant arrived, RoundState& round);
   void look_for_socket();
-  bool moves_phase(const Mark& mark) const;
 
   PrivateFolder folder_;
-  Descriptor listener_;
-  Descriptor spare_;
+  Listener listener_;
+  Listener spare_;
   Instant socket_seen_ = Clock::now();
   bool socket_gone_ = false;
   bool heard_since_gone_ = false;
   std::list<Client> clients_;
-  std::optional<LocalRank> own_rank_;
-  std::map<std::string, double> work_;
-  std::optional<std::string> last_refusal_;
-  Recording::Wait leaders_wait_;
-  bool heard_other_ranks_ = false;
+
   bool heard_leader_ = false;
-  bool lost_work_ = false;
 };
 
 }  // namespace wattlap

@@ -21,7 +21,7 @@ constexpr Duration kDelayAfterFreeze = 2s;
 
 Gap pause_of(const std::string& who, Instant from, Instant to) {
   return {from, to,
-          make_warning("suspended", {},
+          make_warning(Warn::suspended, {},
                        fmt::format("{} was stopped inside a window, for up to {}", who,
                                    wording::seconds(to_seconds(to - from))))};
 }
@@ -54,6 +54,7 @@ std::vector<Gap> PauseWatch::look(std::optional<pid_t> root, bool continued) {
   }
   stopped_since_ = std::move(stopped);
   last_look_ = now;
+  child_changed_ = false;
   period_ = std::max<Duration>(
       kShortestPeriod,
       kTimesItsCostBetweenLooks * std::chrono::nanoseconds(nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) - cpu_ns));

@@ -2,7 +2,6 @@
 
 #include "base/environment.hpp"
 #include "base/numbers.hpp"
-#include "report/warnings.hpp"
 
 namespace wattlap {
 
@@ -25,12 +24,12 @@ ClocksReport clocks_report(const ClockReadings& clocks) {
           clocks.monotonic_ns, clocks.boottime_ns};
 }
 
-Report report_header(const RunOptions& options, const ClockReadings& start) {
+Report report_header(const RecordingOptions& options, const ClockReadings& start) {
   Report report;
   report.generator = generator();
   report.label = options.label;
   report.tags = options.tags;
-  report.command = options.command;
+
   report.host = host_name();
   for (const char* name : {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}) {
     if (!report.job_id) report.job_id = variable(name);
@@ -38,15 +37,6 @@ Report report_header(const RunOptions& options, const ClockReadings& start) {
   report.started_unix = round_to(static_cast<double>(start.realtime_ns) / 1e9, 6);
   report.clocks = clocks_report(start);
   return report;
-}
-
-void describe_source(const Source& source, Report& report) {
-  report.source = source.name();
-  const auto testimony = source.testimony();
-  if (!testimony) return;
-  report.witness = {std::string(testimony->source), testimony->readings,
-                    testimony->readings > 0 ? std::optional(!testimony->difference) : std::nullopt};
-  if (const auto notice = testimony->notice()) add_warning(report, notice->code, {}, notice->message);
 }
 
 }  // namespace wattlap

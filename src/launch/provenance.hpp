@@ -18,9 +18,6 @@ std::string expand_path(std::string_view pattern);
 ClocksReport clocks_report(const ClockReadings& clocks);
 
 /// A report that says what runs, where and when, and has no figure yet.
-Report report_header(const RunOptions& options, const ClockReadings& start);
-
-/// Sets `source` and `witness`, and warns if they disagreed.
-void describe_source(const Source& source, Report& report);
+Report report_header(const RecordingOptions& options, const ClockReadings& start);
 
 }  // namespace wattlap

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "base/background_writer.hpp"
 #include "base/output_file.hpp"
+#include "base/worker.hpp"
 #include "report/report.hpp"
 
 namespace wattlap {
@@ -28,7 +28,7 @@ class Publisher {
 
  private:
   std::shared_ptr<const OutputFile> file_;
-  BackgroundWriter writer_;
+  Worker writer_;
 };
 
 }  // namespace wattlap

@@ -9,8 +9,15 @@ namespace wattlap {
 /// The cause of a refusal that is the cards' fault, and not the options'.
 constexpr std::errc kCardsUnfit = std::errc::state_not_recoverable;
 
+/// What a part may know of the round to come.
+struct RoundOutline {
+  const CardOptions& cards;
+  std::optional<std::string> program;  ///< The command's first word, if wattlap starts one.
+  bool has_other_tasks = false;        ///< A launcher has started more on this node.
+};
+
 /// What a part adds to the round: to how its command is started, and to who sees its readings.
-struct Outfit {
+struct LaunchAdditions {
   std::vector<std::string> launcher;   ///< Goes before its words, and must replace itself with the command.
   std::vector<std::string> variables;  ///< "NAME=value".
   Observer* observer = nullptr;
@@ -23,10 +30,13 @@ class RoundPart {
   virtual ~RoundPart() = default;
 
   /// Before any counter is read. A failure refuses the round.
-  virtual Result<void> prepare(RunOptions& options) = 0;
+  virtual Result<void> prepare(const RoundOutline& round) = 0;
+
+  /// After prepare(): the clock locks that it holds, by card, for a source that cannot read them.
+  virtual std::map<int, double> clock_locks_mhz() const { return {}; }
 
   /// Once the cards are known. It must be quick, since the first counters have been read.
-  virtual Outfit equip(const Inventory& /*inventory*/) { return {}; }
+  virtual LaunchAdditions launch_additions(const Inventory& /*inventory*/) { return {}; }
 
   /// Just before the command starts.
   virtual void begin() {}

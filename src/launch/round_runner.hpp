@@ -21,6 +21,7 @@ struct RoundOutcome {
 
 /// Records one round and writes its report. Fails only before the command starts, and then
 /// leaves any earlier report alone; after that, whatever goes wrong goes into the report.
-Result<RoundOutcome> run_round(RunOptions options, const SignalInbox& signals, const RoundParts& parts);
+Result<RoundOutcome> run_round(const RunOptions& options, const SignalInbox& signals,
+                               const RoundParts& parts);
 
 }  // namespace wattlap

@@ -17,7 +17,7 @@ void widen(Scope& scope, const Scope& other) {
       bounded ? std::optional(scope.serving_at_most.value_or(0) + *other.serving_at_most) : std::nullopt;
   scope.open_ended = scope.open_ended || other.open_ended;
   if (!scope.cards.empty())
-    std::erase_if(scope.notices, [](const Notice& notice) { return notice.code == "no_card_in_scope"; });
+    std::erase_if(scope.notices, [](const Notice& notice) { return notice.code == Warn::no_card_in_scope; });
 }
 
 /// Slurm can confine each task to its own cards, and then ours cannot see the others'. They go into
@@ -39,14 +39,14 @@ void add_hidden_cards(const std::vector<Environment>& tasks, const Inventory& in
   for (std::size_t hidden = seen; hidden < allocated.size(); ++hidden)
     scope.cards.push_back({.partitions = {{.number = next_number++}}});
   scope.notices.push_back(
-      {"cards_hidden", std::nullopt,
+      {Warn::cards_hidden, std::nullopt,
        fmt::format("this node's tasks have {}, but local rank 0 may see only {}; run with --gpu-bind=none",
                    counted(allocated.size(), "GPU"), seen)});
 }
 
 }  // namespace
 
-Result<Scope> scope_of_round(const RunOptions& options, const Inventory& inventory,
+Result<Scope> scope_of_round(const CardOptions& options, const Inventory& inventory,
                              const std::vector<Environment>& other_tasks) {
   // The masks that matter are those of the process that does the work.
   std::vector<Environment> tasks{

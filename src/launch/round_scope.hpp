@@ -8,7 +8,7 @@
 namespace wattlap {
 
 /// The cards of a round: those named, or those that the masks of any of its tasks leave.
-Result<Scope> scope_of_round(const RunOptions& options, const Inventory& inventory,
+Result<Scope> scope_of_round(const CardOptions& options, const Inventory& inventory,
                              const std::vector<Environment>& other_tasks = {});
 
 }  // namespace wattlap

@@ -17,28 +17,41 @@ namespace wattlap {
 /// `run` keeps the low statuses for the command that it wraps.
 constexpr int kRefusedToRun = 125;
 
+/// Which cards are meant, and how they are reached.
+struct CardOptions {
+  SourceOptions source;
+  std::optional<CardList> gpus;
+  std::optional<pid_t> pid;  ///< A process to record in place of a command. Its masks count, and not ours.
+};
+
+/// What a wrapped round and a job of the daemon's have in common.
+struct RecordingOptions {
+  std::optional<std::string> label;
+  std::map<std::string, std::string> tags;
+  bool require_marks = false;
+  double throttle_threshold = kDefaultThrottleThreshold;
+};
+
+struct OutputOptions {
+  std::string report = "gpu_power.json";
+  std::optional<std::string> samples;
+  Duration checkpoint_interval = std::chrono::seconds(30);
+};
+
 struct RunOptions {
   std::vector<std::string> command;
   std::vector<std::string> variables;  ///< "NAME=value", added to the command's environment.
   std::optional<Duration> duration;
-  std::optional<pid_t> pid;
-
-  SourceOptions source;
-  std::optional<CardList> gpus;
   std::optional<Duration> interval;
-  double throttle_threshold = kDefaultThrottleThreshold;
   bool strict = false;
   bool has_conditions = false;  ///< The command must not start unless a check holds, or a setting does.
-  bool require_marks = false;
+
+  CardOptions cards;
+  RecordingOptions recording;
   MarkerOptions markers;
+  OutputOptions output;
 
-  std::string output = "gpu_power.json";
-  std::optional<std::string> samples;
-  Duration checkpoint_interval = std::chrono::seconds(30);
-  std::optional<std::string> label;
-  std::map<std::string, std::string> tags;
-
-  bool starts_in_boot() const { return require_marks || markers.has_marker_for("measured"); }
+  bool starts_in_boot() const { return recording.require_marks || markers.has_marker_for("measured"); }
 };
 
 }  // namespace wattlap

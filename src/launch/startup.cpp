@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "telemetry/feed.hpp"
+
 namespace wattlap {
 namespace {
 
@@ -22,7 +24,7 @@ StartupOutcome start_source(const SourceOptions& options, StartupNeeds needs, co
     Startup& startup = opened.startup;
     // After one timeout, a second read is not worth the risk of another.
     if (startup.edge && !startup.timed_out && is_stale(*startup.edge)) {
-      EdgeRead fresh = opened.source->read_edge(true, cancel);
+      EdgeRead fresh = Feed::read_once(*opened.source, {.edge = Edge::opening}, cancel).edge;
       startup.timed_out = fresh.timed_out;
       if (!fresh.counters.empty()) startup.edge = std::move(fresh);
     }
@@ -38,7 +40,7 @@ std::optional<std::string> why_no_card_is_readable(const Startup& startup, const
     if (scope.includes(sample.gpu) && sample.power_w) return std::nullopt;
   }
   for (const Notice& notice : scope.notices) {
-    if (notice.code == "no_card_in_scope") return notice.message;
+    if (notice.code == Warn::no_card_in_scope) return notice.message;
   }
   return "no card in scope gives a power reading";
 }

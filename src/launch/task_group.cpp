@@ -9,7 +9,7 @@
 #include "base/log.hpp"
 #include "device/masks.hpp"
 #include "launch/command.hpp"
-#include "launch/mark.hpp"
+#include "launch/mark_protocol.hpp"
 #include "launch/markers/output_watch.hpp"
 
 namespace wattlap {
@@ -76,19 +76,19 @@ std::optional<TaskGroup> TaskGroup::lead(const JobStep& step) {
   auto listener = listen_on(step.address);
   if (!listener) return std::nullopt;
   TaskGroup group;
-  group.listener_ = std::move(*listener);
+  group.listener_ = Listener(std::move(*listener));
   group.others_expected_ = std::max<std::size_t>(step.local_tasks.value_or(1), 1) - 1;
   return group;
 }
 
-void TaskGroup::watch(std::vector<pollfd>& watched) const {
-  watched.push_back({listener_.get(), POLLIN, 0});
+Instant TaskGroup::watch(std::vector<pollfd>& watched) const {
   for (const Member& member : members_) watched.push_back({member.socket.fd(), POLLIN, 0});
+  return listener_.watch(watched);
 }
 
 void TaskGroup::serve(const Host& host) {
   if (!open_since_) open_since_ = Clock::now();
-  while (Descriptor connection = accept_from(listener_)) {
+  for (Descriptor& connection : listener_.accept()) {
     const auto pid = peer_process(connection);
     if (peer_user(connection) == geteuid()) members_.push_back({LineSocket(std::move(connection)), pid});
   }
@@ -127,7 +127,7 @@ bool TaskGroup::hear(Member& member, const Host& host) {
 void TaskGroup::turn_away(const SignalInbox& signals) {
   const Instant deadline = Clock::now() + kTimeToJoin;
   while (others_expected_ > 0 && Clock::now() < deadline && signals.pause_until(Clock::now() + 5ms)) {
-    while (others_expected_ > 0 && accept_from(listener_)) --others_expected_;
+    others_expected_ -= std::min(others_expected_, listener_.accept().size());
   }
 }
 
@@ -155,7 +155,7 @@ std::optional<ExitStatus> run_as_member(const JobStep& step, const RunOptions& o
   // The answer comes once the round has begun. Checking and setting the cards can take a while.
   const Duration preparing = options.has_conditions ? std::chrono::minutes(2) : Duration::zero();
   const auto mark_socket = await_round(
-      *leader, Clock::now() + 3 * options.source.query_timeout + kTimeToJoin + preparing, signals);
+      *leader, Clock::now() + 3 * options.cards.source.query_timeout + kTimeToJoin + preparing, signals);
   if (const auto signal = signals.asked_to_stop_by()) return ExitStatus::from_signal(*signal);
   if (!mark_socket && options.has_conditions) {
     log::error("this task is not started, because local rank 0 did not begin a round: " +

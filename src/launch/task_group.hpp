@@ -23,7 +23,8 @@ class TaskGroup {
   /// Nothing if the address is taken.
   static std::optional<TaskGroup> lead(const JobStep& step);
 
-  void watch(std::vector<pollfd>& watched) const;
+  /// Adds what to poll for, and returns the time by which serve() must be called in any case.
+  Instant watch(std::vector<pollfd>& watched) const;
 
   struct Host {
     std::string mark_socket;
@@ -58,7 +59,7 @@ class TaskGroup {
 
   bool hear(Member& member, const Host& host);
 
-  Descriptor listener_;
+  Listener listener_;
   std::size_t others_expected_ = 0;
   std::optional<Instant> open_since_;
   std::list<Member> members_;

@@ -38,7 +38,7 @@ void write_group(JsonWriter& json, const Group& group, bool is_baseline) {
   json.key("slowest_gpu").value(group.slowest ? std::optional(group.slowest->gpu) : std::nullopt);
   std::vector<std::string> files;
   files.reserve(group.repeats.rounds.size());
-  for (const Digest* round : group.repeats.rounds) files.push_back(round->path);
+  for (const RoundSummary* round : group.repeats.rounds) files.push_back(round->path);
   json.key("files").value(files);
   {
     const auto metrics = json.key("metrics").object();
@@ -77,10 +77,10 @@ std::string comparison_json(const Comparison& comparison) {
     json.key("verdict").value(verdict_on(comparison));
     write_json(json.key("warnings"), comparison.warnings);
     const auto left_out = json.key("left_out").array();
-    for (const Digest* round : comparison.left_out) {
+    for (const RoundSummary* round : comparison.left_out) {
       const auto entry = json.object();
       json.key("file").value(round->path);
-      json.key("reason").value(round->defect->code);
+      json.key("reason").value(round->defect->kind());
     }
   }
   return json.take();

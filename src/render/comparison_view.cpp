@@ -91,7 +91,7 @@ std::vector<std::string> notes_on(const Comparison& comparison, bool any_interva
   }
   std::set<std::string> models;
   for (const Group& group : comparison.groups) {
-    for (const Digest* round : group.repeats.rounds)
+    for (const RoundSummary* round : group.repeats.rounds)
       models.insert(round->models.begin(), round->models.end());
   }
   if (!models.empty()) notes.push_back("Cards: " + join({models.begin(), models.end()}, ", ") + '.');

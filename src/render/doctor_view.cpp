@@ -43,7 +43,7 @@ std::string source_text(const SourceFindings& source) {
   if (source.failure)
     return printable(fmt::format("{}: not usable: {}", source.name, *source.failure)) + '\n';
   Table table{.columns = {{"GPU"},
-                          {source.name == "nvml" ? "CUDA" : "HIP"},
+                          {std::string(source.backend->vendor->runtime)},
                           {"Address", Align::left},
                           {"Name", Align::left},
                           {"In scope", Align::left},

@@ -23,7 +23,7 @@ std::string system_cell(const HealthReport& health, int gpu, std::string_view sy
   // The failures come first.
   if (const auto incident = std::find_if(health.incidents.begin(), health.incidents.end(), here);
       incident != health.incidents.end())
-    return incident->severity == "fail" ? "FAIL" : "WARN";
+    return incident->severity == Health::fail ? "FAIL" : "WARN";
   if (std::none_of(health.passed.begin(), health.passed.end(), here)) return "-";
   return std::any_of(health.not_checked.begin(), health.not_checked.end(), here) ? "pass*" : "pass";
 }
@@ -70,12 +70,12 @@ std::string not_checked_text(const HealthReport& health) {
 std::string health_text(const HealthReport& health) {
   std::string text = systems_text(health) + not_checked_text(health);
   for (const IncidentReport& incident : health.incidents) {
-    text += printable(fmt::format("{}: {}{}", incident.severity == "fail" ? "FAIL" : "WARN",
+    text += printable(fmt::format("{}: {}{}", incident.severity == Health::fail ? "FAIL" : "WARN",
                                   incident.gpu ? fmt::format("card {}: ", *incident.gpu) : "",
                                   incident.message)) +
             '\n';
   }
-  return text + fmt::format("Health: {}. {} passed{}.\n", health.status,
+  return text + fmt::format("Health: {}. {} passed{}.\n", health.status.name(),
                             counted(health.passed.size(), "check"),
                             health.window_sec > 0.0 ? ", over " + wording::seconds(health.window_sec) : "");
 }

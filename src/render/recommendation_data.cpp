@@ -68,7 +68,7 @@ std::string recommendation_json(const Recommendation& recommendation) {
     for (const Trial& trial : recommendation.left_out) {
       const auto entry = json.object();
       json.key("origin").value(trial.origin);
-      json.key("reason").value(trial.defect->code);
+      json.key("reason").value(trial.defect->kind());
     }
   }
   return json.take();

@@ -8,7 +8,7 @@
 #include <ctime>
 #include <span>
 
-#include "analysis/digest.hpp"
+#include "analysis/round_summary.hpp"
 #include "analysis/verdict.hpp"
 #include "base/text.hpp"
 #include "render/activity_view.hpp"
@@ -53,7 +53,8 @@ std::string utc_time(Figure unix_time) {
   return text.data();
 }
 
-std::vector<std::pair<std::string, std::string>> details_of(const Report& report, const Digest& digest) {
+std::vector<std::pair<std::string, std::string>> details_of(const Report& report,
+                                                            const RoundSummary& summary) {
   std::vector<std::string> tags;
   for (const auto& [key, value] : report.tags) tags.push_back(fmt::format("{}={}", key, value));
   std::vector<std::pair<std::string, std::string>> details{
@@ -63,7 +64,7 @@ std::vector<std::pair<std::string, std::string>> details_of(const Report& report
       {"Started", utc_time(report.started_unix)},
       {"Host", report.host.value_or("")},
       {"Job", report.job_id.value_or("")},
-      {"Cards", join({digest.models.begin(), digest.models.end()}, ", ")},
+      {"Cards", join({summary.models.begin(), summary.models.end()}, ", ")},
       {"Source",
        report.source.value_or("") +
            (report.witness && report.witness->agreed == true ? ", confirmed by " + report.witness->source
@@ -73,16 +74,16 @@ std::vector<std::pair<std::string, std::string>> details_of(const Report& report
   return details;
 }
 
-std::vector<Cell> highlights_of(const Report& report, const Digest& digest) {
-  std::vector<Cell> highlights{{percent(digest.metric(metric::kThrottle)), "throttled, at most"},
-                               {megahertz(digest.metric(metric::kClock)), "sustained clock"},
+std::vector<Cell> highlights_of(const Report& report, const RoundSummary& summary) {
+  std::vector<Cell> highlights{{percent(summary.metric(metric::kThrottle)), "throttled, at most"},
+                               {megahertz(summary.metric(metric::kClock)), "sustained clock"},
                                {watts(report.total_power_w), "total power"},
                                {joules(report.energy_j), "energy"}};
-  if (const Figure busy = digest.metric(metric::kBusy))
-    highlights.emplace_back(percent(busy), digest.busy_is_lower_bound ? "busy, at least" : "busy");
-  if (const auto kind = main_kind_of_work({&digest})) {
-    highlights.emplace_back(number(digest.metric(metric::kRate + *kind)), spaced(*kind) + "/s");
-    highlights.emplace_back(joules(digest.metric(metric::kJoulesPer + *kind)), "per " + unit_of_work(*kind));
+  if (const Figure busy = summary.metric(metric::kBusy))
+    highlights.emplace_back(percent(busy), summary.busy_is_lower_bound ? "busy, at least" : "busy");
+  if (const auto kind = main_kind_of_work({&summary})) {
+    highlights.emplace_back(number(summary.metric(metric::kRate + *kind)), spaced(*kind) + "/s");
+    highlights.emplace_back(joules(summary.metric(metric::kJoulesPer + *kind)), "per " + unit_of_work(*kind));
   }
   return highlights;
 }
@@ -138,17 +139,17 @@ Table windows_table(const Report& report) {
 }
 
 Document round_document(const Report& report, const std::string& path) {
-  const Digest digest = digest_of(report, path);
-  return {.title = "GPU power: " + digest.label.value_or(path.substr(path.rfind('/') + 1)),
+  const RoundSummary summary = summary_of(report, path);
+  return {.title = "GPU power: " + summary.label.value_or(path.substr(path.rfind('/') + 1)),
           .verdict = verdict_on(report),
-          .highlights = highlights_of(report, digest),
+          .highlights = highlights_of(report, summary),
           .table_title = "Cards",
           .table = cards_table(report),
           .table_notes = totals_lines(report),
           .second_table_title = "Windows",
           .second_table = windows_table(report),
           .warnings = warning_lines(report.warnings),
-          .details = details_of(report, digest)};
+          .details = details_of(report, summary)};
 }
 
 Table cards_data_table(const Report& report) {

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ctime>
 
+#include "base/json_writer.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
+#include "device/metrics.hpp"
 #include "render/table.hpp"
 #include "report/wording.hpp"
 
@@ -14,16 +17,16 @@ namespace {
 
 constexpr std::size_t kLongestHistory = 40;
 
-std::vector<std::pair<const char*, Figure>> figures_of(const LiveCard& card) {
-  const CardSample& sample = card.sample;
-  return {{"power_w", round_to(sample.power_w, 2)},
-          {"power_cap_w", sample.power_cap_w},
-          {"sclk_mhz", round_to(sample.sclk.awake_mean_mhz(), 1)},
-          {"sclk_max_mhz", sample.sclk.limit_mhz},
-          {"power_throttle_fraction", round_to(card.throttle_fraction, 4)},
-          {"gpu_busy_fraction", round_to(sample.gpu_busy_fraction, 4)},
-          {"vram_fraction", round_to(sample.vram_fraction, 4)},
-          {"hotspot_c", sample.hotspot_c}};
+std::vector<std::pair<std::string_view, Figure>> figures_of(const LiveCard& card) {
+  // It has always been the fifth figure, and is worked out from the counters.
+  constexpr std::ptrdiff_t kThrottleColumn = 4;
+  std::vector<std::pair<std::string_view, Figure>> figures;
+  figures.reserve(kMetrics.size());
+  for (const Metric& metric : kMetricsFor<Metric::kInWatch>)
+    figures.emplace_back(metric.name, round_to(metric.in(card.sample), metric.decimals));
+  figures.emplace(figures.begin() + kThrottleColumn, "power_throttle_fraction",
+                  round_to(card.throttle_fraction, 4));
+  return figures;
 }
 
 std::string local_time(double time_unix) {
@@ -80,10 +83,18 @@ std::string watch_lines(const LiveReading& reading) {
 std::string watch_json_lines(const LiveReading& reading) {
   std::string text;
   for (const LiveCard& card : reading.cards) {
-    text += fmt::format(R"({{"time_unix": {:.3f}, "gpu": {})", reading.time_unix, card.sample.gpu);
-    for (const auto& [name, value] : figures_of(card))
-      text += fmt::format(R"(, "{}": {})", name, value ? fmt::format("{}", *value) : "null");
-    text += "}\n";
+    JsonWriter json;
+    {
+      const auto line = json.one_line_object();
+      json.key("time_unix").value(round_to(reading.time_unix, 3));
+      json.key("gpu").value(card.sample.gpu);
+      for (const auto& [name, value] : figures_of(card)) {
+        // As in the CSV, a whole number has no decimals.
+        const bool is_whole = value && *value == std::floor(*value) && std::abs(*value) < 1e15;
+        is_whole ? json.key(name).value(std::llround(*value)) : json.key(name).value(value);
+      }
+    }
+    text += json.take();
   }
   return text;
 }
@@ -94,26 +105,16 @@ std::string watch_collectd(const LiveReading& reading, std::string_view host, do
       host_part.begin(), host_part.end(),
       [](char c) { return c == '/' || c == '"' || c == '\\' || (c >= 0 && c < ' '); }, '_');
   const char* quote = host_part.find(' ') == std::string::npos ? "" : "\"";
-  const auto times = [](Figure value, double factor) {
-    return value ? Figure(round_to(*value * factor, 2)) : std::nullopt;
-  };
   std::string text;
-  for (const auto& [card, throttle_fraction] : reading.cards) {
-    // Each is a type of collectd's types.db, and an instance.
-    const std::array<std::pair<const char*, Figure>, 8> values{
-        {{"power-draw", times(card.power_w, 1)},
-         {"power-cap", card.power_cap_w},
-         {"frequency-graphics", times(card.sclk.awake_mean_mhz(), 1e6)},
-         {"frequency-graphics_limit", times(card.sclk.limit_mhz, 1e6)},
-         {"percent-power_throttled", times(throttle_fraction, 100)},
-         {"percent-busy", times(card.gpu_busy_fraction, 100)},
-         {"percent-vram", times(card.vram_fraction, 100)},
-         {"temperature-hotspot", card.hotspot_c}}};
-    for (const auto& [type, value] : values) {
-      if (value)
+  for (const LiveCard& card : reading.cards) {
+    const auto put = [&](const Metric::Export& as, Figure value) {
+      if (value && !as.name.empty())
         text += fmt::format("PUTVAL {}{}/wattlap-gpu{}/{}{} interval={:g} {:.3f}:{}\n", quote, host_part,
-                            card.gpu, type, quote, interval_sec, reading.time_unix, *value);
-    }
+                            card.sample.gpu, as.name, quote, interval_sec, reading.time_unix,
+                            round_to(*value * as.factor, 2));
+    };
+    for (const Metric& metric : kMetricsFor<Metric::kInWatch>) put(metric.collectd, metric.in(card.sample));
+    put({"percent-power_throttled", 100}, card.throttle_fraction);
   }
   return text;
 }

@@ -125,6 +125,10 @@ void read(const json& value, T& target) {
   } else if constexpr (std::same_as<T, std::string>) {
     if (!value.is_string()) reject(value, "text");
     value.get_to(target);
+  } else if constexpr (requires { &T::from_file; }) {
+    std::string name;
+    read(value, name);
+    target = T::from_file(std::move(name));
   } else if constexpr (std::same_as<T, bool>) {
     if (!value.is_boolean()) reject(value, "true or false");
     value.get_to(target);

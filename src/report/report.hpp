@@ -8,6 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "base/saved.hpp"
+#include "report/codes.hpp"
+
 namespace wattlap {
 
 /// Empty when it was not read.
@@ -50,6 +53,8 @@ struct ProcessReport {
   int pid = 0;
   std::optional<std::string> name;
   std::optional<std::int64_t> peak_vram_bytes;
+
+  WATTLAP_SAVED(pid, name, peak_vram_bytes)
 };
 
 struct RegionReport {
@@ -183,8 +188,8 @@ struct IncidentReport {
   std::optional<int> gpu;
   std::string system;
   std::string check;
-  std::string severity;  ///< "warn" or "fail".
-  std::string message;   ///< What was seen, the threshold, and what to do.
+  Code<Health> severity;  ///< `warn` or `fail`.
+  std::string message;    ///< What was seen, the threshold, and what to do.
 };
 
 struct CheckReport {
@@ -195,7 +200,7 @@ struct CheckReport {
 };
 
 struct HealthReport {
-  std::string status = "unknown";  ///< Or "pass", "warn" or "fail".
+  Code<Health> status = Health::unknown;
   Figure window_sec;
   std::vector<IncidentReport> incidents;
   std::vector<CheckReport> passed;
@@ -273,9 +278,11 @@ struct CpuReport {
 };
 
 struct Warning {
-  std::string code;
+  WarningCode code;
   std::optional<int> gpu;
   std::string message;  ///< Starts with "card N: " when `gpu` is set.
+
+  WATTLAP_SAVED(code, gpu, message)
 };
 
 struct Report {

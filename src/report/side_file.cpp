@@ -28,7 +28,7 @@ std::optional<std::string> write_side_file(const std::string& report_path, std::
           ? fail("'{}' is the samples file", path)
           : OutputFile::prepare(path).and_then([&](const OutputFile& file) { return file.write(content); });
   if (written) return name;
-  add_warning(report, "timeline_failed", {},
+  add_warning(report, Warn::timeline_failed, {},
               fmt::format("{} has no timeline: {}", part, written.error().message));
   return std::nullopt;
 }

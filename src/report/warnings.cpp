@@ -16,15 +16,15 @@ std::string lead_for(int gpu) {
 
 }  // namespace
 
-Warning make_warning(std::string_view code, std::optional<int> gpu, std::string_view message) {
-  return {std::string(code), gpu, (gpu ? lead_for(*gpu) : "") + std::string(message)};
+Warning make_warning(WarningCode code, std::optional<int> gpu, std::string_view message) {
+  return {std::move(code), gpu, (gpu ? lead_for(*gpu) : "") + std::string(message)};
 }
 
-void add_warning(Report& report, std::string_view code, std::optional<int> gpu, std::string_view message) {
-  report.warnings.push_back(make_warning(code, gpu, message));
+void add_warning(Report& report, WarningCode code, std::optional<int> gpu, std::string_view message) {
+  report.warnings.push_back(make_warning(std::move(code), gpu, message));
 }
 
-bool has_warning(const Report& report, std::string_view code) {
+bool has_warning(const Report& report, Warn code) {
   return std::any_of(report.warnings.begin(), report.warnings.end(),
                      [&](const Warning& warning) { return warning.code == code; });
 }

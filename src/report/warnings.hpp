@@ -10,11 +10,11 @@
 namespace wattlap {
 
 /// A warning about the round, or about one card, whose name then leads the message.
-Warning make_warning(std::string_view code, std::optional<int> gpu, std::string_view message);
+Warning make_warning(WarningCode code, std::optional<int> gpu, std::string_view message);
 
-void add_warning(Report& report, std::string_view code, std::optional<int> gpu, std::string_view message);
+void add_warning(Report& report, WarningCode code, std::optional<int> gpu, std::string_view message);
 
-bool has_warning(const Report& report, std::string_view code);
+bool has_warning(const Report& report, Warn code);
 
 /// The messages, with those that differ only in their card joined: "cards 0-7: ...".
 std::vector<std::string> warning_lines(const std::vector<Warning>& warnings);

@@ -10,6 +10,11 @@ inline void write_json(JsonWriter& json, const Interval& interval) {
   json.value(std::vector{interval.low, interval.high});
 }
 
+template <typename Enum>
+void write_json(JsonWriter& json, const Code<Enum>& code) {
+  json.value(code.name());
+}
+
 template <typename T>
 void write_json(JsonWriter& json, const T& value) {
   if constexpr (HasFields<T>) {

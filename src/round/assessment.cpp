@@ -11,7 +11,7 @@ std::optional<std::string> why_owners_unknown(const Scope& scope, const std::vec
       cards.begin(), cards.end(), [](const CardAssessment& card) { return is_serving(card.role); }));
   if (scope.serving_at_most && serving > *scope.serving_at_most)
     return "more cards worked than the mask leaves, so this one may be another job's";
-  const auto is_unlisted = [](const Notice& notice) { return notice.code == "identity_unread"; };
+  const auto is_unlisted = [](const Notice& notice) { return notice.code == Warn::identity_unread; };
   if (serving > 1 && scope.cards.empty() &&
       std::any_of(scope.notices.begin(), scope.notices.end(), is_unlisted))
     return "the cards could not be listed, so this may be a partition that repeats another's power";

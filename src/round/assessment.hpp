@@ -36,7 +36,7 @@ struct Assessment {
 
   /// Where the samples were lost no card's power is read, yet the counters of one that served are whole.
   bool adds_to_totals(const CardAssessment& card) const {
-    return card.counts() || (is_serving(card.role) && rules.round.samples_lost[index_of(Phase::measured)]);
+    return card.counts() || (is_serving(card.role) && rules.round.samples_lost(Phase::measured));
   }
 
   /// Combines one figure of every serving card. Unread if there is none, or if any card or part is.

@@ -167,9 +167,9 @@ bool FigureRules::covers(const Series& series, Phase phase) const {
 }
 
 bool FigureRules::covers(const Coverage& coverage, Phase phase) const {
-  if (round.samples_lost[index_of(phase)] || (phase == Phase::measured && too_many_windows_unsampled()))
-    return false;
-  return coverage.longest_gap_sec(round.phase_sec[index_of(phase)].value_or(0)) <= longest_gap_allowed_sec;
+  if (round.samples_lost(phase) || (phase == Phase::measured && too_many_windows_unsampled())) return false;
+  return coverage.longest_gap_sec(round.phase_sec[index_of(phase)].value_or(0)) <=
+         longest_gap_allowed_sec + round.outage_sec[index_of(phase)];
 }
 
 Figure FigureRules::node_limited_fraction() const {
@@ -194,7 +194,7 @@ CardReport figures_over(const WindowTally& windows, int gpu, const CardTally& ta
   const Share thermal = add_throttle(report, seen, tally);
   if (windows.time_sec <= 0) return report;
   add_energy(report, seen);
-  if (!rules.round.samples_lost[index_of(Phase::measured)]) report.avg_power_w = mean_power_w(seen);
+  report.avg_power_w = mean_power_w(seen);
   if (rules.covers(tally.sclk_mhz.coverage)) {
     report.sclk_mean_mhz = mean_clock_mhz(seen, tally.sclk_limit_mhz.max().value_or(0));
     report.sclk_max_mhz = tally.sclk_limit_mhz.constant();
@@ -233,8 +233,9 @@ std::optional<RegionReport> active_region_of(const CardTally& tally, const Figur
                                              double offset_sec) {
   constexpr std::int64_t kFewestSamples = 3;
   const auto& extent = tally.active_region.extent();
-  const auto& lost = rules.round.samples_lost;
-  if (!extent || std::find(lost.begin(), lost.end(), true) != lost.end()) return std::nullopt;
+  // Its first or last sample of work may have been among those that were lost.
+  const auto& lost = rules.round.outage_sec;
+  if (!extent || *std::max_element(lost.begin(), lost.end()) > 0) return std::nullopt;
   const double time_sec = extent->stop_sec - extent->start_sec;
   const Series& power = extent->power_w;
   const bool covered = power.values.count() >= kFewestSamples &&

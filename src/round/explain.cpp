@@ -22,24 +22,24 @@ bool source_failed(const RoundTally& tally) {
 bool explain_empty_round(const FigureRules& rules, const RoundContext& context, Report& report) {
   const RoundTally& tally = rules.round;
   if (source_failed(tally)) {
-    add_warning(report, "source_failed", {},
+    add_warning(report, Warn::source_failed, {},
                 "no card could be sampled, so the figures are null: " + *report.last_error);
-  } else if (has_warning(report, "no_card_in_scope") || tally.samples_lost[index_of(Phase::measured)]) {
+  } else if (has_warning(report, Warn::no_card_in_scope) || tally.samples_lost(Phase::measured)) {
     return true;
   } else if (tally.windows.empty()) {
     if (context.checkpoint) return true;
-    add_warning(report, "no_window", {},
+    add_warning(report, Warn::no_window, {},
                 std::string("the round never entered the measured phase, so the figures are null") +
                     (report.window_source == "markers"
                          ? ""
                          : "; did 'wattlap mark measured' run, with WATTLAP_SOCKET set?"));
   } else if (tally.measured_samples == 0) {
-    add_warning(report, "no_samples", {},
+    add_warning(report, Warn::no_samples, {},
                 fmt::format("no sample fitted inside the measured phase ({}), so power and clocks are null; "
                             "measure for longer",
                             seconds(tally.measured_sec())));
   } else if (rules.too_many_windows_unsampled()) {
-    add_warning(report, "no_samples", {},
+    add_warning(report, Warn::no_samples, {},
                 fmt::format("{} of the measured {} lay in windows that held no sample, so power and clocks "
                             "are null; make the windows longer",
                             seconds(tally.unsampled_sec), seconds(tally.measured_sec())));
@@ -63,14 +63,14 @@ void explain_throttling(const Assessment& assessment, Report& report) {
     if (figures.thermal_throttle_fraction >= threshold)
       by_heat.push_back(entry(percent(figures.thermal_throttle_fraction)));
   }
-  const auto warn = [&](std::string_view code, std::string_view cause, const std::vector<std::string>& list) {
+  const auto warn = [&](Warn code, std::string_view cause, const std::vector<std::string>& list) {
     if (list.empty()) return;
     add_warning(report, code, {},
                 fmt::format("{} throttled {} (share of the measured phase, at mean clock): {}", cause,
                             counted(list.size(), "card"), join(list, ", ")));
   };
-  warn("power_throttled", "the power cap", by_power);
-  warn("thermal_throttled", "heat", by_heat);
+  warn(Warn::power_throttled, "the power cap", by_power);
+  warn(Warn::thermal_throttled, "heat", by_heat);
 }
 
 /// A cold card leaks less, and so holds a higher clock under a cap than it will later.
@@ -87,7 +87,7 @@ void explain_warming(const Assessment& assessment, Report& report) {
     most_c = std::max(most_c, rise_c);
   }
   if (warming.empty()) return;
-  add_warning(report, "still_warming", {},
+  add_warning(report, Warn::still_warming, {},
               fmt::format("{} grew hotter through the measured phase, by up to {:.0f} °C; warm up for longer",
                           name_cards(warming), most_c));
 }
@@ -103,7 +103,7 @@ void explain_wide_bounds(const Assessment& assessment, Report& report) {
   const double unsure_sec =
       std::max(all.slack.either_side_sec + 2 * all.unsure_sec(), widest->width() * all.time_sec);
   add_warning(
-      report, "edge_uncertainty", {},
+      report, Warn::edge_uncertainty, {},
       fmt::format("a throttle share is null, because its bounds are as wide as {} to {}: the counters were "
                   "not read close enough to the edges. Here a window must last {} for a share",
                   percent(widest->low), percent(widest->high),
@@ -114,17 +114,17 @@ void explain_wide_bounds(const Assessment& assessment, Report& report) {
 bool explain_unsure_time(const Assessment& assessment, Report& report) {
   const FigureRules& rules = assessment.rules;
   const auto& windows = rules.round.windows;
-  const auto warn = [&](std::string_view code, std::string_view why) {
+  const auto warn = [&](const WarningCode& code, std::string_view why) {
     add_warning(report, code, {},
                 fmt::format("{} figures are null, because {}",
                             rules.all.time_is_known() ? "some windows'" : "the", why));
   };
-  for (const Warning& doubt : rules.round.doubts) warn(doubt.code, doubt.message);
+  for (const Warning& caveat : rules.round.caveats) warn(caveat.code, caveat.message);
   const auto late = std::find_if(windows.begin(), windows.end(), [](const WindowTally& window) {
     return !window.time_is_known() && window.late_sec > window.doubtful_sec;
   });
   if (late != windows.end()) {
-    warn("marker_late",
+    warn(Warn::marker_late,
          fmt::format("a marker of a {} window may have been seen up to {} late. Have the benchmark flush its "
                      "output (as with 'stdbuf -oL'), and read wattlap's own promptly",
                      wording::brief_time(late->time_sec), wording::brief_time(late->late_sec)));
@@ -137,7 +137,7 @@ bool explain_unsure_time(const Assessment& assessment, Report& report) {
       });
   if (misplaced == assessment.cards.end()) return !rules.all.time_is_known();
   add_warning(
-      report, "length_mismatch", {},
+      report, Warn::length_mismatch, {},
       fmt::format("energy is null, because between the markers card {} worked for longer than the benchmark "
                   "reports, so it is unclear when its timer ran",
                   misplaced->gpu));
@@ -148,20 +148,20 @@ void explain_node(const FigureRules& rules, Report& report) {
   const NodeTally& node = rules.round.node;
   if (node.limited && !report.node) {
     add_warning(
-        report, "node_unread", {},
+        report, Warn::node_unread, {},
         fmt::format(
             "the node has a power limit of its own, but {} of it failed, so it may have held the cards back",
             counted(static_cast<std::size_t>(node.errors), "read")));
   }
   if (!report.node) return;
   if (!report.node->limit_w) {
-    add_warning(report, "node_unread", {},
+    add_warning(report, Warn::node_unread, {},
                 fmt::format("the node's limit is null, because it moved between {} and {}",
                             wording::watts(node.limit_w.min()), wording::watts(node.limit_w.max())));
   }
   if (report.node->limited_fraction >= rules.throttle_threshold) {
     add_warning(
-        report, "node_power_limited", {},
+        report, Warn::node_power_limited, {},
         fmt::format(
             "the node's own power limit ({}) held it for {} of the measured phase, whatever the cards' caps",
             wording::watts(node.limit_w.max()), percent(report.node->limited_fraction)));
@@ -176,20 +176,20 @@ void explain_serving(const Assessment& assessment, Report& report) {
     if (card.role == Role::anothers) anothers.push_back(card.gpu);
   }
   if (!idle.empty() && !assessment.busy_outside_scope.empty()) {
-    add_warning(report, "other_card_busy", {},
+    add_warning(report, Warn::other_card_busy, {},
                 fmt::format("{} stayed idle while {}, not in scope, worked; check --gpus and the masks",
                             name_cards(idle), name_cards(assessment.busy_outside_scope)));
   }
   if (!anothers.empty()) {
     add_warning(
-        report, "card_left_out", {},
+        report, Warn::card_left_out, {},
         fmt::format(
             "the totals leave out {}, held by another job than this one; name cards with --gpus to count "
             "them anyway",
             name_cards(anothers)));
   }
   if (report.serving_gpus->empty() && report.unread_gpus.empty()) {
-    add_warning(report, "no_serving_card", {},
+    add_warning(report, Warn::no_serving_card, {},
                 "no card held 10% of its VRAM or was busy for 10% of the phase, so the totals are null; "
                 "name cards with --gpus to count them anyway");
   }
@@ -198,7 +198,7 @@ void explain_serving(const Assessment& assessment, Report& report) {
 void explain_failed_reads(const FigureRules& rules, Report& report) {
   const RoundTally& tally = rules.round;
   if (tally.sample_errors.count > 0 && !source_failed(tally)) {
-    add_warning(report, "samples_failed", {},
+    add_warning(report, Warn::samples_failed, {},
                 fmt::format("{} failed; the last: {}",
                             counted(static_cast<std::size_t>(tally.sample_errors.count), "sample"),
                             *report.last_error));
@@ -207,7 +207,7 @@ void explain_failed_reads(const FigureRules& rules, Report& report) {
   for (const auto& [gpu, card] : report.per_gpu)
     all_shares_read = all_shares_read && card.power_throttle_bounds;
   if (tally.counter_errors.count > 0 && !all_shares_read && !source_failed(tally)) {
-    add_warning(report, "counters_failed", {},
+    add_warning(report, Warn::counters_failed, {},
                 "the throttle shares are null: " + *report.throttle_last_error);
   }
 }
@@ -224,7 +224,7 @@ void explain_parts(const FigureRules& rules, Report& report) {
       });
   if (partly_read > 0) {
     add_warning(
-        report, "part_unread", {},
+        report, Warn::part_unread, {},
         fmt::format("some figures of {} are null, since the readings do not pin them down over so short a "
                     "time; the round's stand",
                     counted(static_cast<std::size_t>(partly_read), "window")));
@@ -233,7 +233,7 @@ void explain_parts(const FigureRules& rules, Report& report) {
     if (!report.total_power_w || phase.total_power_w || phase.time_sec <= rules.longest_gap_allowed_sec)
       continue;
     add_warning(
-        report, "part_unread", {},
+        report, Warn::part_unread, {},
         fmt::format("the power of the {} phase is null, because its samples are too few to pin it down",
                     name));
   }
@@ -244,12 +244,12 @@ void explain_parts(const FigureRules& rules, Report& report) {
 void explain(const Assessment& assessment, const RoundContext& context, Report& report) {
   const RoundTally& tally = assessment.rules.round;
   if (context.checkpoint) {
-    add_warning(report, "checkpoint", {},
+    add_warning(report, Warn::checkpoint, {},
                 "written while the round was going on; figures that need the end of a window are null");
   }
   for (const Notice& notice : context.scope.notices) {
     const bool same_cause =
-        source_failed(tally) && (notice.code == "identity_unread" || notice.code == "mask_unmapped");
+        source_failed(tally) && (notice.code == Warn::identity_unread || notice.code == Warn::mask_unmapped);
     if (!same_cause) add_warning(report, notice.code, notice.gpu, notice.message);
   }
   const bool empty = explain_empty_round(assessment.rules, context, report);

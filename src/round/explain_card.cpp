@@ -35,7 +35,7 @@ std::string why_unread(const CardAssessment& card, const Assessment& assessment)
 void explain_clock(const CardAssessment& card, const FigureRules& rules, Report& report) {
   const CardReport& figures = card.figures;
   const CardTally& tally = *card.tally;
-  const auto warn = [&](const std::string& why) { add_warning(report, "clock_unread", card.gpu, why); };
+  const auto warn = [&](const std::string& why) { add_warning(report, Warn::clock_unread, card.gpu, why); };
   if (!figures.sclk_mean_mhz && tally.sclk_mhz.values.count() > 0) {
     warn("the clock is null, because " +
          (rules.covers(tally.sclk_mhz) ? std::string(kTooFewSamples) : gap_in(tally.sclk_mhz, rules)));
@@ -47,7 +47,7 @@ void explain_clock(const CardAssessment& card, const FigureRules& rules, Report&
     warn("the clock limit is null, because it gave none");
   } else if (!tally.sclk_limit_mhz.constant()) {
     add_warning(
-        report, "clock_limit_changed", card.gpu,
+        report, Warn::clock_limit_changed, card.gpu,
         fmt::format("the clock limit is null, because it moved between {} and {} during the measured phase",
                     wording::megahertz(tally.sclk_limit_mhz.min()),
                     wording::megahertz(tally.sclk_limit_mhz.max())));
@@ -76,37 +76,38 @@ std::string why_no_counter(const CardTally& tally, CounterFault fault) {
 void explain_energy(const CardAssessment& card, const CardSums& sums, Report& report) {
   const std::string why = why_no_counter(*card.tally, sums.fault);
   if (card.figures.energy_method == "integrated") {
-    add_warning(report,
-                sums.fault == CounterFault::wrong_unit ? "energy_counter_rejected" : "energy_integrated",
-                card.gpu, "energy is integrated from the power samples, because " + why);
+    add_warning(
+        report,
+        sums.fault == CounterFault::wrong_unit ? Warn::energy_counter_rejected : Warn::energy_integrated,
+        card.gpu, "energy is integrated from the power samples, because " + why);
   } else if (card.figures.energy_j) {
     return;
   } else if (sums.fault == CounterFault::disputed) {
     add_warning(
-        report, "energy_mismatch", card.gpu,
+        report, Warn::energy_mismatch, card.gpu,
         fmt::format("energy is null, because {}: {} against {}", why,
                     wording::joules(sums.counted.joules.value), wording::joules(sums.sampled.joules.value)));
   } else {
-    add_warning(report, "energy_unread", card.gpu,
+    add_warning(report, Warn::energy_unread, card.gpu,
                 fmt::format("energy is null: {}, and {}", why, kTooFewSamples));
   }
 }
 
 void explain_power(const CardAssessment& card, const CardSums& sums, Report& report) {
   if (const auto most_w = card.tally->impossible_power_w.max()) {
-    add_warning(report, "power_rejected", card.gpu,
+    add_warning(report, Warn::power_rejected, card.gpu,
                 fmt::format("its sensor read up to {}, which no card draws, so those samples are left out",
                             wording::watts(most_w)));
   } else if (sums.samples_contradicted && card.figures.energy_j) {
     add_warning(
-        report, "power_rejected", card.gpu,
+        report, Warn::power_rejected, card.gpu,
         "its peak power is null, because the samples stay above the cap, and the energy counter does not");
   }
   if (!card.has_power && card.is_ruled_out()) {
-    add_warning(report, "power_unread", card.gpu,
+    add_warning(report, Warn::power_unread, card.gpu,
                 "its power is null, but it did not serve, so the totals stand");
   } else if (card.has_power && !card.figures.avg_power_w && sums.fault != CounterFault::disputed) {
-    add_warning(report, "power_unread", card.gpu,
+    add_warning(report, Warn::power_unread, card.gpu,
                 fmt::format("its mean power is null, because {}", kTooFewSamples));
   }
 }
@@ -115,10 +116,10 @@ void explain_power(const CardAssessment& card, const CardSums& sums, Report& rep
 
 void explain_role(const CardAssessment& card, const Assessment& assessment, Report& report) {
   if (card.unread())
-    add_warning(report, "card_unread", card.gpu,
+    add_warning(report, Warn::card_unread, card.gpu,
                 "the totals are null, because " + why_unread(card, assessment));
   if (card.role == Role::serving_by_vram_alone)
-    add_warning(report, "vram_only", card.gpu,
+    add_warning(report, Warn::vram_only, card.gpu,
                 "it never worked, and counts because the job holds memory on it");
 }
 
@@ -127,7 +128,7 @@ void explain_sampled_figures(const CardAssessment& card, const FigureRules& rule
   explain_power(card, sums, report);
   if (!card.has_power) return;
   if (!card.figures.peak_vram_fraction && !card.unread())
-    add_warning(report, "vram_unread", card.gpu, "its VRAM went unread");
+    add_warning(report, Warn::vram_unread, card.gpu, "its VRAM went unread");
   explain_clock(card, rules, report);
   explain_energy(card, sums, report);
 }
@@ -135,32 +136,32 @@ void explain_sampled_figures(const CardAssessment& card, const FigureRules& rule
 void explain_edge_figures(const CardAssessment& card, const FigureRules& rules, Report& report) {
   const CardReport& figures = card.figures;
   const CardTally& tally = *card.tally;
-  if (!figures.power_throttle_bounds && !has_warning(report, "counters_failed")) {
+  if (!figures.power_throttle_bounds && !has_warning(report, Warn::counters_failed)) {
     add_warning(
-        report, "throttle_unread", card.gpu,
+        report, Warn::throttle_unread, card.gpu,
         tally.gave_ticks
             ? fmt::format("the throttle share is null, because its counters were read across {} of {} "
                           "(they were missing, reset or stalled)",
                           *figures.windows_read, counted(static_cast<std::size_t>(rules.all.count), "window"))
             : "the throttle share is null, because it gave no throttle counters");
   } else if (figures.power_throttle_fraction && !figures.thermal_throttle_fraction) {
-    add_warning(report, "throttle_unread", card.gpu,
+    add_warning(report, Warn::throttle_unread, card.gpu,
                 "the thermal share is null, because its counters were missing, unsound, or read too far from "
                 "the edges");
   }
   if (!figures.limiter && rules.all.time_is_known() &&
       straddles_threshold(figures, rules.throttle_threshold)) {
-    add_warning(report, "throttle_undecided", card.gpu,
+    add_warning(report, Warn::throttle_undecided, card.gpu,
                 "the limiter is null, because its share's bounds lie on either side of the threshold");
   }
 
   if (tally.power_cap_w.count() > 0 && !tally.power_cap_w.constant()) {
     add_warning(
-        report, "power_cap_changed", card.gpu,
+        report, Warn::power_cap_changed, card.gpu,
         fmt::format("the power cap is null, because it moved between {} and {} during the round",
                     wording::watts(tally.power_cap_w.min()), wording::watts(tally.power_cap_w.max())));
   } else if (!figures.power_cap_w) {
-    add_warning(report, "power_cap_unread", card.gpu,
+    add_warning(report, Warn::power_cap_unread, card.gpu,
                 "the power cap is null, because it was not read at every edge");
   }
 }

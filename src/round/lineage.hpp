@@ -6,6 +6,8 @@
 #include <optional>
 #include <set>
 
+#include "base/saved.hpp"
+
 namespace wattlap {
 
 /// Where a process that holds a card comes from.
@@ -13,6 +15,8 @@ struct Descent {
   bool is_commands = false;
   /// The process at the top of its job. Empty if it cannot be seen, as the host's cannot from a container.
   std::optional<pid_t> job;
+
+  WATTLAP_SAVED(is_commands, job)
 };
 
 /// Tells the command's processes from strangers', through /proc.

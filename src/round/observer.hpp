@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/saved.hpp"
 #include "device/readings.hpp"
 #include "report/phase.hpp"
 
@@ -24,6 +25,8 @@ struct Boundary {
   Ticket ticket = 0;
   Duration late{};     ///< How much earlier than `left` it may really have been.
   bool moved = false;  ///< It was trimmed. Its counters come in their own turn, as a sample with no cards.
+
+  WATTLAP_SAVED(phase, left, entered, window_name, edge, start_was_boot, closes_window, late, moved)
 };
 
 /// Sees a round's samples and boundaries, in order. A round starts and ends with a boundary.

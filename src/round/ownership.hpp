@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "base/saved.hpp"
 #include "round/lineage.hpp"
 
 namespace wattlap {
@@ -14,6 +15,8 @@ struct CardUser {
   pid_t pid = 0;
   double vram_bytes = 0;
   Descent descent;
+
+  WATTLAP_SAVED(pid, vram_bytes, descent)
 };
 
 using CardUsers = std::map<int, std::vector<CardUser>>;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/saved.hpp"
 #include "round/observer.hpp"
 #include "round/work_ledger.hpp"
 
@@ -11,7 +12,7 @@ namespace wattlap {
 class PhaseTrack {
  public:
   /// Otherwise the round starts as measured, until a first mark says that it was not.
-  explicit PhaseTrack(bool starts_in_boot)
+  explicit PhaseTrack(bool starts_in_boot = true)
       : phase_(starts_in_boot ? Phase::boot : Phase::measured),
         start_is_provisional_(!starts_in_boot),
         windows_(starts_in_boot ? 0 : 1) {}
@@ -43,6 +44,8 @@ class PhaseTrack {
         (boundary.closes_window || follows_window_) && phase_.value_or(Phase::finished) == Phase::finished;
     return boundary.closes_window || phase_ == Phase::measured;
   }
+
+  WATTLAP_SAVED(phase_, start_is_provisional_, stated_at_opening_, follows_window_, windows_)
 
  private:
   bool shows_start_was_boot(std::optional<Phase> entering) const {

@@ -1,5 +1,6 @@
 #include "round/recorder.hpp"
 
+#include <limits>
 #include <utility>
 
 #include "report/report.hpp"
@@ -52,8 +53,10 @@ void note_closing_state(const EdgeRead& edge, std::map<int, CardTally>& cards) {
 }
 
 bool cap_differs(const EdgeRead& opening, const EdgeRead& closing, int gpu) {
-  return opening.slow.contains(gpu) && closing.slow.contains(gpu) &&
-         opening.slow.at(gpu).power_cap_w != closing.slow.at(gpu).power_cap_w;
+  const auto cap_in = [&](const EdgeRead& edge) {
+    return edge.slow.contains(gpu) ? edge.slow.at(gpu).power_cap_w : std::nullopt;
+  };
+  return cap_in(opening) && cap_in(closing) && cap_in(opening) != cap_in(closing);
 }
 
 void record_node(const NodeSample& sample, double phase_at_sec, NodeTally& node) {
@@ -142,11 +145,20 @@ void Recorder::on_sample(const Sample& sample) {
   }
 }
 
-void Recorder::on_samples_lost(Instant now) {
-  for (std::size_t index = 0; index < kPhaseNames.size(); ++index)
-    tally_.samples_lost[index] = tally_.phase_sec[index].has_value();
-  sampled_from_ = now;
-  for (auto& [gpu, track] : tracks_) track.note_samples_lost(now);
+void Recorder::note_outage(Instant from, Instant to, bool same_source) {
+  earlier_outages_sec_ = same_source ? take_outage_sec(from) : 0;
+  outage_ = {same_source ? from : stretch_start_, to};
+  while (!closed_.empty()) settle_first();
+  if (!same_source) admit(std::numeric_limits<int>::max(), to);
+  if (tally_.samples_read > 0) return;
+  sampled_from_ = to;
+  for (auto& [gpu, track] : tracks_) track.note_samples_lost(to);
+}
+
+/// How much of the stretch that ends here fell into outages.
+double Recorder::take_outage_sec(Instant end) {
+  return std::exchange(earlier_outages_sec_, 0) +
+         after(std::min(outage_.ended, end), std::max(outage_.began, stretch_start_));
 }
 
 bool Recorder::admit(int generation, Instant now) {
@@ -184,7 +196,7 @@ void Recorder::record_measured(const CardSample& sample, double phase_at_sec, do
   card.vram_fraction.add(phase_at_sec, sample.vram_fraction);
   card.gpu_busy_fraction.add(phase_at_sec, sample.gpu_busy_fraction);
   for (std::size_t index = 0; index < kPlainStats.size(); ++index)
-    card.plain_stats[index].add(phase_at_sec, sample.*kPlainStats[index].reading);
+    card.plain_stats[index].add(phase_at_sec, kPlainStats[index].in(sample));
   if (sample.hotspot_c) card.hotspot_c.add(phase_at_sec, *sample.hotspot_c);
   if (sample.power_cap_w) card.power_cap_w.add(*sample.power_cap_w);
 }
@@ -205,7 +217,9 @@ void Recorder::on_boundary(const Boundary& given) {
   const bool leaves_window = phase_ == Phase::measured;
   const bool enters_window = boundary.phase == Phase::measured;
   const Instant end = enters_window && !leaves_window ? boundary.entered : boundary.left;
-  if (leaves_window) close_window(boundary);
+  const double outage_sec = take_outage_sec(end);
+  if (phase_) tally_.outage_sec[index_of(*phase_)] += outage_sec;
+  if (leaves_window) close_window(boundary, outage_sec);
   tally_.ended_measuring = leaves_window && !boundary.phase;
   if (phase_) *tally_.phase_sec[index_of(*phase_)] += after(end, stretch_start_);
 
@@ -215,7 +229,7 @@ void Recorder::on_boundary(const Boundary& given) {
   if (enters_window) opening_ = std::move(boundary);
 }
 
-void Recorder::close_window(const Boundary& boundary) {
+void Recorder::close_window(const Boundary& boundary, double outage_sec) {
   static const EdgeRead unread;
   const EdgeRead& opening = opening_.edge ? *opening_.edge : unread;
   const EdgeRead& closing = boundary.edge ? *boundary.edge : unread;
@@ -234,6 +248,8 @@ void Recorder::close_window(const Boundary& boundary) {
                  .blind_sec = generation_ > 0 ? after(std::min(sampled_from_, end), stretch_start_) : 0},
                 std::max(end, closing.span.ended) + kTimeToSettle};
   WindowTally& window = closed.window;
+  // Samples that keep to a pace show their own silences.
+  if (!pace_) window.blind_sec += outage_sec;
   if (!opening.counters.empty() && !closing.counters.empty()) {
     window.slack = slack_of(opening.span, window.start, closing.span, end);
     window.with_counters = 1;
@@ -307,8 +323,7 @@ void Recorder::relabel_start_as_boot() {
     card = fresh;
   }
   forget_measured();
-  tally_.samples_lost[index_of(Phase::boot)] =
-      std::exchange(tally_.samples_lost[index_of(Phase::measured)], false);
+
   tally_.phase_sec = {};
   tally_.phase_sec[index_of(Phase::boot)] = 0.0;
   phase_ = Phase::boot;

@@ -5,104 +5,75 @@ namespace {
 
 /// A sample under way as the round ends counts for nothing, but letting it end beats killing it.
 constexpr Duration kTimeForLastSample = std::chrono::seconds(1);
+/// The first look at the processes comes soon, so that a short job is seen at all.
+constexpr int kLooksInFirstInterval = 16;
 
 }  // namespace
 
 Recording::Recording(Source& source, const RecordingSettings& settings, std::optional<EdgeRead> opening,
-                     std::vector<Observer*> observers, Observer* prompt_observer)
+                     Status status, std::vector<Observer*> observers)
     : source_(source),
       observers_(observers),
-      state_(settings.round, std::move(observers), prompt_observer),
-      patience_(settings.query_timeout) {
+      has_first_errors_(!status.errors.empty()),
+      state_(settings.round, std::move(observers), this),
+      feed_(source, settings.interval, settings.round.query_timeout) {
+  if (settings.attached_to) status_.lineage().add_root(*settings.attached_to);
+  status_.begin(std::move(status));
   // A trimmed window's edges fall between samples.
   if (settings.round.trims) source.sample_counters_too();
-  if (settings.source_hung) patience_.spend();
-  if (opening) patience_.note(*opening);
+  const Duration looks = source.backend().status_interval;
+  feed_.want_processes(settings.lists_processes);
+  feed_.subscribe_to_status(
+      [this](const Status& seen, bool with_errors, Instant /*asked*/) { take_status(seen, with_errors); },
+      {looks / kLooksInFirstInterval, looks, false}, std::nullopt);
+  feed_.subscribe_to_edges(std::bind_front(&Recording::take_edge, this), false);
   const Instant now = Clock::now();
   state_.begin(now, std::move(opening));
-  sampler_.emplace(source, settings.interval, settings.query_timeout,
-                   std::bind_front(&Recording::take_sample, this),
-                   settings.round.starts_in_boot ? std::nullopt : std::optional(now));
-  edge_thread_ = std::thread([this] { read_edges(); });
+  feed_.subscribe_to_samples(std::bind_front(&Recording::take_sample, this),
+                             settings.round.starts_in_boot ? std::nullopt : std::optional(now));
 }
 
-Recording::~Recording() {
-  stop_threads(Instant{});
-}
+Recording::Change::Change(Recording& recording)
+    : recording_(recording),
+      lock_(recording.mutex_),
+      last_boundary_(recording.state_.sequencer().last_issued()),
+      held_(recording.state_.holds_command()) {}
 
-Recording::Wait Recording::enter(PhaseChange change) {
-  marked_ = true;
-  return add_boundary(std::move(change));
+Recording::Change::~Change() {
+  const RoundState& state = recording_.state_;
+  const bool added = state.sequencer().last_issued() != last_boundary_;
+  const bool let_go = !state.holds_command() && (added || held_);
+  if (added) recording_.feed_.want_edge(state.edge_wanted());
+  if (added ? state.edge_wanted().has_value() : let_go) {
+    for (Observer* observer : recording_.observers_) observer->on_edge();
+  }
+  if (!let_go) return;
+  Sampler& sampler = recording_.feed_.sampler();
+  sampler.set_window(state.phases().phase() == Phase::measured ? std::optional(Clock::now()) : std::nullopt);
+  sampler.restart_ticks();
 }
 
 Recording::Wait Recording::end() {
-  sampler_->wind_down();
-  return add_boundary({.at = Clock::now(), .command_waits = true});
+  feed_.sampler().wind_down();
+  ended_ = Clock::now();
+  const Wait wait =
+      with_state([&](RoundState& round) { return round.enter({.at = ended_, .command_waits = true}); });
+  // With no count at the start there is no change to find.
+  feed_.end_status(has_first_errors_);
+  return wait;
 }
 
-Recording::Wait Recording::add_boundary(PhaseChange change) {
-  const std::lock_guard lock(mutex_);
-  const Instant now = Clock::now();
-  if (!change.phase) ended_ = now;
-  const Duration limit = patience_.limit();
-  change.command_waits = change.command_waits && limit > Duration::zero();
-  const auto [ticket, needs_edge] = state_.enter(change);
-  const bool held = needs_edge && change.command_waits;
-  awaited_ = held ? std::optional(ticket) : std::nullopt;
-  if (!held) restart_sampler();
-  if (needs_edge) announce_edge();
-  edge_wanted_.notify_one();
-  // The end of the round also waits for a read that an earlier mark chose not to wait for.
-  return {ticket, held || !change.phase ? now + limit : now};
+void Recording::on_boundary(const Boundary& boundary) {
+  if (boundary.ticket > 1 && boundary.phase) feed_.want_status();
+  measuring_ = boundary.phase == Phase::measured;
 }
 
-void Recording::restart_sampler() {
-  sampler_->set_window(state_.phases().phase() == Phase::measured ? std::optional(Clock::now())
-                                                                  : std::nullopt);
-  sampler_->restart_ticks();
-}
-
-bool Recording::wait_is_over(const Wait& wait) {
-  const std::lock_guard lock(mutex_);
-  if (sequencer_.complete(wait.ticket)) return true;
-  const Instant now = Clock::now();
-  if (now < wait.deadline) return false;
-  if (awaited_ == wait.ticket) {
-    awaited_.reset();
-    patience_.spend();
-    patience_.note({});
-    sequencer_.stop_waiting(now);
-    announce_edge();
-    restart_sampler();
-  }
-  return true;
-}
-
-void Recording::announce_edge() const {
-  for (Observer* observer : observers_) observer->on_edge();
-}
-
-void Recording::read_edges() {
-  std::unique_lock lock(mutex_);
-  for (;;) {
-    edge_wanted_.wait(lock, [this] { return sequencer_.needs_edge() || stopping_; });
-    if (!sequencer_.needs_edge()) return;
-    const Instant asked = Clock::now();
-    const bool opening = sequencer_.only_opens_window();
-    lock.unlock();
-    const EdgeRead edge = source_.read_edge(opening, cancel_edges_);
-    lock.lock();
-
-    patience_.note(edge);
-    if (edge.timed_out && awaited_) patience_.spend();
-    sequencer_.add_edge(edge, asked, Clock::now());
-    if (awaited_ && sequencer_.complete(*awaited_)) {
-      awaited_.reset();
-      announce_edge();
-      restart_sampler();
-    }
-    progress_.raise();
-  }
+void Recording::take_edge(const EdgeRead& edge, Instant asked) {
+  with_state([&](RoundState& round) {
+    round.add_edge(edge, asked, Clock::now());
+    feed_.want_edge(round.edge_wanted());
+  });
+  progress_.raise();
 }
 
 void Recording::take_sample(const Result<void>& outcome, const Sample& sample, bool cut_short) {
@@ -116,40 +87,34 @@ void Recording::take_sample(const Result<void>& outcome, const Sample& sample, b
   }
 }
 
-std::optional<Phase> Recording::phase() {
-  const std::lock_guard lock(mutex_);
-  return state_.phases().phase();
+void Recording::take_status(const Status& status, bool with_errors) {
+  const std::lock_guard lock(status_mutex_);
+  if (!with_errors) status_.set_measuring(measuring_);
+  with_errors ? status_.end(status) : status_.note_processes(status);
 }
 
-bool Recording::is_backed_up() {
-  const std::lock_guard lock(mutex_);
-  return sequencer_.is_backed_up();
+void Recording::add_root(pid_t root, const std::set<pid_t>& others) {
+  const std::lock_guard lock(status_mutex_);
+  status_.lineage().add_root(root, others);
+}
+
+StatusTally Recording::status() const {
+  const std::lock_guard lock(status_mutex_);
+  return status_;
 }
 
 RoundTally Recording::checkpoint() {
   const int generation = source_.generation();
-  const std::lock_guard lock(mutex_);
-  return state_.tally(Clock::now(), generation);
+  return with_state([&](const RoundState& round) { return round.tally(Clock::now(), generation); });
 }
 
-RoundTally Recording::finish() {
-  std::unique_lock lock(mutex_);
-  const bool worth_waiting = patience_.limit() > Duration::zero();
-  lock.unlock();
-  stop_threads(worth_waiting ? ended_ + kTimeForLastSample : Instant{});
+RoundTally Recording::finish(Instant deadline) {
+  feed_.stop_status(deadline);
+  const bool worth_waiting =
+      with_state([](const RoundState& round) { return round.source_is_worth_waiting_for(); });
+  feed_.stop_edges();
+  feed_.sampler().stop(worth_waiting ? ended_ + kTimeForLastSample : Instant{});
   return checkpoint();
-}
-
-void Recording::stop_threads(Instant sampler_deadline) {
-  if (!edge_thread_.joinable()) return;
-  cancel_edges_.raise();
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-    edge_wanted_.notify_one();
-  }
-  edge_thread_.join();
-  sampler_->stop(sampler_deadline);
 }
 
 }  // namespace wattlap

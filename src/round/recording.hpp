@@ -1,59 +1,49 @@
 #pragma once
 
-#include <atomic>
-#include <condition_variable>
 #include <mutex>
 #include <optional>
-#include <string>
-#include <thread>
 #include <vector>
 
-#include "device/source.hpp"
-#include "round/patience.hpp"
 #include "round/round_state.hpp"
-#include "round/sampler.hpp"
+#include "round/status_tally.hpp"
+#include "telemetry/feed.hpp"
 
 namespace wattlap {
 
 struct RecordingSettings {
   std::optional<Duration> interval;  ///< The source's, if there is none.
-  Duration query_timeout{};
   RoundState::Settings round;
-  bool source_hung = false;  ///< Finding the cards already cost a query timeout.
+  bool lists_processes = true;
+  std::optional<pid_t> attached_to;  ///< The process whose work is measured, if we did not start it.
 };
 
-/// A round being recorded. Samples and counter reads each have a thread, so neither waits for the
-/// other, and no call here waits for the source, save finish().
-class Recording {
+/// A round that has a feed of its own. It may be called from any thread, and only finish() waits for the
+/// source.
+///
+/// The error counts are read as the round starts and ends; the processes at each mark, and ever less often in
+/// between.
+class Recording final : private Observer {
  public:
-  /// A boundary whose counters may still be on their way.
-  struct Wait {
-    Ticket ticket = 0;
-    Instant deadline;
-  };
+  using Wait = RoundState::Wait;
 
-  /// Starts the round now. `opening` was read just before, and is needed unless it starts in boot.
-  /// `observers` see what the recorder does, when it does; `prompt_observer` sees it untrimmed, at once.
-  Recording(Source& source, const RecordingSettings& settings, std::optional<EdgeRead> opening,
-            std::vector<Observer*> observers, Observer* prompt_observer);
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
-  ~Recording();
+  /// Starts the round now. `opening` and `status` were read just before; a round that starts in boot needs no
+  /// `opening`. `observers` see what the recorder does, when it does.
+  Recording(Source& source, const RecordingSettings& settings, std::optional<EdgeRead> opening, Status status,
+            std::vector<Observer*> observers);
 
-  Wait enter(PhaseChange change);
-
-  /// Runs `act` on the round's state, to give it counts, durations and gaps. It must not block.
+  /// Runs `act` on the round's state, which it must not block, and then has the feed read what that needs.
   template <typename Act>
   auto with_state(Act act) {
-    const std::lock_guard lock(mutex_);
+    const Change change(*this);
     return act(state_);
   }
 
   /// Ends the last stretch now. Follow with finish().
   Wait end();
 
-  /// True once there is no more to wait for: the counters are read, or the deadline has passed.
-  bool wait_is_over(const Wait& wait);
+  bool wait_is_over(const Wait& wait) {
+    return with_state([&](RoundState& round) { return round.wait_is_over(wait, Clock::now()); });
+  }
 
   /// Raised whenever a counter read ends.
   const PollFlag& progress() const { return progress_; }
@@ -61,41 +51,58 @@ class Recording {
   /// The sums as if the round ended now, with no read to close its window.
   RoundTally checkpoint();
 
-  /// Cuts short any read still under way. Nothing is read after this returns.
-  RoundTally finish();
+  /// Gives the last error counts until `deadline`, and cuts short any other read. Nothing is read after this.
+  RoundTally finish(Instant deadline);
 
-  bool marked() const { return marked_; }
-  std::optional<Phase> phase();
+  /// See `Lineage`.
+  void add_root(pid_t root, const std::set<pid_t>& others = {});
+  StatusTally status() const;
 
-  /// So many boundaries are waiting for their counters that more would only take up memory.
-  bool is_backed_up();
+  bool marked() {
+    return with_state([](const RoundState& round) { return round.progress().marks.moved_phase; });
+  }
+  std::optional<Phase> phase() {
+    return with_state([](const RoundState& round) { return round.phases().phase(); });
+  }
 
  private:
-  Wait add_boundary(PhaseChange change);
-  void restart_sampler();
-  void announce_edge() const;
-  void read_edges();
+  /// Holds the lock. As it ends, the feed and the observers learn of any boundary that was added or let go.
+  class Change {
+   public:
+    explicit Change(Recording& recording);
+    Change(const Change&) = delete;
+    Change& operator=(const Change&) = delete;
+    ~Change();
+
+   private:
+    Recording& recording_;
+    std::lock_guard<std::mutex> lock_;
+    Ticket last_boundary_;
+    bool held_;
+  };
+
+  void on_sample(const Sample& /*sample*/) override {}
+  void on_boundary(const Boundary& boundary) override;
   void take_sample(const Result<void>& outcome, const Sample& sample, bool cut_short);
-  void stop_threads(Instant sampler_deadline);
+  void take_edge(const EdgeRead& edge, Instant asked);
+  void take_status(const Status& status, bool with_errors);
 
   Source& source_;
   std::vector<Observer*> observers_;
   PollFlag progress_;
-  PollFlag cancel_edges_;
-  std::atomic<bool> marked_ = false;
-
-  std::mutex mutex_;
-  std::condition_variable edge_wanted_;
-  RoundState state_;
-  Sequencer& sequencer_ = state_.sequencer();
-  Patience patience_;
-  std::optional<Ticket> awaited_;  ///< The boundary that the command is held at.
-  bool stopping_ = false;
-  bool sampled_ = false;
+  bool has_first_errors_;
+  std::atomic<bool> measuring_ = false;
   Instant ended_;
 
-  std::optional<Sampler> sampler_;
-  std::thread edge_thread_;
+  std::mutex mutex_;
+  RoundState state_;
+  bool sampled_ = false;
+
+  /// A lock of its own, since looking up a process must not hold up a mark.
+  mutable std::mutex status_mutex_;
+  StatusTally status_;
+
+  Feed feed_;
 };
 
 }  // namespace wattlap

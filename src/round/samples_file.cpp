@@ -8,18 +8,23 @@
 #include <charconv>
 
 #include "base/output_file.hpp"
+#include "device/metrics.hpp"
 
 namespace wattlap {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view kHeader =
-    "time_sec,phase,gpu,power_w,sclk_mhz,sclk_max_mhz,mclk_mhz,gpu_busy_fraction,vram_fraction,hotspot_c\n";
 constexpr std::size_t kBatchBytes = 65536;
 constexpr Duration kLongestHold = 500ms;
 constexpr std::size_t kMostBatchesWaiting = 128;
 constexpr Duration kTimeToFinish = 10s;
+
+std::string header_row() {
+  std::string header = "time_sec,phase,gpu";
+  for (const Metric& metric : kMetricsFor<Metric::kInSamplesFile>) header.append(1, ',').append(metric.name);
+  return header + '\n';
+}
 
 /// An unread value is an empty cell.
 void add_cell(std::string& row, std::optional<double> value, int decimals) {
@@ -45,7 +50,7 @@ struct SamplesFile::Sink {
   void open_empty() {
     if (!is_stream) file = Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
     if (!file) error = errno_text();
-    append(kHeader);
+    append(header_row());
   }
 
   void append(std::string_view rows) {
@@ -131,13 +136,8 @@ void SamplesFile::on_sample(const Sample& sample) {
     add_cell(rows_, to_seconds(sample.span.middle() - started_), 4);
     rows_.append(phase_of(sample)).append(1, ',');
     add_cell(rows_, card.gpu, 0);
-    add_cell(rows_, card.power_w, 2);
-    add_cell(rows_, card.sclk.awake_mean_mhz(), 1);
-    add_cell(rows_, card.sclk.limit_mhz, 1);
-    add_cell(rows_, card.mclk_mhz, 1);
-    add_cell(rows_, card.gpu_busy_fraction, 4);
-    add_cell(rows_, card.vram_fraction, 4);
-    add_cell(rows_, card.hotspot_c, 1);
+    for (const Metric& metric : kMetricsFor<Metric::kInSamplesFile>)
+      add_cell(rows_, metric.in(card), metric.decimals);
     rows_.back() = '\n';
   }
   if (rows_.size() >= kBatchBytes || sample.span.ended - handed_over_ >= kLongestHold) {
@@ -169,7 +169,7 @@ void SamplesFile::drop_rows_before(int generation) {
   rows_.clear();
   writer_.post([sink = sink_] {
     if (sink->is_stream) sink->error = "its first rows came from readings that turned out to be wrong";
-    if (!sink->error) sink->cut_to(static_cast<off_t>(kHeader.size()));
+    if (!sink->error) sink->cut_to(static_cast<off_t>(header_row().size()));
   });
 }
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "base/background_writer.hpp"
+#include "base/worker.hpp"
 #include "device/selection.hpp"
 #include "round/observer.hpp"
 
@@ -38,7 +38,7 @@ class SamplesFile final : public Observer {
   void drop_rows_before(int generation);
 
   std::shared_ptr<Sink> sink_;
-  BackgroundWriter writer_;
+  Worker writer_;
   std::optional<std::set<int>> cards_;  ///< Empty when every card is in scope.
   Instant started_;
   std::string rows_;

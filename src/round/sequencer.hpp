@@ -29,17 +29,19 @@ class Sequencer {
   void stop_waiting(Instant now);
 
   bool needs_edge() const { return !queue_.empty(); }
-  /// Of the boundary that needs an edge.
-  bool only_opens_window() const { return !std::get<Pending>(queue_.front()).boundary.closes_window; }
-  bool is_backed_up() const { return last_issued_ - last_complete_ > kMostWaiting; }
+  /// The read that the oldest incomplete boundary needs.
+  std::optional<Edge> edge_wanted() const {
+    if (queue_.empty()) return std::nullopt;
+    return std::get<Pending>(queue_.front()).boundary.closes_window ? Edge::closing : Edge::opening;
+  }
+  std::uint64_t boundaries_waiting() const { return last_issued_ - last_complete_; }
+  Ticket last_issued() const { return last_issued_; }
   bool complete(Ticket ticket) const { return ticket <= last_complete_; }
 
   /// Set while a boundary is incomplete: the observers have seen the round only up to here.
   std::optional<Instant> held_since() const;
 
  private:
-  static constexpr Ticket kMostWaiting = 200;
-
   struct Pending {
     Boundary boundary;
     bool needs_edge = false;

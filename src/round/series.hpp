@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/clock.hpp"
+#include "base/saved.hpp"
 #include "telemetry/integral.hpp"
 
 namespace wattlap {
@@ -34,6 +35,8 @@ class Summary {
   /// The value, if there was one and it never changed.
   std::optional<double> constant() const { return min_ == max_ ? min() : std::nullopt; }
 
+  WATTLAP_SAVED(count_, sum_, min_, max_)
+
  private:
   std::optional<double> if_any(double value) const {
     return count_ > 0 ? std::optional(value) : std::nullopt;
@@ -55,6 +58,8 @@ class Coverage {
 
   double longest_gap_sec(double end_sec) const { return std::max(longest_gap_sec_, end_sec - last_sec_); }
 
+  WATTLAP_SAVED(last_sec_, longest_gap_sec_)
+
  private:
   double last_sec_ = 0;
   double longest_gap_sec_ = 0;
@@ -70,6 +75,8 @@ struct Series {
     values.add(at_sec, *value);
     coverage.add(at_sec);
   }
+
+  WATTLAP_SAVED(values, coverage)
 };
 
 /// From the first sample that shows work to the last, in any phase.
@@ -79,6 +86,8 @@ class ActiveRegion {
     double start_sec = 0;
     double stop_sec = 0;
     Series power_w;  ///< Its time counts from the start.
+
+    WATTLAP_SAVED(start_sec, stop_sec, power_w)
   };
 
   void add(double at_sec, std::optional<double> busy_fraction, std::optional<double> watts) {
@@ -90,6 +99,8 @@ class ActiveRegion {
   }
 
   const std::optional<Extent>& extent() const { return extent_; }
+
+  WATTLAP_SAVED(extent_, running_)
 
  private:
   std::optional<Extent> extent_;
@@ -103,6 +114,8 @@ class Trend {
 
   /// How far the line rises from the first value's time to the last's.
   double rise() const { return spread_ > 0 ? together_ / spread_ * (last_sec_ - first_sec_) : 0; }
+
+  WATTLAP_SAVED(count_, first_sec_, last_sec_, mean_sec_, mean_value_, spread_, together_)
 
  private:
   double count_ = 0;
@@ -119,6 +132,8 @@ class TypicalDuration {
  public:
   void add(Duration duration);
   double seconds() const;
+
+  WATTLAP_SAVED(counts_, total_)
 
  private:
   std::array<std::int64_t, 256> counts_{};

@@ -47,8 +47,8 @@ void add_events(int gpu, const ErrorCounts& first, const ErrorCounts& last, Repo
   const bool lost_count = (first.ecc_correctable && !events.ecc_correctable) ||
                           (first.ecc_uncorrectable && !events.ecc_uncorrectable) ||
                           (first.pcie_replays && !events.pcie_replays);
-  if (lost_count && !has_warning(report, "source_failed")) {
-    add_warning(report, "events_unread", gpu,
+  if (lost_count && !has_warning(report, Warn::source_failed)) {
+    add_warning(report, Warn::events_unread, gpu,
                 "some error counts are null, because they were reset or not read at the end");
   }
   std::vector<std::string> faults;
@@ -56,7 +56,7 @@ void add_events(int gpu, const ErrorCounts& first, const ErrorCounts& last, Repo
     faults.push_back(counted(static_cast<std::size_t>(*events.ecc_uncorrectable), "uncorrectable ECC error"));
   if (events.xids && !events.xids->empty()) faults.push_back(fmt::format("XID {}", events.xids->front()));
   if (!faults.empty())
-    add_warning(report, "hardware_errors", gpu,
+    add_warning(report, Warn::hardware_errors, gpu,
                 fmt::format("it reported {} during the round", join(faults, " and ")));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/saved.hpp"
 #include "device/readings.hpp"
 #include "report/report.hpp"
 #include "round/ownership.hpp"
@@ -12,6 +13,7 @@ class StatusTally {
   void begin(Status status);
   void note_processes(const Status& status);
   void end(Status status);
+  const std::optional<Status>& at_end() const { return at_end_; }
 
   /// Who holds a card inside a window says more than who did before or after.
   void set_measuring(bool measuring) { measuring_ = measuring; }
@@ -19,6 +21,8 @@ class StatusTally {
 
   CardUsers holders() const;
   void add_to(Report& report) const;
+
+  WATTLAP_SAVED(measuring_, in_windows_, outside_windows_, processes_)
 
  private:
   Lineage lineage_;

@@ -18,7 +18,7 @@ struct RoundContext {
   double throttle_threshold = kDefaultThrottleThreshold;
   CardUsers holders;
   /// Why the counts of work do not go with the windows' time and energy. They follow "..., because".
-  std::vector<Warning> work_doubts;
+  std::vector<Warning> work_caveats;
   bool checkpoint = false;  ///< The round is still going on.
   bool cut_short = false;   ///< A signal or a failure ended it.
 

@@ -17,7 +17,7 @@ class WorkSummary {
   void add_to_round(const std::string& name, const KindOfWork& kind, Report& report) const {
     report.work[name] = kind.amount;
     report.joules_per[name] = report.per_second[name] = std::nullopt;
-    if (!kind.windows_known || !context_.work_doubts.empty() || context_.last_window_lacks_work(round_))
+    if (!kind.windows_known || !context_.work_caveats.empty() || context_.last_window_lacks_work(round_))
       return;
     WindowTally did_it = kind.amount > 0 ? WindowTally{} : assessment_.rules.all;
     for (const std::size_t place : kind.windows) did_it += round_.windows[place];
@@ -37,35 +37,35 @@ class WorkSummary {
       // Past the list only the round's figure is in doubt.
       const bool is_its_own =
           round_.work.kinds.at(name).windows_known || round_.windows.size() > kMostWindowsListed;
-      if (is_its_own && !is_unfinished && context_.work_doubts.empty())
+      if (is_its_own && !is_unfinished && context_.work_caveats.empty())
         divide(name, amount, window.energy_j, round_.windows[place], window);
     }
   }
 
   void explain(Report& report) const {
-    const auto withheld = [&](std::string_view code, std::string_view figures, std::string_view why) {
+    const auto withheld = [&](const WarningCode& code, std::string_view figures, std::string_view why) {
       add_warning(report, code, {}, fmt::format("{} null, because {}", figures, why));
     };
     constexpr std::string_view kBoth = "joules_per and per_second are";
-    for (const Warning& doubt : context_.work_doubts) withheld(doubt.code, kBoth, doubt.message);
+    for (const Warning& caveat : context_.work_caveats) withheld(caveat.code, kBoth, caveat.message);
     if (round_.work.kinds.empty() || context_.checkpoint) return;
     if (context_.last_window_lacks_work(round_))
-      withheld("no_work", kBoth, "the command failed inside a window, whose work is not counted");
+      withheld(Warn::no_work, kBoth, "the command failed inside a window, whose work is not counted");
     if (!assessment_.shared.empty()) {
-      withheld("shared_card", "joules_per is",
+      withheld(Warn::shared_card, "joules_per is",
                fmt::format("another job holds {} too; if it was idle, name the cards with --gpus",
                            name_cards(assessment_.shared)));
     }
     if (assessment_.several_jobs) {
-      withheld("several_jobs", "joules_per is",
+      withheld(Warn::several_jobs, "joules_per is",
                "the cards worked for separate jobs, and the command started none of them; name its cards "
                "with --gpus");
     }
     for (const auto& [name, kind] : round_.work.kinds) {
       if (kind.amount <= 0)
-        withheld("no_work", fmt::format("the joules_per of {} is", name), "its count is 0");
+        withheld(Warn::no_work, fmt::format("the joules_per of {} is", name), "its count is 0");
       if (kind.windows_known || round_.windows.empty()) continue;
-      withheld("work_unplaced", fmt::format("the joules_per and per_second of {} are", name),
+      withheld(Warn::work_unplaced, fmt::format("the joules_per and per_second of {} are", name),
                "it is unclear which windows did that work; check the windows' names, mark each warm-up, and "
                "give each window its own count, even if that is 0, or "
                "state the total with 'run --work NAME=COUNT'");

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/saved.hpp"
 #include "telemetry/counter_track.hpp"
 
 namespace wattlap {
@@ -13,6 +14,8 @@ namespace wattlap {
 struct EdgeSlack {
   double either_side_sec = 0;
   double farthest_sec = 0;
+
+  WATTLAP_SAVED(either_side_sec, farthest_sec)
 };
 
 /// Energy, over those of the windows that had a figure for it.
@@ -24,6 +27,8 @@ struct EnergySum {
 
   /// Over all the windows. The others are taken at the same mean power, give or take all of it.
   std::optional<Bounded> over(double all_sec) const;
+
+  WATTLAP_SAVED(joules, seconds)
 };
 
 /// One cause of throttling, over the windows across which it was read. A failure is just a window not
@@ -33,6 +38,8 @@ struct CauseSum {
   double ticks = 0;
   double least_sec = 0;
   double most_sec = 0;
+
+  WATTLAP_SAVED(windows, ticks, least_sec, most_sec)
 };
 
 struct CardSums {
@@ -56,6 +63,9 @@ struct CardSums {
   void add(const EnergyChange& change, double seconds);
   void add(const ThrottleChange& change);
   CardSums& operator+=(const CardSums& other);
+
+  WATTLAP_SAVED(energy, counted, sampled, partly_sampled, samples_contradicted, fault, most_w,
+                power_missed_sec, misplaced_j, ticks, causes, clock_mhz_sec, awake_sec, clock_missed_sec)
 };
 
 struct WindowTally {
@@ -76,6 +86,9 @@ struct WindowTally {
   const CardSums& card(int gpu) const;
 
   WindowTally& operator+=(const WindowTally& later);
+
+  WATTLAP_SAVED(name, start, end, count, time_sec, late_sec, doubtful_sec, blind_sec, with_counters, slack,
+                cards)
 };
 
 }  // namespace wattlap

@@ -97,7 +97,7 @@ RoundWork WorkLedger::sort_book(const Book& book, const std::vector<WindowTally>
     credit(counts, places_named(name, windows));
   }
   for (auto& [kind, sorted] : work.kinds) {
-    if (book.doubted.contains(kind)) sorted.windows_known = false;
+    if (book.unplaced.contains(kind)) sorted.windows_known = false;
     std::sort(sorted.windows.begin(), sorted.windows.end());
     sorted.windows.erase(std::unique(sorted.windows.begin(), sorted.windows.end()), sorted.windows.end());
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/saved.hpp"
 #include "round/window_tally.hpp"
 
 namespace wattlap {
@@ -28,6 +29,8 @@ struct Counts {
 
   void note_latency(const std::string& name, double ms);
   Counts& operator+=(const Counts& other);
+
+  WATTLAP_SAVED(work, latency_ms)
 };
 
 /// Where a count came from. One benchmark may tell of its work in several ways, and then the later here
@@ -56,7 +59,7 @@ class WorkLedger {
   void add_total(Origin origin, const Counts& counts, const std::optional<std::string>& window_name = {});
 
   /// A count of this kind came that may or may not be a window's.
-  void doubt(Origin origin, const std::string& kind) { books_[origin].doubted.insert(kind); }
+  void mark_unplaced(Origin origin, const std::string& kind) { books_[origin].unplaced.insert(kind); }
 
   void forget(Origin origin) { books_.erase(origin); }
   void forget(Origin origin, const std::string& kind);
@@ -64,18 +67,24 @@ class WorkLedger {
 
   RoundWork sort_into(const std::vector<WindowTally>& windows) const;
 
+  WATTLAP_SAVED(books_)
+
  private:
   /// How many of the windows past the list reported a kind.
   struct Unlisted {
     WindowNumber last = 0;
     std::int64_t count = 0;
+
+    WATTLAP_SAVED(last, count)
   };
 
   struct Book {
     std::map<std::size_t, Counts> by_window;
     std::map<std::string, Unlisted> unlisted;
     std::map<std::optional<std::string>, Counts> totals;
-    std::set<std::string> doubted;
+    std::set<std::string> unplaced;
+
+    WATTLAP_SAVED(by_window, unlisted, totals, unplaced)
   };
 
   static RoundWork sort_book(const Book& book, const std::vector<WindowTally>& windows);

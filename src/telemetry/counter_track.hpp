@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/saved.hpp"
 #include "device/readings.hpp"
 #include "telemetry/integral.hpp"
 
@@ -73,6 +74,9 @@ class CounterTrack {
                                                        int gpu);
   static bool energy_rose_across(const EdgeRead& first, const EdgeRead& second, int gpu);
 
+  WATTLAP_SAVED(power_, sampled_from_, power_lag_, cap_w_, direct_, energy_, last_uj_, energy_stood_until_,
+                ticks_, last_ticks_, ticks_stood_until_)
+
  private:
   struct EnergyStep {
     double joules = 0;
@@ -84,6 +88,8 @@ class CounterTrack {
     CounterFault fault = CounterFault::none;
 
     EnergyStep& operator+=(const EnergyStep& later);
+
+    WATTLAP_SAVED(joules, short_j, worst_short_j, over_j, jumped_j, lost_j, fault)
   };
 
   struct TickStep {
@@ -95,6 +101,8 @@ class CounterTrack {
     double fastest_per_sec = 0;
 
     TickStep& operator+=(const TickStep& later);
+
+    WATTLAP_SAVED(steps, ticks, limited, unread, stood_sec, fastest_per_sec)
   };
 
   struct TickEdge;

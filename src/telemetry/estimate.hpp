@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/saved.hpp"
+
 namespace wattlap {
 
 /// The most that a published figure may be off. Past it, the figure is null.
@@ -29,6 +31,8 @@ struct Bounded {
     return {low + other.low, value + other.value, high + other.high};
   }
   Bounded& operator+=(const Bounded& other) { return *this = *this + other; }
+
+  WATTLAP_SAVED(low, value, high)
 };
 
 }  // namespace wattlap

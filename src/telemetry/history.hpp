@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/saved.hpp"
 #include "device/readings.hpp"
 
 namespace wattlap {
@@ -16,9 +17,13 @@ struct History {
   struct Point {
     ReadSpan span;
     Step step;
+
+    WATTLAP_SAVED(span, step)
   };
 
   std::vector<Point> points;
+
+  WATTLAP_SAVED(points)
 
   /// The index of the first point that ended at `time` or later.
   std::size_t first_from(Instant time) const {

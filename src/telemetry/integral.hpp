@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/saved.hpp"
 #include "telemetry/estimate.hpp"
 #include "telemetry/history.hpp"
 
@@ -29,6 +30,8 @@ struct Area {
 
   Area& operator+=(const Area& later);
   Bounded bounded() const;
+
+  WATTLAP_SAVED(steps, seconds, sum, error_sum, error_squares, min, max, last, unread_sec)
 };
 
 /// The integral from time 0 on, for samples that come in order. The first and last hold out to the edges.
@@ -43,6 +46,8 @@ class RunningIntegral {
   /// These two end at the last sample, if that is later than `end_sec`.
   std::optional<Bounded> total(double end_sec = 0) const;
   std::optional<Bounded> mean(double end_sec = 0) const;
+
+  WATTLAP_SAVED(area_, first_, first_sec_)
 
  private:
   std::optional<Area> area_;
@@ -76,6 +81,8 @@ class SampleHistory {
 
   void merge_between(Instant from, Instant to) { history_.merge_between(from, to); }
   void forget_before(Instant time) { history_.forget_before(time); }
+
+  WATTLAP_SAVED(history_, longest_gap_)
 
  private:
   Instant time_of(std::size_t index) const { return history_.points[index].span.ended; }

@@ -12,11 +12,11 @@ TEST(Text, PrintableLetsNoEscapeSequenceThrough) {
   EXPECT_EQ(printable("é 漢 🙂"), "é 漢 🙂");
 }
 
-TEST(Text, BrokenUtf8IsReplacedByteForByte) {
+TEST(Text, BrokenUtf8IsReplaced) {
   EXPECT_EQ(valid_utf8("a\xFFz"), "a\uFFFDz");
-  EXPECT_EQ(valid_utf8("\xC0\x80"), "\uFFFD\uFFFD");
-  EXPECT_EQ(valid_utf8("\xED\xA0\x80"), "\uFFFD\uFFFD\uFFFD");
-  EXPECT_EQ(valid_utf8("\xE6\xBC"), "\uFFFD\uFFFD");
+  EXPECT_EQ(valid_utf8("\xC0\x80"), "\uFFFD");
+  EXPECT_EQ(valid_utf8("\xED\xA0\x80"), "\uFFFD");
+  EXPECT_EQ(valid_utf8("\xE6\xBC"), "\uFFFD");
 }
 
 TEST(Text, CutsBetweenCharacters) {

@@ -52,19 +52,20 @@ TEST(MetricsTable, Walks19ToTheOffsetsOfTheKernelsLayout) {
   MetricsTable table;
   ASSERT_EQ(bytes.size(), 1150U);
   ASSERT_EQ(table.decode(bytes_of(bytes)), Verdict::good);
-  for (const auto& [metric, offset] : std::map<Metric, std::uint64_t>{{Metric::hotspot_c, 16},
-                                                                      {Metric::power_w, 46},
-                                                                      {Metric::energy, 92},
-                                                                      {Metric::ticks, 124},
-                                                                      {Metric::power_ticks, 148},
-                                                                      {Metric::hbm_thermal_ticks, 184},
-                                                                      {Metric::pcie_replays, 320},
-                                                                      {Metric::firmware_time, 544},
-                                                                      {Metric::mclk_mhz, 632}}) {
+  for (const auto& [metric, offset] :
+       std::map<TableField, std::uint64_t>{{TableField::hotspot_c, 16},
+                                           {TableField::power_w, 46},
+                                           {TableField::energy, 92},
+                                           {TableField::ticks, 124},
+                                           {TableField::power_ticks, 148},
+                                           {TableField::hbm_thermal_ticks, 184},
+                                           {TableField::pcie_replays, 320},
+                                           {TableField::firmware_time, 544},
+                                           {TableField::mclk_mhz, 632}}) {
     EXPECT_EQ(table.get(metric), offset);
   }
-  EXPECT_EQ(table.get(Metric::gfxclk_mhz, 7), 574U);
-  EXPECT_EQ(table.get(Metric::gfxclk_mhz, 8), std::nullopt);
+  EXPECT_EQ(table.get(TableField::gfxclk_mhz, 7), 574U);
+  EXPECT_EQ(table.get(TableField::gfxclk_mhz, 8), std::nullopt);
 }
 
 TEST(MetricsTable, TakesWidthsFromTheDescriptorsAndSkipsUnknownIds) {
@@ -72,9 +73,9 @@ TEST(MetricsTable, TakesWidthsFromTheDescriptorsAndSkipsUnknownIds) {
   const std::string bytes = self_describing({0x0220C80C, 0x03200c01, 0x00602401});
   MetricsTable table;
   ASSERT_EQ(table.decode(bytes_of(bytes)), Verdict::good);
-  EXPECT_EQ(table.get(Metric::power_w), 48U);
-  EXPECT_EQ(table.place(Metric::ticks).width, 8);
-  EXPECT_EQ(table.get(Metric::energy), std::nullopt);
+  EXPECT_EQ(table.get(TableField::power_w), 48U);
+  EXPECT_EQ(table.place(TableField::ticks).width, 8);
+  EXPECT_EQ(table.get(TableField::energy), std::nullopt);
 }
 
 TEST(MetricsTable, RefusesWhatDoesNotAddUp) {
@@ -101,7 +102,7 @@ TEST(MetricsTable, NoDamageMakesAFieldLieOutsideTheTable) {
     MetricsTable table;
     table.decode(bytes_of(bytes));
     for (std::size_t metric = 0; metric < kMetricCount; ++metric) {
-      const Place& place = table.place(static_cast<Metric>(metric));
+      const Place& place = table.place(static_cast<TableField>(metric));
       ASSERT_LE(place.offset + place.width * place.count, 1150);
     }
   }
@@ -120,19 +121,19 @@ TEST(MetricsTable, EveryRealDumpReadsAsTheKernelsStructsDo) {
     if (is_apu) continue;
     ++decoded;
     for (const auto& [metric, field] :
-         std::map<Metric, const char*>{{Metric::hotspot_c, "temperature_hotspot"},
-                                       {Metric::mem_c, "temperature_mem"},
-                                       {Metric::power_w, "average_socket_power"},
-                                       {Metric::gfx_busy_percent, "average_gfx_activity"},
-                                       {Metric::mem_busy_percent, "average_umc_activity"},
-                                       {Metric::energy, "energy_accumulator"},
-                                       {Metric::system_clock_ns, "system_clock_counter"},
-                                       {Metric::gfxclk_mhz, "current_gfxclk"},
-                                       {Metric::mclk_mhz, "current_uclk"},
-                                       {Metric::firmware_time, "firmware_timestamp"}}) {
+         std::map<TableField, const char*>{{TableField::hotspot_c, "temperature_hotspot"},
+                                           {TableField::mem_c, "temperature_mem"},
+                                           {TableField::power_w, "average_socket_power"},
+                                           {TableField::gfx_busy_percent, "average_gfx_activity"},
+                                           {TableField::mem_busy_percent, "average_umc_activity"},
+                                           {TableField::energy, "energy_accumulator"},
+                                           {TableField::system_clock_ns, "system_clock_counter"},
+                                           {TableField::gfxclk_mhz, "current_gfxclk"},
+                                           {TableField::mclk_mhz, "current_uclk"},
+                                           {TableField::firmware_time, "firmware_timestamp"}}) {
       EXPECT_EQ(table.get(metric).value_or(UINT64_MAX), expected[field].get<std::uint64_t>()) << field;
     }
-    EXPECT_EQ(table.get(Metric::ticks), std::nullopt);
+    EXPECT_EQ(table.get(TableField::ticks), std::nullopt);
   }
   EXPECT_EQ(decoded, 5);
 }

@@ -48,7 +48,7 @@ TEST(Masks, Stack) {
   EXPECT_EQ(numbers_of(masked({{"ROCR_VISIBLE_DEVICES", "3,2"}, {"HIP_VISIBLE_DEVICES", "1"}})), Numbers{3});
   const Scope none = masked({{"ROCR_VISIBLE_DEVICES", "1"}, {"HIP_VISIBLE_DEVICES", "1"}});
   EXPECT_EQ(numbers_of(none), Numbers{});
-  EXPECT_EQ(none.notices.at(0).code, "no_card_in_scope");
+  EXPECT_EQ(none.notices.at(0).code, Warn::no_card_in_scope);
 }
 
 TEST(Masks, CudaCountsOnlyWhenHipIsUnsetOrEmpty) {
@@ -66,7 +66,7 @@ TEST(Masks, ABadOrRepeatedTokenEndsTheList) {
   for (const char* mask : {"0,9,1", "0,0,1", "0,x,1"}) {
     const Scope scope = masked({{"ROCR_VISIBLE_DEVICES", mask}});
     EXPECT_EQ(numbers_of(scope), Numbers{2}) << mask;
-    EXPECT_EQ(scope.notices.at(0).code, "mask_cut_short");
+    EXPECT_EQ(scope.notices.at(0).code, Warn::mask_cut_short);
   }
 }
 
@@ -81,7 +81,7 @@ TEST(Masks, AreNotGuessedAtWhenTheOrderIsUnknown) {
   const Scope scope = masked({{"HIP_VISIBLE_DEVICES", "1"}}, unordered);
   EXPECT_EQ(numbers_of(scope), (Numbers{0, 1, 2, 3}));
   EXPECT_EQ(scope.serving_at_most, 1U);
-  EXPECT_EQ(scope.notices.at(0).code, "mask_unmapped");
+  EXPECT_EQ(scope.notices.at(0).code, Warn::mask_unmapped);
 
   EXPECT_TRUE(masked({{"HIP_VISIBLE_DEVICES", "0,1,2,3"}}, unordered).notices.empty());
   EXPECT_EQ(numbers_of(masked({{"ROCR_VISIBLE_DEVICES", "GPU-aabb1"}}, unordered)), Numbers{1});
@@ -109,12 +109,12 @@ TEST(NamedCards, APartitionStandsForItsCard) {
   partitioned.cards[3].partitions.push_back({.number = 4});
   const Scope scope = *named("4", partitioned);
   EXPECT_EQ(numbers_of(scope), Numbers{3});
-  EXPECT_EQ(scope.notices.at(0).code, "shared_card");
+  EXPECT_EQ(scope.notices.at(0).code, Warn::shared_card);
 }
 
 TEST(NamedCards, NumbersAreTrustedWhenThereIsNoList) {
   EXPECT_EQ(numbers_of(*named("5,1", {})), (Numbers{1, 5}));
-  EXPECT_EQ(named("a1:00.0", {})->notices.at(0).code, "no_card_in_scope");
+  EXPECT_EQ(named("a1:00.0", {})->notices.at(0).code, Warn::no_card_in_scope);
 }
 
 TEST(Sockets, WholeCardsInOneSlotStayApartWithoutUuids) {

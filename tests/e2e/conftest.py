@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from fake_amd_smi import FakeAmdSmi
-from harness import BUILD_DIR, SIM, processes_marked
+from harness import BUILD_DIR, SIM, WATTLAP, execute, processes_marked
 
 KEPT_VARIABLES = ("HOME", "LD_LIBRARY_PATH", "PYTHONDONTWRITEBYTECODE", "WATTLAP_REAL_DATA")
 
@@ -63,3 +63,20 @@ def make_smi(tmp_path, monkeypatch):
 @pytest.fixture
 def smi(make_smi):
     return make_smi()
+
+
+@pytest.fixture
+def as_user(isolated):
+    if os.geteuid() != 0:
+        pytest.skip("only root can run a client as another user")
+    # The build folder may be closed to other users.
+    program = shutil.copy(WATTLAP, isolated)
+
+    def run(daemon, uid, words, status=0, gid=None, groups=()):
+        identity = {"user": uid, "group": gid or uid, "extra_groups": groups, "cwd": isolated}
+        env = {"WATTLAP_DAEMON_SOCKET": daemon.socket}
+        result = execute(program, *words.split(), env=env, **identity)
+        assert result.returncode == status, result.stderr
+        return result.stderr
+
+    return run

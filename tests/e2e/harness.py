@@ -63,9 +63,12 @@ def message(report, code):
 
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE_SEC
+    pause = 0.005
     while not (result := condition()):
         assert time.monotonic() < deadline, "the awaited event never came"
-        time.sleep(0.005)
+        # Most conditions start a program, and asking too often slows down what is awaited.
+        time.sleep(pause)
+        pause = min(1.5 * pause, 0.1)
     return result
 
 

@@ -153,5 +153,6 @@ class Node:
 
 
 def node_for(source, options="", **others):
-    """Shows only this source, at a cap that is not the factory's."""
-    return Node(f"--faces {source} --cap 1100 {options}", **others)
+    """Shows only this source, or for auto the usual ones, at a cap that is not the factory's."""
+    faces = "" if source == "auto" else f"--faces {source}"
+    return Node(f"{faces} --cap 1100 {options}", **others)

@@ -6,7 +6,7 @@ from harness import LiveRound, execute, on_node, wait_until
 
 # For a sweep into `out`: its options, and a shell line that lasts until a round has four samples.
 SAMPLED = "--output-dir out --gpus 0,1 --interval 10ms --samples s.csv"
-UNTIL_SAMPLED = 'until [ "$(grep -sc ,measured, "out/s.$WATTLAP_ROUND.csv")" -ge 8 ]; do sleep 0.01; done'
+UNTIL_SAMPLED = 'until [ "$(grep -sc ,measured, "out/s.$WATTLAP_ROUND.csv")" -ge 8 ]; do sleep 0.05; done'
 
 
 def measured_samples(path="samples.csv"):

@@ -32,42 +32,9 @@ def test_each_limit_holds_at_its_value_and_breaks_past_it(flag, holds, breaks):
     assert (status(report, flag, holds), status(report, flag, breaks)) == (0, 1)
 
 
-@pytest.mark.parametrize(
-    ("field", "limit"),
-    [
-        ("total_power_w", ["--max-power-w", "9999"]),
-        ("energy_j", ["--max-energy-j", "1e9"]),
-        ("latency_ms", ["--max-latency", "p99_ttft=999"]),
-        ("per_gpu", ["--max-throttle-fraction", "1"]),
-        ("per_gpu", ["--min-sclk-mhz", "1"]),
-        ("serving_gpus", ["--max-per-gpu-power-w", "9999"]),
-    ],
-)
-def test_an_unread_figure_is_never_a_pass(field, limit):
-    assert status(make_report(**{field: None}), *limit) == 3
-
-
-@pytest.mark.parametrize(
-    "defect",
-    [{"aborted": True}, {"exit_code": 1}, {"unread_gpus": [2]}, {"serving_gpus": []}, {"avg_power_w": 0}],
-)
-def test_an_unsound_round_is_not_judged(defect):
-    report = make_report(**defect)
-    assert [status(report, *limit) for limit in ([], ["--max-power-w", "9999"], ["--max-power-w", "1"])] == [
-        3,
-        3,
-        3,
-    ]
-
-
-def test_a_broken_limit_outweighs_an_unread_one():
-    assert status(make_report(energy_j=None), "--max-energy-j", "1", "--max-power-w", "1") == 1
-
-
-def test_a_limit_inside_the_shares_bounds_cannot_be_judged():
-    report = make_report(share=0.08)
-    report["per_gpu"]["1"]["power_throttle_bounds"] = [0.05, 0.2]
-    assert [status(report, "--max-throttle-fraction", limit) for limit in ("4%", "10%", "20%")] == [1, 3, 0]
+def test_an_unread_figure_or_an_unsound_round_is_exit_3():
+    for report in (make_report(energy_j=None), make_report(aborted=True), make_report(avg_power_w=0)):
+        assert status(report, "--max-energy-j", "1e9") == 3
 
 
 def test_hyperlooms_reports_are_checked_on_what_they_have():

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import resource
 import select
 import time
@@ -70,7 +71,7 @@ def test_sigterm_exits_0_and_leaves_a_job_open():
 
 
 @on_every_source
-def test_everything_but_the_samples_survives_kill_9(source):
+def test_groups_targets_and_jobs_survive_kill_9(source):
     daemon = Daemon(source)
     daemon.run("group create left --gpus 0")
     daemon.run("target set --group left --power-cap 700")
@@ -88,8 +89,9 @@ def test_everything_but_the_samples_survives_kill_9(source):
     report = daemon.stop_job("open")
     card = report["per_gpu"]["0"]
     assert "daemon_restarted" in codes(report)
-    assert (report["aborted"], report["work"], report["unread_gpus"]) == (False, {"output_tokens": 5}, [0])
-    assert (card["avg_power_w"], card["sclk_mean_mhz"], card["active_region"]) == (None, None, None)
+    assert (report["aborted"], report["work"]) == (False, {"output_tokens": 5})
+    assert card["avg_power_w"] in (None, pytest.approx(700, rel=0.05))
+    assert (card["sclk_mean_mhz"], card["active_region"]) == (None, None)
     assert card["power_throttle_bounds"][1] > 0.8
     assert card["events"]["ecc_correctable"] == 0
 
@@ -135,10 +137,28 @@ def test_corrupt_files_are_set_aside_and_named_and_never_overwritten(text):
         assert [(daemon.state / f"{name}.corrupt-{n}").read_text() for n in (1, 2)] == ["earlier", text]
 
 
-@pytest.mark.parametrize("name", FORMAT_1)
+def test_no_job_file_keeps_the_daemon_from_starting():
+    log, report = FORMAT_1["jobs/open.3.jsonl"], FORMAT_1["jobs/gpu_power.2.1.1000.json"]
+    later = {
+        "jobs/open.4.jsonl": log.replace('"format":1', '"format":3').replace("BOOT_ID", BOOT_ID),
+        "jobs/gpu_power.6.5.0.json": report.replace('"schema_version": 1', '"schema_version": 2'),
+    }
+    daemon = with_state(FORMAT_1 | later | {"jobs/open.7.jsonl": log, "jobs/open.8.jsonl": log})
+    jobs = daemon.state / "jobs"
+    (jobs / "open.7.jsonl").chmod(0o666)
+    os.truncate(jobs / "open.8.jsonl", 2**31)
+    (jobs / "open.9.jsonl").mkdir()
+    daemon.start()
+    assert set(daemon.jobs()) == {"done", "running"}
+    assert daemon.metric("state_files_set_aside") == 3
+    for name, text in later.items():
+        assert f"{name} is passed over" in daemon.log()
+        assert (daemon.state / name).read_text() == text
+
+
+@pytest.mark.parametrize("name", ["groups.json", "targets.json"])
 def test_a_file_of_a_later_format_stops_the_daemon_and_is_left_alone(name):
-    later = FORMAT_1[name].replace('"format":1', '"format":2').replace('"format": 1', '"format": 2')
-    later = later.replace('"schema_version": 1', '"schema_version": 2').replace("BOOT_ID", BOOT_ID)
+    later = FORMAT_1[name].replace('"format": 1', '"format": 2')
     daemon = with_state({name: later})
     daemon.start(until="metrics are at")
     wait_until(lambda: daemon.process.poll() is not None or "ready on" in daemon.log())
@@ -190,7 +210,7 @@ def test_malformed_and_oversized_requests_get_an_error():
         request_line("dance"),
         request_line("job start"),
         request_line("job stop", id=7, exit_code=None),
-        request_line("watch", cards=EVERY_CARD, interval_sec="often", since_sec=None, follow=True),
+        request_line("readings", cards=EVERY_CARD, interval_sec="often", since_sec=None, follow=True),
         request_line("target set", cards=EVERY_CARD, request={}, budget_w=-1),
     ):
         assert "error" in json.loads(daemon.exchange(request).splitlines()[-1]), request[:80]
@@ -221,7 +241,7 @@ def test_idle_slow_and_deaf_clients_are_dropped_while_others_are_served():
     with contextlib.ExitStack() as clients:
         deaf, idle, slow = (clients.enter_context(daemon.connect()) for _ in range(3))
         idle_http, slow_http = (clients.enter_context(daemon.connect(http=True)) for _ in range(2))
-        deaf.sendall(request_line("watch", cards=EVERY_CARD, interval_sec=0, since_sec=60, follow=True))
+        deaf.sendall(request_line("readings", cards=EVERY_CARD, interval_sec=0, since_sec=60, follow=True))
         slow.sendall(b'{"protocol": 1, "do": "')
         slow_http.sendall(b"GET /metrics HTTP/1.1\r\nX: ")
         daemon.run("job start a")

@@ -1,12 +1,10 @@
 """The daemon's jobs and groups, and who may change them."""
 
-import os
-import shutil
 from pathlib import Path
 
 import pytest
 from daemon_harness import Daemon
-from harness import WATTLAP, execute, read_report, wait_until
+from harness import read_report, wait_until
 from sim_node import on_every_source
 
 AWKWARD_NAMES = [
@@ -145,7 +143,12 @@ def test_awkward_names_stay_text_and_are_never_paths():
     daemon.crash_and_restart()
     assert set(daemon.jobs()) == set(names)
     assert set(daemon.groups()) == {"all", *names}
-    assert {path.name for path in daemon.state.iterdir()} == {"daemon.lock", "groups.json", "jobs"}
+    assert {path.name for path in daemon.state.iterdir()} == {
+        "daemon.lock",
+        "groups.json",
+        "jobs",
+        "missed_marks",
+    }
     files = [path.name.split(".") for path in (daemon.state / "jobs").iterdir()]
     assert len(files) == len(names)
     assert all(kind in ("open", "gpu_power") and "".join(rest).isdigit() for kind, *rest, _ in files)
@@ -207,23 +210,6 @@ def test_groups_are_made_once_and_all_is_built_in():
     daemon.run("group remove left")
     assert "no group called 'left'" in daemon.refusal("job start a --group left")
     assert daemon.groups() == {"all": [0, 1]}
-
-
-@pytest.fixture
-def as_user(isolated):
-    if os.geteuid() != 0:
-        pytest.skip("only root can run a client as another user")
-    # The build folder may be closed to other users.
-    program = shutil.copy(WATTLAP, isolated)
-
-    def run(daemon, uid, words, status=0, gid=None, groups=()):
-        identity = {"user": uid, "group": gid or uid, "extra_groups": groups, "cwd": isolated}
-        env = {"WATTLAP_DAEMON_SOCKET": daemon.socket}
-        result = execute(program, *words.split(), env=env, **identity)
-        assert result.returncode == status, result.stderr
-        return result.stderr
-
-    return run
 
 
 def test_another_user_reads_everything_and_changes_only_their_own_jobs(as_user):

@@ -103,26 +103,31 @@ def test_a_refused_step_restores_the_cards_and_fails_the_round():
     assert "card 1" in message(finish(node, live), "setting_not_held")
 
 
-def blind_cards(node, live):
-    """How many steps a round takes is up to the machine, so this waits for a report that has enough."""
-    await_measured_samples(25)
+def blind_cards(node, live, expected):
+    """A few blind steps are not worth a warning, so this waits for a checkpoint that has had enough."""
+
+    def blind_in(report):
+        return [warning["gpu"] for warning in report["warnings"] if warning["code"] == "governor_blind"]
+
+    wait_until(lambda: blind_in(read_report()) == expected)
     report = finish(node, live)
-    return report, [warning["gpu"] for warning in report["warnings"] if warning["code"] == "governor_blind"]
+    assert blind_in(report) == expected
+    return report
 
 
 def test_without_gpm_the_cards_stay_at_the_top_and_it_says_why():
-    node, live = governed("nvml", node="--no-gpm")
-    report, blind = blind_cards(node, live)
-    assert (blind, report["governor"]["frequency_requests"]) == ([0, 1], 2)
+    node, live = governed("nvml", "--checkpoint-interval 50ms", "--no-gpm")
+    report = blind_cards(node, live, [0, 1])
+    assert report["governor"]["frequency_requests"] == 2
     assert "Hopper" in message(report, "governor_blind")
 
 
 def test_a_card_that_goes_blind_gets_the_top_while_the_other_is_steered():
-    node, live = governed("sysfs")
+    node, live = governed("sysfs", "--checkpoint-interval 50ms")
     await_clocks(node, 1560, 1560)
     node.set("--fault", "stall:1")
     await_clocks(node, 1560, 2400)
-    assert 1 in blind_cards(node, live)[1]
+    blind_cards(node, live, [1])
 
 
 def test_the_efficient_clock_defaults_to_the_middle_of_the_range():

@@ -51,6 +51,8 @@ def test_each_command_has_a_manual_page_with_its_options(prefix):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
+        ("run --source nv", "nvml"),
+        ("mark me", "measured"),
         ("c", "compare check cpu"),
         ("job st", "start stop"),
         ("run --quiet --power", "--power-cap"),
@@ -78,7 +80,14 @@ print -r -- $seen
 
 
 @pytest.mark.skipif(not shutil.which("zsh"), reason="needs zsh")
-@pytest.mark.parametrize(("typed", "made"), [("reco", "recommend"), ("cpu fit --me", "cpu fit --method")])
+@pytest.mark.parametrize(
+    ("typed", "made"),
+    [
+        ("reco", "recommend"),
+        ("cpu fit --me", "cpu fit --method"),
+        ("show --format ma", "show --format markdown"),
+    ],
+)
 def test_zsh_completes_commands_and_options(prefix, typed, made):
     folder = prefix / "share/zsh/vendor-completions"
     result = execute(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD_DIR, SANITIZED, execute, read_report, wattlap
+from reports import make_report, save
 
 pytestmark = pytest.mark.usefixtures("smi")
 
@@ -124,3 +125,18 @@ def test_the_installed_programs_hold_a_cap_and_record_a_round():
 def test_an_empty_value_does_not_swallow_the_next_option():
     wattlap("run", "--label=", "--require-marks", "--", "true")
     assert (read_report()["label"], read_report()["window_source"]) == ("", "marks")
+
+
+@pytest.mark.parametrize(
+    ("words", "start"),
+    [("--json --format csv", "label,"), ("--format csv --json", "{"), ("--config w.toml", "{")],
+)
+def test_json_is_short_for_a_format_and_the_later_counts(words, start):
+    Path("w.toml").write_text("json = true")
+    assert wattlap("show", save(make_report()), *words.split()).stdout.startswith(start)
+
+
+@pytest.mark.parametrize("dashes", [[], ["--"]])
+def test_the_commands_own_words_are_passed_on_as_they_are(dashes):
+    words = ["--label=", "--", "[a,b]", "-h", "++", "%%", "", "--json"]
+    assert wattlap("run", "-q", *dashes, "printf", "%s|", *words).stdout == "|".join(words) + "|"

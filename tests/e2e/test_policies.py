@@ -337,8 +337,11 @@ def test_a_cap_is_lowered_again_after_a_clear_and_despite_a_sibling_out_of_range
     daemon.run("policy add idle --when temperature --above 90 --lower-cap 5000")
     heat(daemon, 95)
     wait_until(lambda: daemon.node.each("power_cap_w") == [1100, 700])
+    writes = daemon.node.each("writes")[1]
     daemon.run("target clear")
-    wait_until(lambda: daemon.node.each("power_cap_w") == [1100, 700])
+    # The clear puts the cap back, and the policy lowers it again.
+    wait_until(lambda: daemon.node.each("writes")[1] == writes + 2)
+    assert daemon.node.each("power_cap_w") == [1100, 700]
 
 
 def test_a_restart_does_not_clear_errors_that_are_still_in_their_window():

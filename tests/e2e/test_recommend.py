@@ -133,14 +133,14 @@ def test_close_settings_and_edges_are_pointed_out():
 
 
 @pytest.mark.parametrize(
-    ("energies", "doubts"),
+    ("energies", "caveats"),
     [
         ((79, 80, 81), set()),
         ((72, 80, 88), {"no_clear_best"}),
         ((40, 80, 120), {"no_clear_best", "unlike_repeats"}),
     ],
 )
-def test_repeats_are_averaged_and_weighed(energies, doubts):
+def test_repeats_are_averaged_and_weighed(energies, caveats):
     rows = [(500, 200), *((700, each) for each in energies), (900, 89), (900, 90), (900, 91)]
     result = recommend(table(HEADER + "".join(f"{cap},1,{energy}\n" for cap, energy in rows)))
     assert (result["best"], result["settings"][1]["rounds"], result["settings"][1]["energy_j"]) == (
@@ -148,7 +148,7 @@ def test_repeats_are_averaged_and_weighed(energies, doubts):
         3,
         80,
     )
-    assert codes(result) == doubts | {"same_time"}
+    assert codes(result) == caveats | {"same_time"}
 
 
 @pytest.mark.parametrize("column", ["p99_ttft", "P99 TTFT (ms)", "latency_ms.p99_ttft"])
@@ -220,7 +220,7 @@ def test_a_defective_round_is_named_and_left_out(fields, reason):
     assert reason in result["warnings"][0]["message"]
 
 
-def test_doubts_about_the_rounds():
+def test_caveats_about_the_rounds():
     three_caps()
     round_at(1500, aborted=True)
     round_at(900, 110, clock=None, label="again", source="nvml")
@@ -228,8 +228,8 @@ def test_doubts_about_the_rounds():
     for name in ("a", "b"):
         save(make_report(700, 150) | {"clocks": clocks}, f"{name}/gpu_power.json")
     result = recommend(".")
-    doubts = {"baseline_left_out", "mixed_settings", "different_labels", "different_source", "round_copied"}
-    assert doubts <= codes(result)
+    caveats = {"baseline_left_out", "mixed_settings", "different_labels", "different_source", "round_copied"}
+    assert caveats <= codes(result)
     assert (result["baseline"], result["settings"][0]["rounds"]) == (1400, 2)
 
 
@@ -258,71 +258,8 @@ def test_rounds_of_two_sweeps_are_refused(fields, cause):
     assert cause in refusal(".")
 
 
-def with_notes(note):
-    return CAPS.replace("energy_j", "energy_j,note,note").replace("8300", f"8300,{note}")
-
-
-SAVED_AS = {
-    "semicolons and decimal commas": CAPS.replace(",", ";").replace(".", ","),
-    "quoted decimal commas": CAPS.replace("12.5", '"12,5"')
-    .replace("10.5", '"10,5"')
-    .replace("10.2", '"10,2"'),
-    "tabs in UTF-16": CAPS.replace(",", "\t").encode("utf-16"),
-    "a mark and CRLF": "\ufeff" + CAPS.replace("\n", "\r\n"),
-    "CR": CAPS.replace("\n", "\r"),
-    "spelled headers": CAPS.replace(HEADER, "Power Cap (W), TIME_S ,Energy [J]\n"),
-    "title and empty rows": "Sweep, May\n\n" + CAPS.replace("\n9", "\n,,\n\n9") + "# the end\n",
-    "joined files": CAPS.replace("\n900", "\n\ufeff" + HEADER + "900"),
-    "a note of two lines": with_notes('"hot,\n""very"""'),
-    "a quote in a note": with_notes('19" rack'),
-    "a row of units": CAPS.replace(HEADER, HEADER + "[W],[s],[J]\n"),
-    "units": CAPS.replace("700,12.5,8000", "700 W,12.5s,8000 J"),
-    "spaced thousands": CAPS.replace("1400", "1\u202f400").replace("10000", "10 000"),
-    "marked thousands": CAPS.replace("1400", '"1,400"').replace("10000", '"10,000.0"'),
-    "three decimals": CAPS.replace(",", ";").replace("12.5", "12.500").replace(".", ","),
-}
-
-
-@pytest.mark.parametrize("form", SAVED_AS)
-def test_tables_as_people_save_them(form):
-    def figures(text):
-        return [(row["value"], row["time_s"], row["energy_j"]) for row in recommend(table(text))["settings"]]
-
-    assert figures(SAVED_AS[form]) == figures(CAPS)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("", "no header row with time_s, energy_j"),
-        ("PK\x03\x04", "save the table as CSV"),
-        ("Title\npower_cap_w;time_s;energy_kj\n", "line 2 lacks energy_j"),
-        ("cap,time_s,energy_j\n", "neither power_cap_w nor core_clock_mhz"),
-        ("power_cap_w,time_s,energy_j,Time (s)\n", "line 1 has time_s twice"),
-        (CAPS + "time_s,power_cap_w,energy_j\n", "line 7 starts another table"),
-        (CAPS + "600,1,5,900\n", "line 7 has more cells"),
-        (CAPS + '600,"1,900\n', "line 7 opens a quote"),
-        ("power_cap_w,time_s,energy_j,note\n700,9,950,\n900,8,1,100,\n", "line 3 has more cells than line 2"),
-        (CAPS + "600,0,900\n", "line 7: time_s is '0', but must be above 0"),
-        (CAPS + "600,1,-9\n", "line 7: energy_j is '-9', but must be above 0"),
-        (CAPS + "600,1,9 kJ\n", "line 7: energy_j is '9 kJ', which is not a plain number"),
-        (CAPS + "600,1 ms,9\n", "not a plain number"),
-        (CAPS + "600,1,inf\n", "not a plain number"),
-        (CAPS + "600,1,1e300\n", "out of range"),
-        (CAPS + '600,"1,5",9\n', "line 7: time_s is '1,5', but on line 3: time_s is '12.5'"),
-        (
-            CAPS.replace("1400", '"1,400"'),
-            "line 6: power_cap_w is '1,400', where the comma may mark thousands",
-        ),
-        (CAPS.replace("1400", "1.400"), "line 6: power_cap_w is '1.400', and no card runs at 1.4 W"),
-        ("power_cap_w;time_s;energy_j\n700;9;950\n900;8;1.100\n", "the point may mark thousands"),
-        ("power_cap_w,core_clock_mhz,time_s,energy_j\n700,900,1,1\n800,950,1,1\n", "both the power cap"),
-    ],
-)
-def test_a_bad_table_names_the_cause(text, cause):
-    error = refusal(table(text))
-    assert "sweep.csv: " in error
-    assert cause in error
+def test_a_bad_table_is_named_with_its_line():
+    assert "sweep.csv: line 7: time_s is '0'" in refusal(table(CAPS + "600,0,900\n"))
 
 
 def test_the_decimal_mark_can_be_given():

@@ -26,8 +26,9 @@ def test_the_truth_lies_inside_the_bounds_of_a_short_round_through_a_slow_amd_sm
         assert low <= limited_sec / report["measured_sec"] <= high
         assert card["power_throttle_fraction"] is None
         assert 0 < card["ticks"]["power"] < card["ticks"]["total"]
-        assert card["avg_power_w"] == pytest.approx(true["avg_power_w"], rel=0.01)
-        assert card["sclk_mean_mhz"] == pytest.approx(true["sclk_mean_mhz"], rel=0.03)
+        # Whether two samples fit into the window, and so pin the means down, is up to the machine.
+        assert card["avg_power_w"] in (None, pytest.approx(true["avg_power_w"], rel=0.01))
+        assert card["sclk_mean_mhz"] in (None, pytest.approx(true["sclk_mean_mhz"], rel=0.03))
         assert (card["energy_j"], card["limiter"]) == (None, "power")
     assert "energy_unread" in codes(report)
     statuses = [

@@ -7,11 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE_SEC, SANITIZED, SIM, execute, on_node, wait_until
+from harness import PATIENCE_SEC, SIM, execute, on_node, wait_until
 from sim_node import FACTORY, PRELUDE, Node
 
 CAP, LEVEL, OD = "hwmon/hwmon0/power1_cap", "power_dpm_force_performance_level", "pp_od_clk_voltage"
-needs_nvml = pytest.mark.skipif(SANITIZED, reason="Python cannot load a sanitized library")
 
 
 def test_the_cap_through_sysfs():
@@ -53,7 +52,7 @@ def test_a_shell_can_write(shell, writer):
     "write",
     [
         f"put({CAP!r}, f'{{watts}}000000')",
-        pytest.param("call('SetPowerManagementLimit', watts * 1000)", marks=needs_nvml),
+        "call('SetPowerManagementLimit', watts * 1000)",
     ],
 )
 def test_a_writer_can_be_killed_at_any_moment(write):
@@ -106,7 +105,6 @@ def test_an_mi250x_has_one_cap_and_limits_for_each_die():
     assert (card["power_cap_w"], card["level"], card["second_die"]["level"]) == (560, "auto", "manual")
 
 
-@needs_nvml
 def test_nvml_sets_and_resets():
     node = Node("--faces nvml --sclk-limit 2000")
     assert node.changed() == {"sclk_max_mhz": 2000, "locked": True}
@@ -140,7 +138,7 @@ def test_nvml_sets_and_resets():
 def test_a_fault_stops_a_change_on_every_face(fault, code, nvml_code, said):
     node = Node(fault)
     assert node.put(CAP, "900000000") == [code]
-    assert SANITIZED or node.evaluate("call('SetPowerManagementLimit', 900000)") == nvml_code
+    assert node.evaluate("call('SetPowerManagementLimit', 900000)") == nvml_code
     result = node.run("amd-smi", "set", "-g", "0", "--power-cap", "900")
     assert (said in result.stdout + result.stderr, result.returncode) == (True, int(nvml_code == 4))
     assert "already set" in node.smi("set -g 0 --power-cap 1400")["powercap"]
@@ -194,7 +192,6 @@ def test_each_xcd_shows_the_activity(table, offset):
     assert (sum(busy) / 8, max(busy) - min(busy), node.read("gpu_busy_percent")) == (30, 8, "30")
 
 
-@needs_nvml
 def test_nvml_tells_activity_from_utilization():
     node = Node()
     node.load("--activity", "0.3")

@@ -3,9 +3,10 @@
 
 #include "base/json_text.hpp"
 #include "base/text.hpp"
-#include "daemon/http.hpp"
-#include "daemon/metrics.hpp"
-#include "daemon/node_requests.hpp"
+#include "daemon/metrics/metrics.hpp"
+#include "daemon/server/http.hpp"
+#include "daemon/server/node_requests.hpp"
+#include "launch/mark_protocol.hpp"
 #include "targets.hpp"
 
 namespace wattlap::fuzz {
@@ -57,7 +58,7 @@ void daemon_socket(std::string_view bytes) {
   for (const std::string_view line : split(bytes, '\n')) node.serve(line);
   node.metrics();
   http_response_to(bytes, [] { return "metrics"; });
-  parse_job_log(bytes, "log");
+  parse_job_log(bytes);
 }
 
 }  // namespace wattlap::fuzz

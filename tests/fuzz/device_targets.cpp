@@ -43,7 +43,7 @@ void gpu_metrics(std::string_view bytes) {
   if (table.decode(std::as_bytes(std::span(bytes.substr(0, kLargestTable)))) != MetricsTable::Verdict::good)
     return;
   for (std::size_t number = 0; number < kMetricCount; ++number) {
-    const auto metric = static_cast<Metric>(number);
+    const auto metric = static_cast<TableField>(number);
     for (std::size_t index = 0; index <= table.place(metric).count; ++index) table.get(metric, index);
   }
 }

@@ -50,7 +50,7 @@ void reports(std::string_view bytes) {
   Document document = round_document(*report, "report");
   document.pictures = round_pictures(*report, {});
   to_html(document);
-  const std::vector<Digest> twice(2, digest_of(*report, "report"));
+  const std::vector<RoundSummary> twice(2, summary_of(*report, "report"));
   compare_rounds(twice, {}).map(
       [](const Comparison& comparison) { return to_text(comparison_document(comparison)); });
   judge(*report, {}, twice);

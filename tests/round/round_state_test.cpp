@@ -87,11 +87,11 @@ TEST(Work, ThatMayBeATotalForEarlierWindowsIsNotDivided) {
 
 TEST(Work, OfARankThatIsBehindGoesToItsOwnWindow) {
   ModelRound round = steady_round();
-  round.state->add_mark_of_rank(1, Phase::measured, {});
+  round.state->take({.phase = Phase::measured, .rank = {{"LOCAL_RANK", 1}}}, {});
   round.mark(1000, Phase::measured);
   round.mark(2000, Phase::measured, {.counts = tokens(1)});
-  round.state->add_mark_of_rank(1, Phase::measured, tokens(10));
-  round.state->add_mark_of_rank(1, Phase::finished, tokens(200));
+  round.state->take({.phase = Phase::measured, .work = tokens(10).work, .rank = {{"LOCAL_RANK", 1}}}, {});
+  round.state->take({.phase = Phase::finished, .work = tokens(200).work, .rank = {{"LOCAL_RANK", 1}}}, {});
   round.mark(3000, Phase::finished, {.counts = tokens(100)});
   EXPECT_EQ(round.report().windows.at(0).work.at("tokens"), 11);
   EXPECT_EQ(round.report().windows.at(1).work.at("tokens"), 300);
@@ -120,7 +120,7 @@ TEST(Gap, CostsAWindowItsFiguresOnlyPastTheTolerance) {
     ModelRound round = steady_round();
     round.mark(1000, Phase::measured);
     round.mark(2000, Phase::measured, {.counts = tokens(10)});
-    round.state->add_gap({at(5), at(5 + seconds), {"suspended", {}, "it was stopped"}});
+    round.state->add_gap({at(5), at(5 + seconds), {Warn::suspended, {}, "it was stopped"}});
     round.mark(12'000, Phase::finished, {.counts = tokens(100)});
     return round;
   };
@@ -160,13 +160,13 @@ TEST(Trimming, FindsTheTimerWhereverItStarted) {
 TEST(Trimming, NeverCutsOffWork) {
   const Report report = trimmed(0, 10'000, 7000);
   EXPECT_EQ(report.energy_j, std::nullopt);
-  EXPECT_TRUE(has_warning(report, "length_mismatch"));
+  EXPECT_TRUE(has_warning(report, Warn::length_mismatch));
 }
 
 TEST(Trimming, CannotMakeAWindowLonger) {
   const Report report = trimmed(0, 1000, 5000);
   EXPECT_EQ(std::tuple(report.measured_sec, report.energy_j), std::tuple(std::nullopt, std::nullopt));
-  EXPECT_TRUE(has_warning(report, "length_mismatch"));
+  EXPECT_TRUE(has_warning(report, Warn::length_mismatch));
 }
 
 TEST(Generation, VoidsAllThatWasReadBefore) {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "round/patience.hpp"
+#include "round/edge_wait_policy.hpp"
 #include "support/scripted_round.hpp"
 
 namespace wattlap {
@@ -56,14 +56,14 @@ TEST_F(SequencerTest, AWindowStartsWhenItsCommandIsLetGo) {
   EXPECT_EQ(seen, Events{"measured from 2"});
 }
 
-TEST(Patience, AHungSourceIsWaitedForOnce) {
-  Patience patience(from_seconds(10));
-  EXPECT_GE(patience.limit(), from_seconds(10));
-  patience.spend();
-  patience.note({});
-  EXPECT_EQ(patience.limit(), Duration::zero());
-  patience.note(ScriptedRound::edge(0, 1, {{0, {}}}));
-  EXPECT_EQ(patience.limit(), from_seconds(2.25));
+TEST(EdgeWaitPolicy, AHungSourceIsWaitedForOnce) {
+  EdgeWaitPolicy policy(from_seconds(10));
+  EXPECT_GE(policy.limit(), from_seconds(10));
+  policy.spend();
+  policy.note({});
+  EXPECT_EQ(policy.limit(), Duration::zero());
+  policy.note(ScriptedRound::edge(0, 1, {{0, {}}}));
+  EXPECT_EQ(policy.limit(), from_seconds(2.25));
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 #include <random>
 #include <vector>
 
-#include "round/sampler.hpp"
 #include "support/scripted_round.hpp"
+#include "telemetry/sampler.hpp"
 
 namespace wattlap {
 
@@ -144,8 +144,8 @@ class ModelRound : public ScriptedRound {
     changed_ms_ = ms;
     change.phase = phase;
     change.at = at(ms / 1e3);
-    if (state->enter(change).needs_edge)
-      state->sequencer().add_edge(model_.edge(ms, stale_ms()), change.at, change.at);
+    state->enter(change);
+    if (state->edge_wanted()) state->add_edge(model_.edge(ms, stale_ms()), change.at, change.at);
   }
 
   bool has_stale_tables = false;

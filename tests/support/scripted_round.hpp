@@ -46,8 +46,8 @@ class ScriptedRound {
 
   // NOLINTNEXTLINE(readability-make-member-function-const): it changes the round that it owns
   void enter(std::optional<Phase> phase, double time, std::optional<EdgeRead> edge = std::nullopt) {
-    if (state->enter({.phase = phase, .at = at(time)}).needs_edge)
-      state->sequencer().add_edge(std::move(edge).value_or(EdgeRead{}), at(time), at(time));
+    state->enter({.phase = phase, .at = at(time)});
+    if (state->edge_wanted()) state->add_edge(std::move(edge).value_or(EdgeRead{}), at(time), at(time));
   }
 
   static EdgeRead edge(double began, double ended, CountersByCard counters) {
@@ -90,13 +90,13 @@ class ScriptedRound {
 
   std::set<std::string> codes() const {
     std::set<std::string> found;
-    for (const Warning& warning : report().warnings) found.insert(warning.code);
+    for (const Warning& warning : report().warnings) found.insert(warning.code.name());
     return found;
   }
 
   std::string message(const std::string& code) const {
     for (const Warning& warning : report().warnings) {
-      if (warning.code == code) return warning.message;
+      if (warning.code.name() == code) return warning.message;
     }
     return "(no such warning)";
   }

@@ -33,7 +33,7 @@ class Tables {
     read_bare();
     amdgpu::MetricsTable table;
     table.decode(bytes_);
-    stamp_offset_ = table.place(amdgpu::Metric::firmware_time).offset;
+    stamp_offset_ = table.place(amdgpu::TableField::firmware_time).offset;
   }
 
   double count() const { return static_cast<double>(files_.size()); }

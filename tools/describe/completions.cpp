@@ -24,6 +24,10 @@ std::string zsh_text(std::string_view text) {
   return escaped;
 }
 
+std::string zsh_choices(const std::vector<std::string>& choices) {
+  return "(" + zsh_text(join(choices, " ")) + ")";
+}
+
 std::string zsh_menu(const std::string& family, const Commands& commands) {
   std::string text = "local -a members=(";
   for (const CommandSpec* member : members_of(family, commands))
@@ -37,13 +41,18 @@ std::string zsh_arguments(const CommandSpec& command) {
   for (const Option& option : every_option_of(command)) {
     const bool is_path =
         option.value_name == "FILE" || option.value_name == "DIR" || option.value_name == "PATH";
-    const std::string value = option.value_name.empty() ? ""
-                                                        : fmt::format(":{}:{}", zsh_text(option.value_name),
-                                                                      is_path ? "_files" : " ");
+    const std::string value = option.value_name.empty()
+                                  ? ""
+                                  : fmt::format(":{}:{}", zsh_text(option.value_name),
+                                                !option.choices.empty() ? zsh_choices(option.choices)
+                                                : is_path               ? "_files"
+                                                                        : " ");
     for (const std::string_view name : split(option.names, ','))
       text += fmt::format(" \\\n      '{}{}[{}]{}'", option.repeatable ? "*" : "", name,
                           zsh_text(option.help), value);
   }
+  if (!command.operands.choices.empty())
+    return text + " \\\n      '*:word:" + zsh_choices(command.operands.choices) + "'";
   return text + (command.operands.is_command_line ? " \\\n      '*::command:_normal'"
                                                   : " \\\n      '*:file:_files'");
 }
@@ -59,9 +68,14 @@ std::string bash_completion(const Commands& commands) {
       continue;
     }
     std::vector<std::string> names;
-    for (const Option& option : every_option_of(command)) names.push_back("--" + option.key());
-    cases +=
-        fmt::format("    '{} '*) [[ $current == -* ]] && choices='{}' ;;\n", command.name, join(names, " "));
+    for (const Option& option : every_option_of(command)) {
+      names.push_back("--" + option.key());
+      if (!option.choices.empty())
+        cases += fmt::format("    '{} '*'{} ' | '{} '*'{} = ') choices='{}' ;;\n", command.name, names.back(),
+                             command.name, names.back(), join(option.choices, " "));
+    }
+    cases += fmt::format("    '{} '*) [[ $current == -* ]] && choices='{}' || choices='{}' ;;\n",
+                         command.name, join(names, " "), join(command.operands.choices, " "));
   }
   return fmt::format(R"sh(# shellcheck shell=bash
 _wattlap() {{

@@ -5,13 +5,13 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 
 build_packages=(g++ cmake ninja-build ccache nlohmann-json3-dev libcli11-dev libspdlog-dev libfmt-dev
   libexpected-dev libtoml11-dev libboost-dev libre2-dev opencl-c-headers pkg-config rapidjson-dev zlib1g-dev
-  libeigen3-dev libpfm4-dev)
+  libeigen3-dev libpfm4-dev libutfcpp-dev)
 # shellcheck disable=SC2034  # Used by the scripts that source this file.
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 python3-pytest python3-pytest-xdist
   python3-jsonschema)
 cache_folder=${XDG_CACHE_HOME:-$HOME/.cache}/wattlap
 PATH=$PATH:$cache_folder/tools/bin
-# Where CI puts AMD's rocm-smi and NVIDIA's nvml.h and CUPTI, for the tests that check wattlap against them.
+# Where tools/test puts AMD's rocm-smi and NVIDIA's nvml.h and CUPTI, for the tests that check wattlap against them.
 export WATTLAP_VENDOR_TOOLS=${WATTLAP_VENDOR_TOOLS:-$cache_folder/vendor}
 
 say() { printf '%s\n' "$*" >&2; }
@@ -58,6 +58,35 @@ install_vendor_tools() {
   [[ -d $WATTLAP_VENDOR_TOOLS/conda-meta ]] && verb=install
   say "Installing: ${packages[*]}"
   micromamba "$verb" -q -y -p "$WATTLAP_VENDOR_TOOLS" -c conda-forge "${packages[@]}" >&2
+}
+
+# Unpacks Debian packages into the cache. Installing them would start their services, now or at the next boot.
+unpack_packages() {
+  local package downloads
+  for package in "$@"; do
+    [[ -e $cache_folder/debian/$package.unpacked ]] && continue
+    say "Unpacking: $package"
+    mkdir -p "$cache_folder/debian" && downloads=$(mktemp -d) || return
+    (cd "$downloads" && { apt-get download -qq "$package" || { apt-get update -qq; apt-get download -qq "$package"; }; } &&
+      dpkg -x ./*.deb "$cache_folder/debian" && touch "$cache_folder/debian/$package.unpacked")
+    rm -r "$downloads"
+    [[ -e $cache_folder/debian/$package.unpacked ]] || return
+  done
+}
+
+# The outside programs that tests run against. Without one, its tests are reported as skipped.
+install_test_programs() {
+  (install_packages chromium) || say "Chromium could not be installed."
+  (install_packages slurmctld slurmd slurm-client munge iproute2) || say "Slurm could not be installed."
+  (install_packages openmpi-bin) || say "Open MPI could not be installed."
+  (install_packages pocl-opencl-icd ocl-icd-libopencl1) || say "PoCL could not be installed."
+  (install_packages sudo) || say "sudo could not be installed."
+  (install_packages python3-pip python3-setuptools python3-wheel) || say "pip could not be installed."
+  (install_packages zsh libfaketime groff-base) || say "zsh, libfaketime and groff could not be installed."
+  (install_packages systemd) || say "systemd-analyze could not be installed."
+  unpack_packages prometheus collectd-core || say "Prometheus and collectd could not be unpacked."
+  install_from_conda_forge actionlint || say "actionlint could not be installed."
+  install_vendor_tools || say "rocm-smi, nvml.h and CUPTI could not be installed."
 }
 
 # Configures and builds one preset of CMakePresets.json. Further arguments go to the configure step.

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-FILES_IN_A_BATCH = 16
+FILES_IN_A_BATCH = 48
 # By default the analyser spends most of a minute on each batch's few largest functions, inside libraries.
 ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000"]
 

@@ -89,13 +89,11 @@ class SysfsDriver final : public Driver {
     edge.span.began = Clock::now();
     for (Reader& reader : readers_) {
       const Result<bool> has_table = reader.suspended_at_edge ? false : reader.edge_table.read();
-      if (!has_table)
-        edge.error = fmt::format("card {}: {}", reader.device.number, has_table.error().message);
+      if (!has_table) edge.fail_card(reader.device.number, has_table.error().message);
       if (!has_table || !*has_table) continue;
       const Duration standing = time_standing(reader);
       if (standing > kLongestStandingAtEdge) {
-        edge.error =
-            fmt::format("card {}: its firmware has stopped updating gpu_metrics", reader.device.number);
+        edge.fail_card(reader.device.number, "its firmware has stopped updating gpu_metrics");
         continue;
       }
       edge.counters[reader.device.number] = reader.edge_table.counters();

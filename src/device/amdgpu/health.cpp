@@ -20,13 +20,13 @@ std::optional<double> leading_number(const std::string& path) {
 
 void add_from_table(const MetricsTable& table, HealthReadings& health) {
   // The files describe the hop to the card's own bridge. The firmware knows the link to the host.
-  const auto lanes = table.get(Metric::pcie_lanes);
-  const auto speed = table.get(Metric::pcie_speed);
+  const auto lanes = table.get(TableField::pcie_lanes);
+  const auto speed = table.get(TableField::pcie_speed);
   if (lanes > 0U && lanes <= 32U) health.pcie.lanes = static_cast<double>(*lanes);
   // Some tables give the generation in its place.
   if (speed >= 25U && speed <= 1280U) health.pcie.gigatransfers = static_cast<double>(*speed) / 10;
-  for (std::size_t link = 0; link < table.place(Metric::xgmi_link_up).count; ++link) {
-    const auto up = table.get(Metric::xgmi_link_up, link);
+  for (std::size_t link = 0; link < table.place(TableField::xgmi_link_up).count; ++link) {
+    const auto up = table.get(TableField::xgmi_link_up, link);
     if (!up || *up > 1) continue;
     health.links_up = health.links_up.value_or(0) + (*up == 1 ? 1 : 0);
     health.links_down = health.links_down.value_or(0) + (*up == 1 ? 0 : 1);

@@ -15,7 +15,7 @@ constexpr std::size_t kFixedRevisions = kSelfDescribingRevision - kFirstFixedRev
 constexpr std::array<std::uint16_t, kFixedRevisions> kFixedSizes{120, 288, 360, 1664, 2208, 3872};
 
 struct FieldRow {
-  Metric metric;
+  TableField metric;
   std::uint16_t width;
   std::array<std::uint16_t, kFixedRevisions> offsets;  ///< 0 where a version lacks it.
   unsigned id;                                         ///< In 1.9.
@@ -24,28 +24,28 @@ struct FieldRow {
 // clang-format off
 constexpr std::array<FieldRow, kMetricCount> kFieldRows{{
     //                           width   1.3  1.4  1.5  1.6  1.7  1.8   1.9
-    {Metric::hotspot_c,             2, {   6,   4,   4,   4,   4,   4},  0},
-    {Metric::mem_c,                 2, {   8,   6,   6,   6,   6,   6},  1},
-    {Metric::power_w,               2, {  22,  10,  10,  10,  10,  10},  3},
-    {Metric::gfx_busy_percent,      2, {  16,  12,  12,  12,  12,  12},  4},
-    {Metric::mem_busy_percent,      2, {  18,  14,  14,  14,  14,  14},  5},
-    {Metric::energy,                8, {  24,  24,  88,  16,  24,  24},  7},
-    {Metric::system_clock_ns,       8, {  32,  32,  96,  24,  32,  32},  8},
-    {Metric::ticks,                 4, {   0,   0,   0,  32,  40,  40},  9},
-    {Metric::prochot_ticks,         4, {   0,   0,   0,  36,  44,  44}, 10},
-    {Metric::power_ticks,           4, {   0,   0,   0,  40,  48,  48}, 11},
-    {Metric::socket_thermal_ticks,  4, {   0,   0,   0,  44,  52,  52}, 12},
-    {Metric::vr_thermal_ticks,      4, {   0,   0,   0,  48,  56,  56}, 13},
-    {Metric::hbm_thermal_ticks,     4, {   0,   0,   0,  52,  60,  60}, 14},
-    {Metric::pcie_megabits_per_sec, 8, {   0,  72, 136,  88,  96,  96}, 23},
-    {Metric::pcie_replays,          8, {   0,  88, 152, 104, 112, 112}, 25},
-    {Metric::firmware_time,         8, {  96, 232, 304, 256, 288, 288}, 32},
-    {Metric::gfxclk_mhz,            2, {  54, 240, 312, 264, 296, 296}, 33},
-    {Metric::pcie_lanes,            2, {  74,  48, 112,  60,  68,  68}, 16},
-    {Metric::pcie_speed,            2, {  76,  50, 114,  62,  70,  70}, 17},
-    {Metric::xgmi_link_up,          2, {   0,   0,   0,   0, 264, 264}, 31},
-    {Metric::xcd_busy_percent,      4, {   0,   0,   0, 312, 344, 344}, 40},
-    {Metric::mclk_mhz,              2, {  58, 280, 352, 304, 336, 336}, 37},
+    {TableField::hotspot_c,             2, {   6,   4,   4,   4,   4,   4},  0},
+    {TableField::mem_c,                 2, {   8,   6,   6,   6,   6,   6},  1},
+    {TableField::power_w,               2, {  22,  10,  10,  10,  10,  10},  3},
+    {TableField::gfx_busy_percent,      2, {  16,  12,  12,  12,  12,  12},  4},
+    {TableField::mem_busy_percent,      2, {  18,  14,  14,  14,  14,  14},  5},
+    {TableField::energy,                8, {  24,  24,  88,  16,  24,  24},  7},
+    {TableField::system_clock_ns,       8, {  32,  32,  96,  24,  32,  32},  8},
+    {TableField::ticks,                 4, {   0,   0,   0,  32,  40,  40},  9},
+    {TableField::prochot_ticks,         4, {   0,   0,   0,  36,  44,  44}, 10},
+    {TableField::power_ticks,           4, {   0,   0,   0,  40,  48,  48}, 11},
+    {TableField::socket_thermal_ticks,  4, {   0,   0,   0,  44,  52,  52}, 12},
+    {TableField::vr_thermal_ticks,      4, {   0,   0,   0,  48,  56,  56}, 13},
+    {TableField::hbm_thermal_ticks,     4, {   0,   0,   0,  52,  60,  60}, 14},
+    {TableField::pcie_megabits_per_sec, 8, {   0,  72, 136,  88,  96,  96}, 23},
+    {TableField::pcie_replays,          8, {   0,  88, 152, 104, 112, 112}, 25},
+    {TableField::firmware_time,         8, {  96, 232, 304, 256, 288, 288}, 32},
+    {TableField::gfxclk_mhz,            2, {  54, 240, 312, 264, 296, 296}, 33},
+    {TableField::pcie_lanes,            2, {  74,  48, 112,  60,  68,  68}, 16},
+    {TableField::pcie_speed,            2, {  76,  50, 114,  62,  70,  70}, 17},
+    {TableField::xgmi_link_up,          2, {   0,   0,   0,   0, 264, 264}, 31},
+    {TableField::xcd_busy_percent,      4, {   0,   0,   0, 312, 344, 344}, 40},
+    {TableField::mclk_mhz,              2, {  58, 280, 352, 304, 336, 336}, 37},
 }};
 // clang-format on
 
@@ -53,8 +53,9 @@ constexpr auto kFixedLayouts = [] {
   std::array<Layout, kFixedRevisions> layouts{};
   for (std::size_t revision = 0; revision < kFixedRevisions; ++revision) {
     for (const FieldRow& row : kFieldRows) {
-      const bool has_eight = row.metric == Metric::gfxclk_mhz || row.metric == Metric::xcd_busy_percent ||
-                             row.metric == Metric::xgmi_link_up;
+      const bool has_eight = row.metric == TableField::gfxclk_mhz ||
+                             row.metric == TableField::xcd_busy_percent ||
+                             row.metric == TableField::xgmi_link_up;
       const std::uint16_t count = has_eight && revision > 0 ? 8 : 1;
       if (row.offsets[revision] != 0)
         layouts[revision][static_cast<std::size_t>(row.metric)] = {row.offsets[revision], row.width, count};
@@ -133,7 +134,7 @@ MetricsTable::Verdict MetricsTable::walk_descriptors() {
   return Verdict::good;
 }
 
-std::optional<std::uint64_t> MetricsTable::get(Metric metric, std::size_t index) const {
+std::optional<std::uint64_t> MetricsTable::get(TableField metric, std::size_t index) const {
   const Place& at = place(metric);
   if (index >= at.count) return std::nullopt;
   const std::size_t offset = at.offset + index * at.width;

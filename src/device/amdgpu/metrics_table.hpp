@@ -13,7 +13,7 @@ namespace wattlap::amdgpu {
 constexpr std::size_t kLargestTable = 4096;
 
 /// The fields that wattlap uses.
-enum class Metric {
+enum class TableField {
   hotspot_c,
   mem_c,
   power_w,
@@ -38,7 +38,7 @@ enum class Metric {
   mclk_mhz,
 };
 
-constexpr std::size_t kMetricCount = static_cast<std::size_t>(Metric::mclk_mhz) + 1;
+constexpr std::size_t kMetricCount = static_cast<std::size_t>(TableField::mclk_mhz) + 1;
 
 /// Where a field lies. A count of 0 means that this version lacks it.
 struct Place {
@@ -57,8 +57,8 @@ class MetricsTable {
   Verdict decode(std::span<const std::byte> bytes);
 
   /// Empty where the version lacks the field, or the firmware left it all ones.
-  std::optional<std::uint64_t> get(Metric metric, std::size_t index = 0) const;
-  const Place& place(Metric metric) const { return layout_[static_cast<std::size_t>(metric)]; }
+  std::optional<std::uint64_t> get(TableField metric, std::size_t index = 0) const;
+  const Place& place(TableField metric) const { return layout_[static_cast<std::size_t>(metric)]; }
 
  private:
   Verdict walk_descriptors();

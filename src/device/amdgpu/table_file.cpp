@@ -59,7 +59,7 @@ void TableFile::check_still_there() {
   absent_ = false;
 }
 
-std::optional<double> TableFile::between(Metric metric, std::uint64_t least, std::uint64_t most,
+std::optional<double> TableFile::between(TableField metric, std::uint64_t least, std::uint64_t most,
                                          double divisor, std::size_t index) const {
   const auto value = table_.get(metric, index);
   if (!value || *value < least || *value > most) return std::nullopt;
@@ -67,17 +67,17 @@ std::optional<double> TableFile::between(Metric metric, std::uint64_t least, std
 }
 
 void TableFile::fill_sample(const SlowReadings& slow, CardSample& sample) const {
-  sample.power_w = between(Metric::power_w, 1, kMost16);
-  for (std::size_t xcd = 0; xcd < table_.place(Metric::gfxclk_mhz).count; ++xcd) {
-    if (const auto clock = between(Metric::gfxclk_mhz, 0, kMost16, 1, xcd))
+  sample.power_w = between(TableField::power_w, 1, kMost16);
+  for (std::size_t xcd = 0; xcd < table_.place(TableField::gfxclk_mhz).count; ++xcd) {
+    if (const auto clock = between(TableField::gfxclk_mhz, 0, kMost16, 1, xcd))
       sample.sclk.add_die(*clock, slow.sclk_min_mhz, slow.sclk_limit_mhz);
   }
-  sample.mclk_mhz = between(Metric::mclk_mhz, 0, kMost16);
-  sample.gpu_busy_fraction = between(Metric::gfx_busy_percent, 0, 100, 100);
-  sample.mem_busy_fraction = between(Metric::mem_busy_percent, 0, 100, 100);
-  sample.hotspot_c = between(Metric::hotspot_c, 1, 1000);
-  sample.mem_c = between(Metric::mem_c, 1, 1000);
-  if (const auto megabits = between(Metric::pcie_megabits_per_sec, 0, 0xFFFFFFFE))
+  sample.mclk_mhz = between(TableField::mclk_mhz, 0, kMost16);
+  sample.gpu_busy_fraction = between(TableField::gfx_busy_percent, 0, 100, 100);
+  sample.mem_busy_fraction = between(TableField::mem_busy_percent, 0, 100, 100);
+  sample.hotspot_c = between(TableField::hotspot_c, 1, 1000);
+  sample.mem_c = between(TableField::mem_c, 1, 1000);
+  if (const auto megabits = between(TableField::pcie_megabits_per_sec, 0, 0xFFFFFFFE))
     sample.pcie_bytes_per_sec = *megabits * kBytesPerMegabit;
 }
 
@@ -89,14 +89,14 @@ std::optional<double> TableFile::busy_fraction(bool by_xcd) const {
     sum += *percent;
     ++count;
   };
-  for (std::size_t xcd = 0; by_xcd && xcd < table_.place(Metric::xcd_busy_percent).count; ++xcd) {
+  for (std::size_t xcd = 0; by_xcd && xcd < table_.place(TableField::xcd_busy_percent).count; ++xcd) {
     // The slots past a chip's last XCD may hold 0, but never a clock.
-    if (table_.get(Metric::gfxclk_mhz, xcd)) add(table_.get(Metric::xcd_busy_percent, xcd));
+    if (table_.get(TableField::gfxclk_mhz, xcd)) add(table_.get(TableField::xcd_busy_percent, xcd));
   }
   // Firmware that does not fill them may leave zeros.
   if (sum == 0) {
     count = 0;
-    add(table_.get(Metric::gfx_busy_percent));
+    add(table_.get(TableField::gfx_busy_percent));
   }
   return count == 0 ? std::nullopt
                     : std::optional(static_cast<double>(sum) / static_cast<double>(100 * count));
@@ -104,27 +104,28 @@ std::optional<double> TableFile::busy_fraction(bool by_xcd) const {
 
 Counters TableFile::counters() const {
   Counters counters{
-      .ticks = table_.get(Metric::ticks),
-      .limited_ticks = {table_.get(Metric::power_ticks), table_.get(Metric::prochot_ticks),
-                        table_.get(Metric::socket_thermal_ticks), table_.get(Metric::vr_thermal_ticks),
-                        table_.get(Metric::hbm_thermal_ticks)},
-      .tick_width = CounterWidth{8U * table_.place(Metric::ticks).width, kFastestTicksPerSec},
+      .ticks = table_.get(TableField::ticks),
+      .limited_ticks = {table_.get(TableField::power_ticks), table_.get(TableField::prochot_ticks),
+                        table_.get(TableField::socket_thermal_ticks),
+                        table_.get(TableField::vr_thermal_ticks), table_.get(TableField::hbm_thermal_ticks)},
+      .tick_width = CounterWidth{8U * table_.place(TableField::ticks).width, kFastestTicksPerSec},
       .usual_ticks_per_sec = kAmdTicksPerSec};
   // Radeon cards give 0, or count in another unit, which the check against the samples then shows.
-  if (const auto counts = table_.get(Metric::energy); counts > 0U && counts < kMostEnergyCounts)
+  if (const auto counts = table_.get(TableField::energy); counts > 0U && counts < kMostEnergyCounts)
     counters.energy_uj = to_microjoules(*counts);
-  counters.power_w = between(Metric::power_w, 1, kMost16);
+  counters.power_w = between(TableField::power_w, 1, kMost16);
   return counters;
 }
 
 std::optional<std::pair<std::uint64_t, std::uint64_t>> TableFile::snapshot_id() const {
-  const std::pair id{table_.get(Metric::firmware_time).value_or(0), table_.get(Metric::ticks).value_or(0)};
+  const std::pair id{table_.get(TableField::firmware_time).value_or(0),
+                     table_.get(TableField::ticks).value_or(0)};
   return id.first == 0 && id.second == 0 ? std::nullopt : std::optional(id);
 }
 
 Duration TableFile::age() const {
   const auto now_ns = static_cast<std::uint64_t>(nanoseconds_on(CLOCK_BOOTTIME));
-  const std::uint64_t cached_ns = now_ns - table_.get(Metric::system_clock_ns).value_or(now_ns);
+  const std::uint64_t cached_ns = now_ns - table_.get(TableField::system_clock_ns).value_or(now_ns);
   return kFirmwarePeriod + (cached_ns <= static_cast<std::uint64_t>(kLongestCached.count())
                                 ? Duration(cached_ns)
                                 : Duration::zero());

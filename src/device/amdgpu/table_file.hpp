@@ -32,7 +32,7 @@ class TableFile {
   /// The mean of the XCDs' busy shares: worked out from each if `by_xcd` and the table has them, else the
   /// firmware's.
   std::optional<double> busy_fraction(bool by_xcd) const;
-  std::optional<std::uint64_t> pcie_replays() const { return table_.get(Metric::pcie_replays); }
+  std::optional<std::uint64_t> pcie_replays() const { return table_.get(TableField::pcie_replays); }
 
   /// Changes with each new snapshot of the firmware's. Radeon cards give none.
   std::optional<std::pair<std::uint64_t, std::uint64_t>> snapshot_id() const;
@@ -41,8 +41,8 @@ class TableFile {
   Duration age() const;
 
  private:
-  std::optional<double> between(Metric metric, std::uint64_t least, std::uint64_t most, double divisor = 1,
-                                std::size_t index = 0) const;
+  std::optional<double> between(TableField metric, std::uint64_t least, std::uint64_t most,
+                                double divisor = 1, std::size_t index = 0) const;
 
   std::string path_;
   Descriptor file_;

@@ -7,6 +7,7 @@
 #include "base/environment.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "device/rocm_programs.hpp"
 
 namespace wattlap::amdsmi {
 namespace {
@@ -50,19 +51,6 @@ std::optional<CallError> interruption(const Capture& run, const std::string& wha
 }
 
 }  // namespace
-
-std::optional<std::string> find_rocm_program(std::string_view program) {
-  std::string folders = variable("PATH").value_or("/usr/bin");
-  if (const auto rocm = variable("ROCM_PATH")) folders += fmt::format(":{}/bin", *rocm);
-  folders += ":/opt/rocm/bin";
-  std::vector<std::string> installed = list_folder("/opt");
-  std::sort(installed.begin(), installed.end(),
-            [](const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) > 0; });
-  for (const std::string& name : installed) {
-    if (name.starts_with("rocm-")) folders += fmt::format(":/opt/{}/bin", name);
-  }
-  return find_program(program, folders);
-}
 
 Program::Program(const std::optional<std::string>& path, Duration timeout)
     : path_(path ? path : find_rocm_program("amd-smi")), timeout_(timeout) {}

@@ -14,9 +14,6 @@
 
 namespace wattlap::amdsmi {
 
-/// On PATH, then in ROCm's usual folders, the newest first.
-std::optional<std::string> find_rocm_program(std::string_view program);
-
 struct CallError {
   enum class Kind { failed, flag_refused, timed_out };
 

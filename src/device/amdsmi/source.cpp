@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <future>
 
+#include "base/timeout_worker.hpp"
 #include "device/amdgpu/controls.hpp"
 #include "device/amdgpu/node_meter.hpp"
+#include "device/amdsmi/backend.hpp"
 #include "device/amdsmi/counter_reader.hpp"
 #include "device/amdsmi/program.hpp"
 #include "device/kfd.hpp"
-#include "device/lane.hpp"
 #include "device/sockets.hpp"
 
 namespace wattlap::amdsmi {
@@ -38,23 +39,23 @@ std::vector<Notice> notices_of(const Call<IdentityEntry>& listed, const Call<Ide
                                bool cards_known) {
   if (!listed.output && !described.output) {
     if (cards_known)
-      return {
-          {"identity_unread", std::nullopt, "the cards' names are unread: " + listed.output.error().message}};
-    return {{"identity_unread", std::nullopt,
+      return {{Warn::identity_unread, std::nullopt,
+               "the cards' names are unread: " + listed.output.error().message}};
+    return {{Warn::identity_unread, std::nullopt,
              "the cards could not be listed, so each of amd-smi's entries counts as a card, even if it is a "
              "partition: " +
                  listed.output.error().message}};
   }
   std::vector<Notice> notices;
   if (!listed.output) {
-    notices.push_back(
-        {"identity_unread", std::nullopt, "the cards' UUIDs are unread: " + listed.output.error().message});
+    notices.push_back({Warn::identity_unread, std::nullopt,
+                       "the cards' UUIDs are unread: " + listed.output.error().message});
   } else if (!described.output) {
-    notices.push_back({"identity_unread", std::nullopt,
+    notices.push_back({Warn::identity_unread, std::nullopt,
                        "the cards' names are unread: " + described.output.error().message});
   }
   const std::string& banner = (described.output ? described : listed).output->banner;
-  if (!banner.empty()) notices.push_back({"source_message", std::nullopt, "amd-smi says: " + banner});
+  if (!banner.empty()) notices.push_back({Warn::source_message, std::nullopt, "amd-smi says: " + banner});
   return notices;
 }
 
@@ -89,11 +90,9 @@ class AmdSmiSource final : public Source {
         sysfs_root_(options.sysfs_root),
         node_(std::make_shared<amdgpu::NodeMeter>(options.sysfs_root)),
         limits_(std::make_shared<DriverLimits>(options.sysfs_root)),
-        node_lane_(options.query_timeout) {}
+        node_worker_(options.query_timeout) {}
 
-  std::string_view name() const override { return "amd-smi"; }
-  Duration default_interval() const override { return std::chrono::seconds(2); }
-  Duration status_interval() const override { return std::chrono::seconds(16); }
+  const Backend& backend() const override { return amdsmi::backend(); }
 
   Startup start(StartupNeeds needs, const PollFlag& cancel) override {
     std::future<EdgeRead> edge;
@@ -145,7 +144,7 @@ class AmdSmiSource final : public Source {
       node->read();
       *limits_mhz = limits->read(cards);
     };
-    const bool read = outcome && node_lane_.run(ask_driver, cancel).has_value();
+    const bool read = outcome && node_worker_.run(ask_driver, cancel).has_value();
     sample.node = read ? node_->last() : NodeSample{.limited = sample.node.limited};
     for (CardSample& card : sample.cards) {
       if (read && card.sclk.limit_mhz && limits_mhz->contains(card.gpu))
@@ -242,7 +241,7 @@ class AmdSmiSource final : public Source {
   std::atomic<bool> with_pcie_ = false;
   std::shared_ptr<amdgpu::NodeMeter> node_;
   std::shared_ptr<DriverLimits> limits_;
-  Lane node_lane_;
+  TimeoutWorker node_worker_;
 };
 
 }  // namespace

@@ -28,8 +28,8 @@ void TableCheck::add(const amdgpu::TableFile& table) {
   if (!first_) first_ = last_;
   widen(power_w_, last_.power_w);
   // Die by die, since amd-smi may show only one partition's.
-  for (std::size_t xcd = 0; xcd < table.table().place(amdgpu::Metric::gfxclk_mhz).count; ++xcd)
-    widen(clock_mhz_, as_number(table.table().get(amdgpu::Metric::gfxclk_mhz, xcd)));
+  for (std::size_t xcd = 0; xcd < table.table().place(amdgpu::TableField::gfxclk_mhz).count; ++xcd)
+    widen(clock_mhz_, as_number(table.table().get(amdgpu::TableField::gfxclk_mhz, xcd)));
 }
 
 TableCheck::Verdict TableCheck::against(const MetricEntry& entry) const {

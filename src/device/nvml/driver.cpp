@@ -34,7 +34,7 @@ class NvmlDriver final : public Driver {
     if (!api) return failure_of(api);
     api_ = *api;
     const unsigned count = std::min(api_.count.get<unsigned>().value_or(0), kMostGpus);
-    Inventory inventory{.listed = true, .vendor = Vendor::nvidia};
+    Inventory inventory{.listed = true};
     for (unsigned index = 0; index < count; ++index) {
       Handle handle = nullptr;
       const Code code = api_.handle(index, &handle);
@@ -47,8 +47,8 @@ class NvmlDriver final : public Driver {
       if (sclk_locks_mhz_.contains(number)) gpu.note_lock(sclk_locks_mhz_.at(number));
       inventory.cards.push_back(gpu.card());
       if (gpu.power_lags())
-        inventory.notices.push_back(
-            {"power_lags", number, "its power samples are means of the last second, so they lag the load"});
+        inventory.notices.push_back({Warn::power_lags, number,
+                                     "its power samples are means of the last second, so they lag the load"});
     }
     if (gpus_.empty()) return fail("NVML shows {} cards, and this process may use none", count);
     order_by_address(inventory.cards);
@@ -84,7 +84,7 @@ class NvmlDriver final : public Driver {
         edge.counters[gpu.number()] = *counters;
         edge.counters[gpu.number()].power_w = gpu.read_instant_power_w();
       } else {
-        edge.error = fmt::format("card {}: {}", gpu.number(), counters.error().message);
+        edge.fail_card(gpu.number(), counters.error().message);
       }
     }
     edge.span.ended = Clock::now();

@@ -29,7 +29,11 @@ Device device_for(const Request& request, const std::string& role, const std::ve
 void open_library(const std::string& name) {
   if (dlopen(name.c_str(), RTLD_LAZY)) return;
   const std::string why = dlerror();
-  if (why.starts_with(name + ": cannot open shared object file: No such")) throw Unable(why);
+  // The loader has no code for this case.
+  if (why.starts_with(name + ": cannot open shared object file: No such")) {
+    say("figure", "missing 1");
+    throw Unable(why);
+  }
   throw std::runtime_error(why);
 }
 

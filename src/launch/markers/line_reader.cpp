@@ -14,6 +14,12 @@ using Kind = Pattern::Kind;
 /// A count of this name is no work. Not every client prints it.
 constexpr std::string_view kFailedRequests = "failed_requests";
 
+/// So many markers are waiting for their counters that more would only take up memory.
+bool is_backed_up(const RoundState& round) {
+  constexpr std::uint64_t kMostWaiting = 200;
+  return round.sequencer().boundaries_waiting() > kMostWaiting;
+}
+
 }  // namespace
 
 void LineReader::on_line(std::string_view line, bool in_log, const Arrival& arrival) {
@@ -97,16 +103,16 @@ void LineReader::enter(PhaseChange change, const Arrival& arrival) {
   }
   if (const auto restarted = std::exchange(log_restarted_, std::nullopt);
       restarted && opens && is_measuring())
-    add_gap(*restarted, change.at, "log_restarted",
+    add_gap(*restarted, change.at, Warn::log_restarted,
             "a log began anew inside a window, and its server booted again");
   // Several ranks, or several lines, may announce one start.
   const bool is_repeat = recording_->marked() && recording_->with_state([&](const RoundState& round) {
     return round.phases().phase() == change.phase &&
            (!change.window_name || change.window_name == round.window_name());
   });
-  if (is_repeat || recording_->is_backed_up()) {
+  if (is_repeat || recording_->with_state(is_backed_up)) {
     if (!is_repeat)
-      add_gap({}, Instant::max(), "marker_flood",
+      add_gap({}, Instant::max(), Warn::marker_flood,
               "markers came faster than the counters could be read, and some were dropped");
     count(change.counts);
     return;
@@ -114,7 +120,7 @@ void LineReader::enter(PhaseChange change, const Arrival& arrival) {
   // Both of a window's markers in one piece of output were held back somewhere.
   if (is_measuring() && arrival.latest == window_seen_)
     change.late = std::max(change.late, arrival.latest - arrival.piece_before);
-  recording_->enter(std::move(change));
+  recording_->with_state([&](RoundState& round) { round.enter(change); });
   moved_phase_ = true;
   if (!opens) return;
   opened_after_finished_ = windows_by_markers_ == 0 && matched_.contains("finished");
@@ -122,7 +128,7 @@ void LineReader::enter(PhaseChange change, const Arrival& arrival) {
   window_seen_ = arrival.latest;
 }
 
-void LineReader::add_gap(Instant from, Instant to, std::string_view code, std::string_view why) {
+void LineReader::add_gap(Instant from, Instant to, Warn code, std::string_view why) {
   recording_->with_state([&](RoundState& round) { round.add_gap({from, to, make_warning(code, {}, why)}); });
 }
 
@@ -132,7 +138,7 @@ void LineReader::on_log_change(LogFollower::Change change) {
   const Instant now = Clock::now();
   if (change == LogFollower::Change::log_unread) {
     if (!std::exchange(log_unread_, true) && options_.has(Kind::phase))
-      add_gap(now, Instant::max(), "log_unread", "a log could not be opened, so its markers were missed");
+      add_gap(now, Instant::max(), Warn::log_unread, "a log could not be opened, so its markers were missed");
   } else if (change == LogFollower::Change::log_restarted) {
     // It may only have been rotated. A new marker for the open window will show that it was not.
     if (is_measuring() && !log_restarted_) log_restarted_ = now;
@@ -182,13 +188,13 @@ void LineReader::finish(bool ended_well) {
   never_closed_ = ended_well && is_measuring() && options_.has_marker_for("finished") &&
                   !matched_.contains("finished") && (windows_by_markers_ > 0 || !recording_->marked());
   if (never_closed_) {
-    add_gap(window_seen_, Instant::max(), "marker_unmatched",
+    add_gap(window_seen_, Instant::max(), Warn::marker_unmatched,
             "the marker for finished never matched, so the window's end is not known; for a line that need "
             "not come, "
             "use '--on eval=REGEX'");
   }
   if (ended_well && is_measuring() && opened_after_finished_) {
-    add_gap({}, Instant::max(), "marker_late",
+    add_gap({}, Instant::max(), Warn::marker_late,
             "the marker for measured came after the one for finished; have the benchmark flush its output "
             "(as with 'stdbuf -oL')");
   }
@@ -205,14 +211,14 @@ bool LineReader::moved_phase() const {
   return moved_phase_;
 }
 
-std::vector<Warning> LineReader::work_doubts(double measured_sec) const {
+std::vector<Warning> LineReader::work_caveats(double measured_sec) const {
   constexpr double kRoundingSec = 0.01;
   const std::lock_guard lock(mutex_);
-  std::vector<Warning> doubts;
+  std::vector<Warning> caveats;
   if (untrimmed_sec_ && measured_sec > 0 &&
       std::abs(measured_sec - *untrimmed_sec_) > tolerance::kTime * *untrimmed_sec_ + kRoundingSec) {
-    doubts.push_back(
-        make_warning("length_mismatch", {},
+    caveats.push_back(
+        make_warning(Warn::length_mismatch, {},
                      fmt::format("the windows lasted {:.2f} s, but the benchmark reports {:.2f} s; with a "
                                  "marker for the start of each run, or --preset, they are trimmed",
                                  measured_sec, *untrimmed_sec_)));
@@ -220,39 +226,40 @@ std::vector<Warning> LineReader::work_doubts(double measured_sec) const {
   for (const Pattern& pattern : options_.patterns) {
     // Its work may have been done in another's window.
     if (pattern.window_name && windows_by_markers_ > 0 && !windows_named_.contains(*pattern.window_name)) {
-      doubts.push_back(make_warning(
-          "marker_unmatched", {},
+      caveats.push_back(make_warning(
+          Warn::marker_unmatched, {},
           fmt::format("the marker for the window {} never matched: {}", *pattern.window_name, pattern.text)));
     }
   }
   if (log_unread_ && options_.has(Kind::work))
-    doubts.push_back(make_warning("log_unread", {}, "a log could not be opened, so its counts were missed"));
+    caveats.push_back(
+        make_warning(Warn::log_unread, {}, "a log could not be opened, so its counts were missed"));
   if (echoes_.overflowed() && options_.has(Kind::work)) {
-    doubts.push_back(make_warning(
-        "work_unplaced", {}, "lines came too far apart through the output and a log to be counted once"));
+    caveats.push_back(make_warning(
+        Warn::work_unplaced, {}, "lines came too far apart through the output and a log to be counted once"));
   }
-  return doubts;
+  return caveats;
 }
 
 void LineReader::add_warnings(Report& report) const {
   const std::lock_guard lock(mutex_);
   if (why_file_unread_)
-    add_warning(report, "work_file_unread", {}, "no work was taken from " + *why_file_unread_);
+    add_warning(report, Warn::work_file_unread, {}, "no work was taken from " + *why_file_unread_);
   std::set<std::string> told;
-  if (never_closed_ && has_warning(report, "marker_unmatched")) told.insert("finished");
+  if (never_closed_ && has_warning(report, Warn::marker_unmatched)) told.insert("finished");
   for (const Pattern& pattern : options_.patterns) {
     // A benchmark need not warm up or be evaluated, and those phases decide no figure.
     const bool missed =
         (pattern.name == "measured" || pattern.name == "finished" || !options_.has_marker_for("measured")) &&
         !matched_.contains(pattern.name);
     if (pattern.kind == Kind::phase && missed && told.insert(pattern.name).second) {
-      add_warning(report, "marker_unmatched", {},
+      add_warning(report, Warn::marker_unmatched, {},
                   fmt::format("the marker for {} never matched: {}", pattern.name, pattern.text));
     }
     if (pattern.kind == Kind::work && pattern.name != kFailedRequests &&
         !report.work.contains(pattern.name) && told.insert(pattern.name).second) {
       const bool only_outside = matched_.contains(pattern.name) && !not_counts_.contains(pattern.name);
-      add_warning(report, "work_unmatched", {},
+      add_warning(report, Warn::work_unmatched, {},
                   fmt::format("no count of {} was found {}by: {}", pattern.name,
                               only_outside ? "in a window, or just after one, " : "", pattern.text));
     }
@@ -262,7 +269,7 @@ void LineReader::add_warnings(Report& report) const {
 void LineReader::add_failed_requests(Report& report) const {
   const std::lock_guard lock(mutex_);
   if (failed_requests_ > 0)
-    add_warning(report, "failed_requests", {},
+    add_warning(report, Warn::failed_requests, {},
                 fmt::format("the client says that {} requests failed", failed_requests_));
 }
 

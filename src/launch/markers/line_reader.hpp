@@ -32,8 +32,8 @@ class LineReader {
   Counts take_counts();
   bool moved_phase() const;
 
-  /// Why the counts do not go with the windows, if that is so. See `RoundContext::work_doubts`.
-  std::vector<Warning> work_doubts(double measured_sec) const;
+  /// Why the counts do not go with the windows, if that is so. See `RoundContext::work_caveats`.
+  std::vector<Warning> work_caveats(double measured_sec) const;
   void add_warnings(Report& report) const;
   void add_failed_requests(Report& report) const;
 
@@ -42,7 +42,7 @@ class LineReader {
   void take_duration(double seconds);
   void count(const Counts& counts);
   void enter(PhaseChange change, const Arrival& arrival);
-  void add_gap(Instant from, Instant to, std::string_view code, std::string_view why);
+  void add_gap(Instant from, Instant to, Warn code, std::string_view why);
   bool is_measuring() const { return recording_ != nullptr && recording_->phase() == Phase::measured; }
 
   const MarkerOptions options_;

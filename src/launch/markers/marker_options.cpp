@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/numbers.hpp"
-#include "launch/mark.hpp"
+#include "launch/mark_protocol.hpp"
 
 namespace wattlap {
 

@@ -45,7 +45,7 @@ void OutputWatch::start() {
   for (const auto& relay : relays_) relay->start();
   if (!logs_ && options_.start_delay == Duration::zero()) return;
   const Duration interval = logs_ ? kLogLookInterval : kLogLookInterval / 2;
-  ticker_.emplace(Ticker::Pace{interval, interval}, [this](const PollFlag& /*cancel*/) {
+  ticker_.emplace(Worker::Pace{interval, interval}, [this](const PollFlag& /*cancel*/) {
     const Instant began = Clock::now();
     if (logs_) logs_->poll();
     logs_read_from_ = began;

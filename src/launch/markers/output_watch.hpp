@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/ticker.hpp"
+#include "base/worker.hpp"
 #include "launch/markers/line_reader.hpp"
 #include "launch/markers/relay.hpp"
 
@@ -45,7 +45,7 @@ class OutputWatch {
   std::atomic<Instant> logs_read_from_;
   PollFlag logs_read_;
   std::optional<ResultFile> result_file_;
-  std::optional<Ticker> ticker_;
+  std::optional<Worker> ticker_;
 };
 
 }  // namespace wattlap

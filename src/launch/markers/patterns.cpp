@@ -7,7 +7,7 @@
 
 #include "base/numbers.hpp"
 #include "base/text.hpp"
-#include "launch/mark.hpp"
+#include "launch/mark_protocol.hpp"
 
 namespace wattlap {
 namespace {

@@ -12,8 +12,8 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "base/background_writer.hpp"
 #include "base/process.hpp"
+#include "base/worker.hpp"
 
 namespace wattlap {
 namespace {
@@ -65,7 +65,7 @@ struct Relay::Shared {
   PollFlag scanned;
   PollFlag passed_on;
   std::shared_ptr<Outlet> outlet = std::make_shared<Outlet>();
-  BackgroundWriter writer;
+  Worker writer;
 
   std::mutex reading;  ///< For `source`, `scanner` and all below.
   std::vector<char> chunk = std::vector<char>(kPipeBytes / 4);

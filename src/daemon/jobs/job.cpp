@@ -1,0 +1,257 @@
+#include "daemon/jobs/job.hpp"
+
+#include <algorithm>
+
+#include "cpu/cpu_figures.hpp"
+#include "launch/provenance.hpp"
+#include "report/warnings.hpp"
+#include "round/round_report.hpp"
+#include "telemetry/sampler.hpp"
+
+namespace wattlap {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMarksRemembered = 1000;
+constexpr std::size_t kMostBytesOfEvents = std::size_t{4} << 20U;
+/// A client waits this long at most for a daemon that is starting. Anything more is another clock's time.
+constexpr Duration kLongestOnItsWay = 60s;
+
+Report job_header(const JobStart& start) {
+  Report report = report_header(start.spec.recording, start.clocks);
+  report.job_id = start.spec.id;
+  report.source = start.source;
+  report.window_source = "job";
+  return report;
+}
+
+Instant time_sent(const SentMark& sent) {
+  return Instant(std::chrono::nanoseconds(std::max<std::int64_t>(sent.sent_ns, 0)));
+}
+
+Gap marks_lost_from(Instant from, std::string_view why) {
+  return {from, Instant::max(), make_warning(Warn::marks_lost, {}, why)};
+}
+
+}  // namespace
+
+Job::Job(JobStart start, Scope scope, Duration query_timeout, bool source_hung)
+    : start_(std::move(start)),
+      context_{.scope = std::move(scope),
+               .started = Instant(std::chrono::nanoseconds(start_.clocks.monotonic_ns)),
+               .throttle_threshold = start_.spec.recording.throttle_threshold},
+      round_({.starts_in_boot = start_.spec.recording.require_marks,
+              .query_timeout = query_timeout,
+              .source_hung = source_hung},
+             {this}),
+      saved_at_(context_.started) {}
+
+Result<Job::Wait> Job::apply(const JobEvent& event) {
+  if (event.sent_ns != 0) senders_.sent_ns.push_back(event.sent_ns);
+  if (senders_.sent_ns.size() > kMarksRemembered) senders_.sent_ns.pop_front();
+  senders_.all_can_leave_marks = senders_.all_can_leave_marks && event.can_leave_marks;
+  switch (event.kind) {
+    case JobEvent::Kind::begin:
+      return round_.begin_unread(event.at, event.held);
+    case JobEvent::Kind::mark: {
+      Mark mark = *event.mark;
+      mark.wait = event.held;
+      return round_.take(mark, event.at);
+    }
+    case JobEvent::Kind::edge:
+      round_.add_edge(*event.edge, event.asked, event.at);
+      break;
+    case JobEvent::Kind::gave_up_waiting:
+      round_.stop_waiting(event.at);
+      break;
+    case JobEvent::Kind::late_mark:
+      round_.add_gap(marks_lost_from(event.at, "a mark reached the daemon too late to take its place"));
+      break;
+  }
+  return Wait{};
+}
+
+Result<Job::Wait> Job::record(JobEvent event) {
+  Result<Wait> wait = apply(event);
+  event.held = event.held && round_.holds_command();
+  const std::string line = log_line(event);
+  unlogged_ += line;
+  bytes_since_saved_ += line.size();
+  return wait;
+}
+
+Job::Wait Job::begin() {
+  unlogged_ = log_line(start_);
+  return *record({.kind = JobEvent::Kind::begin, .at = context_.started, .held = true});
+}
+
+void Job::resume(JobLog log, std::string_view source, Instant now) {
+  const bool same_source = source == start_.source;
+  const bool has_begun =
+      log.progress || (!log.events.empty() && log.events.front().kind == JobEvent::Kind::begin);
+  if (log.progress) {
+    round_.restore(std::move(log.progress->round));
+    status_ = std::move(log.progress->status);
+    senders_ = std::move(log.progress->senders);
+    saved_at_ = log.progress->at;
+  }
+  round_.recorder().note_outage(saved_at_, now, same_source);
+  if (!has_begun) {
+    if (log.boundaries.empty())
+      log.boundaries.push_back({.phase = phase(), .left = started(), .entered = started()});
+    round_.replay(std::move(log.boundaries));
+  }
+  for (const auto& [window, work] : log.work) {
+    window ? round_.ledger().add(Origin::mark, *window, {.work = work})
+           : round_.ledger().add_total(Origin::mark, {.work = work});
+  }
+  for (const JobEvent& event : log.events) const auto ignored = apply(event);
+
+  const Instant last_heard = std::max(saved_at_, log.events.empty() ? saved_at_ : log.events.back().at);
+  if (edge_wanted())
+    round_.add_edge({.error = "the daemon stopped before it had read them"}, now, last_heard);
+  round_.recorder().restart_generations();
+  if (!senders_.all_can_leave_marks)
+    round_.add_gap(marks_lost_from(last_heard,
+                                   "marks may have been lost while no daemon listened, since their sender "
+                                   "could not leave them for the next"));
+  if (same_source) errors_at_start_ = std::move(log.errors_at_start);
+  status_.begin({.errors = errors_at_start_});
+  has_first_errors_ = resumed_ = true;
+  unsampled_since_ = saved_at_;
+}
+
+bool Job::has_seen(const SentMark& sent) const {
+  return std::count(senders_.sent_ns.begin(), senders_.sent_ns.end(), sent.sent_ns) > 0;
+}
+
+Result<Job::Wait> Job::mark(const SentMark& sent, bool can_leave_marks, Instant now) {
+  unsampled_since_.reset();
+  if (has_seen(sent)) return Wait{};
+  Mark mark = sent.mark;
+  // Its sender did no work while it waited, as for a daemon that was starting.
+  if (const Duration on_its_way = now - time_sent(sent);
+      sent.sent_ns > 0 && on_its_way > 0s && on_its_way < kLongestOnItsWay)
+    mark.took_sec += to_seconds(on_its_way);
+  return record({.kind = JobEvent::Kind::mark,
+                 .at = now,
+                 .held = mark.wait,
+                 .mark = mark,
+                 .sent_ns = sent.sent_ns,
+                 .can_leave_marks = can_leave_marks});
+}
+
+void Job::take_missed(const SentMark& sent, Instant now) {
+  const Instant at = time_sent(sent);
+  // One from before the start was meant for an earlier job of this id.
+  if (has_seen(sent) || at < started()) return;
+  const bool has_place =
+      unsampled_since_ && at >= std::max(*unsampled_since_, round_.progress().last_change) && at <= now;
+  const auto ignored = record({.kind = has_place ? JobEvent::Kind::mark : JobEvent::Kind::late_mark,
+                               .at = at <= now ? at : started(),
+                               .mark = sent.mark,
+                               .sent_ns = sent.sent_ns});
+}
+
+void Job::end(std::optional<int> exit_code, Instant now) {
+  if (ended_) return;
+  exit_code_ = exit_code;
+  context_.cut_short = exit_code.value_or(0) != 0;
+  ended_ = now;
+  round_.enter({.at = now});
+}
+
+bool Job::wait_is_over(const Wait& wait, Instant now) {
+  const bool held = round_.holds_command();
+  const bool over = round_.wait_is_over(wait, now);
+  if (held && !round_.holds_command())
+    const auto ignored = record({.kind = JobEvent::Kind::gave_up_waiting, .at = now});
+  return over;
+}
+
+void Job::on_boundary(const Boundary& boundary) {
+  cpu_.add(boundary);
+  status_.set_measuring(boundary.phase == Phase::measured);
+}
+
+void Job::add_cpu_reading(const CpuReading& reading, bool has_dram) {
+  cpu_.add(reading);
+  cpu_has_dram_ = has_dram;
+}
+
+void Job::add_sample(const Result<void>& outcome, const Sample& sample) {
+  unsampled_since_.reset();
+  const bool wants_extra = phase() == Phase::measured &&
+                           is_young(sample.span.began - round_.progress().last_change, sample.interval);
+  if (ended_ || (sample.extra && !wants_extra)) return;
+  outcome ? round_.add_sample(sample) : round_.add_sample_error(outcome.error().message);
+}
+
+void Job::add_edge(const EdgeRead& edge, Instant asked, Instant now) {
+  if (!edge_wanted()) return;
+  // A job that is ending has no more use for its file.
+  if (ended_) return round_.add_edge(edge, asked, now);
+  const auto ignored = record({.kind = JobEvent::Kind::edge, .at = now, .edge = edge, .asked = asked});
+}
+
+void Job::add_status(const Status& status, bool with_errors, Instant asked) {
+  if (asked < context_.started) return;
+  status_.note_processes(status);
+  if (with_errors && !std::exchange(has_first_errors_, true)) {
+    status_.begin(status);
+    errors_at_start_ = status.errors;
+    unlogged_ += log_line(errors_at_start_);
+  }
+  if (with_errors && ended_ && asked >= *ended_ && !std::exchange(has_last_errors_, true))
+    status_.end(status);
+}
+
+Instant Job::save_due() const {
+  if (ended_ || edge_wanted() || !has_first_errors_) return Instant::max();
+  if (bytes_since_saved_ > kMostBytesOfEvents) return Instant{};
+  // A crash then costs a hundredth of its samples at most, which the figures can bear.
+  const Duration age = saved_at_ - std::max(started(), round_.progress().last_change);
+  return saved_at_ + std::clamp<Duration>(age / 100, 500ms, 60s);
+}
+
+JobLog Job::save(std::string_view source, Instant now) {
+  start_.source = source;
+  saved_at_ = now;
+  bytes_since_saved_ = 0;
+  return {start_, errors_at_start_, JobProgress{now, round_.progress(), status_, senders_}};
+}
+
+Report Job::report(const Source& source, Duration interval, Instant now) const {
+  RoundContext context = context_;
+  context.checkpoint = !is_complete();
+  context.interval = interval;
+  Report report = job_header(start_);
+  report.exit_code = exit_code_;
+  add_recorded(round_.tally(now, source.generation()), status_, source, std::move(context), report);
+  if (cpu_has_dram_ && !resumed_) add_measured_cpu(cpu_.tally(), *cpu_has_dram_, report);
+  if (!resumed_) return report;
+  // Those that came while no daemon listened are gone.
+  for (auto& [gpu, card] : report.per_gpu) {
+    if (card.events.xids && card.events.xids->empty()) card.events.xids.reset();
+  }
+  add_warning(
+      report, Warn::daemon_restarted, {},
+      "the daemon was restarted during the job; a figure that needs the readings that it missed is null");
+  return report;
+}
+
+Report Job::abandoned(const JobStart& start, Duration interval, const std::string& why) {
+  Report report = job_header(start);
+  summarise({},
+            {.interval = interval,
+             .throttle_threshold = start.spec.recording.throttle_threshold,
+             .checkpoint = true},
+            report);
+  report.aborted = true;
+  report.measured_sec.reset();
+  report.warnings = {{Warn::daemon_restarted, std::nullopt, "the figures are null, because " + why}};
+  return report;
+}
+
+}  // namespace wattlap

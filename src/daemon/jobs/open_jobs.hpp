@@ -1,0 +1,100 @@
+#pragma once
+
+#include "daemon/jobs/job.hpp"
+#include "daemon/jobs/job_store.hpp"
+#include "daemon/policies/health_watch.hpp"
+#include "daemon/server/access.hpp"
+#include "daemon/server/protocol.hpp"
+#include "telemetry/feed.hpp"
+
+namespace wattlap {
+
+/// The open jobs, and who may do what to them. A call that succeeds answers later, once the counters
+/// are read and the disk has them.
+class OpenJobs {
+ public:
+  /// What the node lends it.
+  struct Services {
+    const DaemonCards& cards;
+    const Source& source;
+    const SourceOptions& source_options;
+    const Duration& interval;
+    Feed& feed;
+    JobStore& store;
+    HealthWatch& health;
+  };
+
+  /// A job that is open for `longest_job` is closed: its stop may have come while no daemon listened.
+  OpenJobs(const Services& node, MissedMarks missed_marks, Duration longest_job)
+      : node_(node),
+        missed_marks_(std::move(missed_marks)),
+        longest_job_(longest_job),
+        cpu_(std::nullopt, node.source_options.sysfs_root, {}) {}
+  /// Saves what each job has gathered.
+  ~OpenJobs();
+
+  /// Takes up the jobs that an earlier daemon left open, and the marks that came meanwhile.
+  void load();
+
+  Result<void> start(const JobSpec& spec, bool replace, const Caller& caller, const Answer& answer);
+  Result<void> mark(const SentMark& sent, bool can_leave_marks, const Caller& caller, const Answer& answer);
+  Result<void> stop(const std::string& id, std::optional<int> exit_code, const Caller& caller,
+                    const Answer& answer);
+  Result<void> remove(const std::string& id, const Caller& caller, const Answer& answer);
+  Result<void> show(const std::string& id, const Answer& answer);
+
+  std::vector<JobSummary> list_open() const;
+
+  /// Once a second.
+  void tick();
+
+  void on_sample(const Result<void>& outcome, const Sample& sample);
+  void on_edge(const EdgeRead& edge, Instant asked);
+  void on_status(const Status& status, bool with_errors, Instant asked);
+
+ private:
+  struct Waiter {
+    Job::Wait wait;
+    bool needs_first_errors = false;
+    Answer answer;
+    nlohmann::json reply = nlohmann::json::object();
+  };
+
+  struct Open {
+    Open(JobStore::Serial number, JobStart start, Scope scope, Duration query_timeout, bool source_hung)
+        : serial(number), job(std::move(start), std::move(scope), query_timeout, source_hung) {}
+
+    JobStore::Serial serial;
+    Job job;
+    std::vector<Waiter> waiters;
+
+    std::vector<Answer> stoppers;
+    bool expired = false;
+    std::optional<Observation> health_at_start;  ///< It does not outlast the daemon.
+  };
+
+  void resume(JobStore::Serial serial, JobLog log);
+  Result<void> check_owner(const std::string& id, const Caller& caller) const;
+  Result<void> check_room(const Caller& caller) const;
+  void wait_for(Open& open, Waiter waiter);
+  void end(Open& open, std::optional<int> exit_code);
+  void want_edge();
+  void save(Open& open, bool must_replace = false);
+  void look_for_missed_marks();
+  void take_missed_marks(const std::vector<MissedMarks::Found>& found);
+  Report report_of(const Open& open) const;
+  bool settle(Open& open);
+  void settle_all();
+  /// With each sample, and at each edge of a window.
+  void read_cpu();
+
+  Services node_;
+  MissedMarks missed_marks_;
+  Instant missed_marks_read_;
+  Duration longest_job_;
+  CpuSensor cpu_;
+  std::map<std::string, Open> open_;
+  bool source_hung_ = false;  ///< Then a new job does not wait for it to time out again.
+};
+
+}  // namespace wattlap

@@ -1,0 +1,214 @@
+#include "daemon/metrics/metrics.hpp"
+
+#include "base/text.hpp"
+#include "daemon/metrics/exposition.hpp"
+#include "device/metrics.hpp"
+#include "launch/provenance.hpp"
+
+namespace wattlap {
+namespace {
+
+Figure as_figure(std::optional<std::uint64_t> count) {
+  return count ? Figure(static_cast<double>(*count)) : std::nullopt;
+}
+
+/// One scrape's view of the cards.
+class CardMetrics {
+ public:
+  CardMetrics(const Node& node, Exposition& out) : node_(node), out_(out) {
+    for (const CardWatch& watch : node.cards()) {
+      const Partition& carrier = watch.card().carrier();
+      const auto sample = watch.sample(now_);
+      const ErrorCounts* errors = sample ? watch.errors(now_) : nullptr;
+      cards_.push_back({watch,
+                        fmt::format(R"(gpu="{}",pci_bus_id="{}")", carrier.number,
+                                    carrier.address ? carrier.address->text() : ""),
+                        sample.value_or(CardSample{}), errors != nullptr ? *errors : ErrorCounts{}});
+    }
+  }
+
+  void add_identity() {
+    out_.family("wattlap_gpu_info", "The card's name and UUID.");
+    for (const Each& card : cards_) {
+      const Card& identity = card.watch.card();
+      out_.add(fmt::format("{},{},{}", card.labels,
+                           Exposition::label("name", valid_utf8(identity.name.value_or(""))),
+                           Exposition::label("uuid", valid_utf8(identity.carrier().uuid.value_or("")))),
+               1);
+    }
+    family("wattlap_gpu_up", "Whether the card is answering.",
+           [](const Each& card) { return card.sample.answers() ? 1 : 0; });
+  }
+
+  void add_readings() {
+    for (const Metric& first : kMetrics) {
+      if (first.prometheus.help.empty()) continue;
+      // A family's series must stand together.
+      out_.family(first.prometheus.name, first.prometheus.help);
+      for (const Metric& metric : kMetrics) {
+        if (metric.prometheus.name != first.prometheus.name) continue;
+        series(metric.prometheus.label, [&](const Each& card) {
+          const Figure value = metric.in(card.sample);
+          return value ? Figure(*value * metric.prometheus.factor) : std::nullopt;
+        });
+      }
+    }
+  }
+
+  void add_counters() {
+    family("wattlap_gpu_energy_joules_total", "Energy used since the daemon started.",
+           [&](const Each& card) { return card.watch.energy_j(now_); });
+    out_.family("wattlap_gpu_throttle_seconds_total",
+                "Time held back since the daemon started. Causes overlap; do not add them.");
+    for (std::size_t cause = 0; cause < kThrottleCauses.size(); ++cause)
+      series(Exposition::label("cause", kThrottleCauses[cause].name),
+             [&](const Each& card) { return card.watch.throttled_sec(cause, now_); });
+  }
+
+  void add_errors() {
+    out_.family("wattlap_gpu_ecc_errors_total", "ECC errors, as the driver counts them.");
+    series(R"(kind="correctable")", [](const Each& card) { return as_figure(card.errors.ecc_correctable); });
+    series(R"(kind="uncorrectable")",
+           [](const Each& card) { return as_figure(card.errors.ecc_uncorrectable); });
+    family("wattlap_gpu_pcie_replays_total", "PCIe replays, as the driver counts them.",
+           [](const Each& card) { return as_figure(card.errors.pcie_replays); });
+    family("wattlap_gpu_xid_errors_total", "XID errors since the daemon started.", [](const Each& card) {
+      return as_figure(card.errors.xids ? std::optional(card.errors.xids_total) : std::nullopt);
+    });
+  }
+
+  void add_jobs() {
+    const std::vector<JobSummary> jobs = node_.jobs().list_open();
+    out_.family("wattlap_gpu_job_info", "A job that is open on the card, and its owner's user id.");
+    for (const JobSummary& job : jobs) {
+      series(fmt::format(R"({},owner="{}")", Exposition::label("job_id", job.id), job.owner),
+             [&](const Each& card) {
+               return std::binary_search(job.gpus.begin(), job.gpus.end(), card.watch.card().number())
+                          ? Figure(1)
+                          : std::nullopt;
+             });
+    }
+    out_.family("wattlap_jobs_open", "Jobs that have been started and not stopped.");
+    out_.add("", static_cast<double>(jobs.size()));
+  }
+
+  void add_health() {
+    const HealthReport& health = node_.health().latest();
+    std::map<std::string, std::map<int, double>> levels;
+    for (const CheckReport& check : health.passed) levels[check.system][*check.gpu] = 0;
+    for (const IncidentReport& incident : health.incidents) {
+      double& level = levels[incident.system][*incident.gpu];
+      level = std::max(level, incident.severity == Health::fail ? 2.0 : 1.0);
+    }
+    out_.family(
+        "wattlap_gpu_health_status",
+        "Over the last minute: 0 pass, 1 warn, 2 fail. Absent if nothing of that system could be checked.");
+    for (const auto& entry : levels)
+      series(Exposition::label("system", entry.first),
+             [&](const Each& card) { return of_card(entry.second, card); });
+  }
+
+  void add_policies() {
+    const auto of_policies = [&](std::string_view name, std::string_view help, auto read) {
+      out_.family(name, help);
+      for (const auto& [policy, entry] : node_.policies().entries()) {
+        std::map<int, double> values;
+        for (const auto& [gpu, on_card] : entry.cards) values[gpu] = read(on_card);
+        series(Exposition::label("policy", policy), [&](const Each& card) { return of_card(values, card); });
+      }
+    };
+    using OnCard = const Policies::OnCard&;
+    of_policies("wattlap_gpu_policy_firing", "Whether the policy's condition holds.",
+                [](OnCard card) { return card.episode.firing() ? 1.0 : 0.0; });
+    of_policies("wattlap_gpu_policy_fires_total", "Episodes since the daemon started.",
+                [](OnCard card) { return static_cast<double>(card.times_fired); });
+  }
+
+  void add_targets() {
+    const auto of_target = [&](std::string_view name, std::string_view help, auto read) {
+      family(name, help, [&](const Each& card) {
+        for (const TargetRow& row : node_.targets().rows()) {
+          if (row.gpu == card.watch.card().number() && row.state != TargetStatus::none)
+            return Figure(read(row));
+        }
+        return Figure();
+      });
+    };
+    of_target("wattlap_gpu_target_power_cap_watts", "The cap that the daemon keeps on the card.",
+              [](const TargetRow& row) { return row.target.power_cap_w; });
+    of_target("wattlap_gpu_target_failed", "Whether the daemon has failed to keep the card's target on it.",
+              [](const TargetRow& row) { return row.state == TargetStatus::failed ? 1 : 0; });
+    of_target("wattlap_gpu_target_mends_total", "Times that the card was found off its target, and set back.",
+              [](const TargetRow& row) { return static_cast<double>(row.times_mended); });
+  }
+
+ private:
+  struct Each {
+    const CardWatch& watch;
+    std::string labels;
+    CardSample sample;
+    ErrorCounts errors;
+  };
+
+  static Figure of_card(const std::map<int, double>& values, const Each& card) {
+    const auto found = values.find(card.watch.card().number());
+    return found == values.end() ? Figure() : found->second;
+  }
+
+  template <typename Read>
+  void series(std::string_view more_labels, Read read) {
+    for (const Each& card : cards_) {
+      if (const Figure value = read(card))
+        out_.add(more_labels.empty() ? card.labels : fmt::format("{},{}", card.labels, more_labels), value);
+    }
+  }
+
+  template <typename Read>
+  void family(std::string_view name, std::string_view help, Read read) {
+    out_.family(name, help);
+    series("", read);
+  }
+
+  const Node& node_;
+  Exposition& out_;
+  Instant now_ = Clock::now();
+  std::vector<Each> cards_;
+};
+
+}  // namespace
+
+std::string metrics_text(const Node* node, std::int64_t clients_dropped) {
+  Exposition out;
+  const auto plain = [&](std::string_view name, std::string_view help, auto value) {
+    out.family(name, help);
+    out.add("", static_cast<double>(value));
+  };
+  out.family("wattlap_build_info", "The daemon's release, and the source that it reads.");
+  out.add(fmt::format(R"(version="{}",source="{}")", split(generator(), ' ').back(),
+                      node != nullptr ? node->source_name() : ""),
+          1);
+  plain("wattlap_cards_found", "Whether the source has listed its cards.", node != nullptr ? 1 : 0);
+  plain("wattlap_clients_dropped_total", "Clients dropped for being too many, too large or too slow.",
+        clients_dropped);
+  if (node == nullptr) return out.take();
+
+  plain("wattlap_samples_total", "Samples taken.", node->sample_counts().taken);
+  plain("wattlap_samples_missed_total", "Intervals that passed without a sample.",
+        node->sample_counts().missed);
+  plain("wattlap_samples_failed_total", "Samples that lacked a card, or failed.",
+        node->sample_counts().failed);
+  plain("wattlap_state_files_set_aside", "Corrupt files in the state folder, as the daemon started.",
+        node->files_set_aside());
+  CardMetrics cards(*node, out);
+  cards.add_identity();
+  cards.add_readings();
+  cards.add_counters();
+  cards.add_errors();
+  cards.add_jobs();
+  cards.add_targets();
+  cards.add_health();
+  cards.add_policies();
+  return out.take();
+}
+
+}  // namespace wattlap

@@ -1,0 +1,81 @@
+#include "device/amdgpu/backend.hpp"
+
+#include <algorithm>
+
+#include "base/environment.hpp"
+#include "base/file.hpp"
+#include "device/amdgpu/activity_reader.hpp"
+#include "device/amdgpu/bundle.hpp"
+#include "device/amdgpu/controls.hpp"
+#include "device/amdgpu/driver.hpp"
+#include "device/amdgpu/health.hpp"
+
+namespace wattlap::amdgpu {
+namespace {
+
+std::vector<std::string> render_nodes(const Card& card, const std::string& sysfs_root,
+                                      const std::string& /*proc_root*/) {
+  std::vector<std::string> nodes;
+  const std::string folder = sysfs_root + "/class/drm";
+  for (const std::string& name : list_folder(folder)) {
+    if (!name.starts_with("renderD")) continue;
+    const auto address = PciAddress::parse(real_name_of(fmt::format("{}/{}/device", folder, name)));
+    const auto is_there = [&](const Partition& partition) { return partition.address == address; };
+    if (address && std::any_of(card.partitions.begin(), card.partitions.end(), is_there))
+      nodes.push_back("dri/" + name);
+  }
+  std::sort(nodes.begin(), nodes.end());
+  return nodes;
+}
+
+std::vector<std::string> runtime_libraries() {
+  return {"libhsa-runtime64.so.1",
+          variable("ROCM_PATH").value_or("/opt/rocm") + "/lib/libhsa-runtime64.so.1"};
+}
+
+}  // namespace
+
+const Backend& backend() {
+  static const Vendor kAmd{.runtime = "HIP",
+                           .device_mask = "ROCR_VISIBLE_DEVICES",
+                           .inner_masks = {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"},
+                           .switches = {{"HSA_TOOLS_LIB", "loads a profiler or debugger"},
+                                        {"ROCP_TOOL_LIB", "loads a profiler"},
+                                        {"ROCP_TOOL_LIBRARIES", "loads a profiler"},
+                                        {"HSA_ENABLE_DEBUG", "turns debugging on"},
+                                        {"HSA_OVERRIDE_GFX_VERSION", "passes the card off as another"},
+                                        {"HSA_CU_MASK", "switches compute units off"},
+                                        {"ROC_GLOBAL_CU_MASK", "switches compute units off"},
+                                        {"HIP_LAUNCH_BLOCKING", "serialises kernels"},
+                                        {"AMD_SERIALIZE_KERNEL", "serialises kernels"},
+                                        {"AMD_SERIALIZE_COPY", "serialises copies"}},
+                           .runtime_libraries = runtime_libraries,
+                           .profiler = Profiler::rocprofiler,
+                           .shared_nodes = {"kfd"},
+                           .nodes_of = render_nodes};
+  static const Backend kRow{
+      .name = "sysfs",
+      .vendor = &kAmd,
+      .origin = "amdgpu",
+      .path_in = [](const SourceOptions& options) { return options.sysfs_root; },
+      .path_variable = "WATTLAP_SYSFS_ROOT",
+      .lets_cards_sleep = true,
+      .throttle_counters_need = "they need an MI300 or newer, and Linux 6.13 or AMD's driver from ROCm 6.3",
+      .make_source =
+          [](const SourceOptions& options) {
+            return make_direct_source(backend(), make_driver(options.sysfs_root), options.query_timeout);
+          },
+      .make_controls = [](const SourceOptions& options) { return make_controls(options.sysfs_root); },
+      .make_activity_reader =
+          [](const SourceOptions& options, const std::vector<CardRef>& cards) {
+            return make_activity_reader(options.sysfs_root, cards);
+          },
+      .make_health_reader =
+          [](const SourceOptions& options) {
+            return with_timeout(make_health_reader(options.sysfs_root), options.query_timeout);
+          },
+      .bundle_files = bundle_files};
+  return kRow;
+}
+
+}  // namespace wattlap::amdgpu

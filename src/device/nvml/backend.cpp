@@ -1,0 +1,72 @@
+#include "device/nvml/backend.hpp"
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "device/nvml/activity_reader.hpp"
+#include "device/nvml/controls.hpp"
+#include "device/nvml/driver.hpp"
+#include "device/nvml/health.hpp"
+
+namespace wattlap::nvml {
+namespace {
+
+/// NVIDIA's minor numbers need not follow the cards' numbers.
+std::vector<std::string> nvidia_nodes(const Card& card, const std::string& /*sysfs_root*/,
+                                      const std::string& proc_root) {
+  if (!card.carrier().address) return {};
+  const std::string information = read_file(fmt::format("{}/driver/nvidia/gpus/{}/information", proc_root,
+                                                        card.carrier().address->text()))
+                                      .value_or("");
+  for (const std::string_view line : split(information, '\n')) {
+    if (line.starts_with("Device Minor:")) return {fmt::format("nvidia{}", trim(split(line, ':').back()))};
+  }
+  return {};
+}
+
+}  // namespace
+
+const Backend& backend() {
+  static const Vendor kNvidia{.runtime = "CUDA",
+                              .device_mask = "CUDA_VISIBLE_DEVICES",
+                              .order_variable = "CUDA_DEVICE_ORDER",
+                              .address_order = "PCI_BUS_ID",
+                              .switches = {{"CUDA_INJECTION64_PATH", "loads a profiler"},
+                                           {"CUDA_INJECTION32_PATH", "loads a profiler"},
+                                           {"CUDA_PROFILE", "turns profiling on"},
+                                           {"COMPUTE_PROFILE", "turns profiling on"},
+                                           {"OPENCL_PROFILE", "turns profiling on"},
+                                           {"NSIGHT_CUDA_DEBUGGER", "turns debugging on"},
+                                           {"CUDA_DEVICE_WAITS_ON_EXCEPTION", "waits for a debugger"},
+                                           {"CUDA_LAUNCH_BLOCKING", "serialises kernels"}},
+                              .runtime_libraries = [] { return std::vector<std::string>{"libcuda.so.1"}; },
+                              .profiler = Profiler::cupti,
+                              .shared_nodes = {"nvidiactl", "nvidia-uvm"},
+                              .nodes_of = nvidia_nodes,
+                              .rival_module = "nouveau",
+                              .reports_xids = true};
+  static const Backend kRow{
+      .name = "nvml",
+      .vendor = &kNvidia,
+      .origin = "nvml",
+      .path_in = [](const SourceOptions& options) { return options.nvml_library; },
+      .path_variable = "WATTLAP_NVML_LIBRARY",
+      .throttle_counters_need = "this card or driver does not count violation time",
+      .activity_needs = "SM activity needs Hopper or later",
+      .make_source =
+          [](const SourceOptions& options) {
+            return make_direct_source(backend(), make_driver(options.nvml_library, options.sclk_locks_mhz),
+                                      options.query_timeout);
+          },
+      .make_controls = [](const SourceOptions& options) { return make_controls(options.nvml_library); },
+      .make_activity_reader =
+          [](const SourceOptions& options, const std::vector<CardRef>& cards) {
+            return make_activity_reader(options.nvml_library, cards);
+          },
+      .make_health_reader =
+          [](const SourceOptions& options) {
+            return with_timeout(make_health_reader(options.nvml_library), options.query_timeout);
+          }};
+  return kRow;
+}
+
+}  // namespace wattlap::nvml

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "device/card.hpp"
+
+namespace wattlap {
+
+/// A variable that changes how the runtime works, so that a result would not be the card's usual one.
+struct RuntimeSwitch {
+  std::string_view variable;
+  std::string_view effect;
+};
+
+enum class Profiler { none, rocprofiler, cupti };
+
+/// What is particular to one maker's cards and runtime. Its row is in the folder of its first backend.
+struct Vendor {
+  std::string_view runtime;  ///< As a heading over the runtime's device numbers.
+
+  /// Filters and reorders the devices.
+  std::string_view device_mask;
+  /// The first of these that is set then counts from 0 through what is left.
+  std::vector<std::string_view> inner_masks;
+  /// If there is such a variable, unlike cards count in the order of their addresses only when it says so.
+  std::string_view order_variable;
+  std::string_view address_order;
+
+  std::vector<RuntimeSwitch> switches;
+  std::vector<std::string> (*runtime_libraries)();  ///< In the order in which to try them.
+  Profiler profiler = Profiler::none;
+
+  /// Under /dev. The first exists wherever the driver is loaded.
+  std::vector<std::string> shared_nodes;
+  std::vector<std::string> (*nodes_of)(const Card& card, const std::string& sysfs_root,
+                                       const std::string& proc_root);
+  std::string_view rival_module;  ///< A kernel module that gets in the driver's way.
+  bool reports_xids = false;
+};
+
+}  // namespace wattlap
