@@ -72,7 +72,7 @@ inline constexpr std::array kMetrics{
            Metric::kInStats | Metric::kInSamplesFile | Metric::kInWatch | Metric::kHighestOfParts,
            {"wattlap_gpu_temperature_celsius", 1, R"(sensor="hotspot")", "Temperature."},
            {"temperature-hotspot"}},
-    Metric{"mem_c", &CardSample::mem_c, 1, Metric::kInStats | Metric::kHighestOfParts,
+    Metric{"mem_c", &CardSample::mem_c, 1, Metric::kInStats | Metric::kInSamplesFile | Metric::kHighestOfParts,
            {"wattlap_gpu_temperature_celsius", 1, R"(sensor="memory")"}},
     Metric{"pcie_bytes_per_sec", &CardSample::pcie_bytes_per_sec, 0, Metric::kInStats},
 };

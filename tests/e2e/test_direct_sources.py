@@ -18,6 +18,13 @@ DIRECT = ["sysfs", "nvml"]
 ROCM_SMI = Path(os.environ.get("WATTLAP_VENDOR_TOOLS", BUILD_DIR / "absent")) / "bin/rocm-smi"
 
 
+@pytest.mark.parametrize("source", ["amd-smi", *DIRECT])
+def test_the_samples_file_has_the_memorys_temperature(source):
+    record("--state mem-temp=77", ("--source", source))
+    with open("samples.csv") as samples:
+        assert {row["mem_c"] for row in csv.DictReader(samples)} == {"77"}
+
+
 def test_one_round_gives_the_same_report_through_all_three_sources():
     words = []
     for source in ("amd-smi", *DIRECT):
