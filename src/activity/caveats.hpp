@@ -6,14 +6,14 @@
 
 namespace wattlap {
 
-/// The method, and all that the traces say of their own gaps. It has no figure yet.
+/// Starts the findings: the tracing method, and any records that the traces report as missing.
 ActivityFindings describe_traces(const std::deque<TraceInput>& inputs);
 
-/// Why a match is only a guess, and so is not made.
+/// A warning if matching this device to this card would be a guess. The match is then dropped.
 std::optional<Warning> caveat_about_match(const TraceDevice& device, const CardMatch& card,
                                           const Report& report);
 
-/// For one whose work outran a window.
+/// Warns if a device was still busy after a window closed.
 void warn_of_device(const std::string& key, const DeviceActivityReport& device, const Report& report,
                     std::vector<Warning>& warnings);
 

@@ -32,7 +32,7 @@ constexpr const char* kJoulesPer = "joules_per.";
 constexpr const char* kLatency = "latency_ms.";
 }  // namespace metric
 
-/// The warnings that leave a round's figures standing, and that whoever reads those must hear.
+/// The warnings that do not rule a round out, but are repeated wherever its figures are compared.
 inline constexpr std::array kCaveatCodes{Warn::failed_requests, Warn::length_mismatch, Warn::energy_mismatch,
                                          Warn::still_warming};
 

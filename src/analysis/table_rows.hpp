@@ -7,7 +7,7 @@
 
 namespace wattlap {
 
-/// Tells the rows of a table that people keep by hand from what else they put between them. Each call is
+/// Tells the data rows of a hand-edited table from its other lines, such as remarks and totals. Each call is
 /// about the reader's present row.
 class TableRows {
  public:

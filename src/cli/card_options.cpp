@@ -58,7 +58,8 @@ Option sysfs_root_option(std::string& folder) {
 
 std::vector<Option> source_options(SourceOptions& source) {
   return {
-      {"--source", "NAME", join(source_names(), ", ") + ". Default: auto, the driver's own readings",
+      {"--source", "NAME",
+       join(source_names(), ", ") + ". The default, auto, takes the driver's own readings",
        store(source.source, one_of(source_names())), "WATTLAP_SOURCE", source_names()},
       {"--amd-smi", "PATH", "The amd-smi to run", store(source.amd_smi), "WATTLAP_AMD_SMI"},
       sysfs_root_option(source.sysfs_root),

@@ -127,7 +127,7 @@ Result<ConfigValues> settings_in(const Result<std::string>& text, const std::str
 
 /// Each built-in preset's name and text.
 constexpr std::pair<std::string_view, std::string_view> kPresets[]{
-    // NOLINT(modernize-avoid-c-arrays)
+// NOLINT(modernize-avoid-c-arrays)
 #include "presets.inc"
 };
 

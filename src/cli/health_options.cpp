@@ -8,9 +8,13 @@
 
 namespace wattlap::cli {
 
-Option expected_cards_option(std::optional<std::uint64_t>& expected) {
-  return {"--expect-gpus", "N", "The health check fails if the node shows fewer cards",
-          store(expected, parse_count), "WATTLAP_EXPECT_GPUS"};
+Option expected_cards_option(std::optional<std::uint64_t>& expected, bool* inherited) {
+  return {.names = "--expect-gpus",
+          .value_name = "N",
+          .help = "Fail the check of the cards if the node shows fewer",
+          .set = store(expected, parse_count),
+          .variable = "WATTLAP_EXPECT_GPUS",
+          .came_from_environment = inherited};
 }
 
 std::optional<Result<HealthReport>> daemons_health(const std::optional<std::string>& socket,
@@ -26,11 +30,9 @@ std::optional<Result<HealthReport>> daemons_health(const std::optional<std::stri
 }
 
 std::vector<Option> HealthFlags::options() {
-  Option count = expected_cards_option(expected);
-  count.came_from_environment = &expected_inherited;
   return {switch_option("--health", "Refuse to start on a failing card, and judge the cards over the round",
                         wanted),
-          count};
+          expected_cards_option(expected, &expected_inherited)};
 }
 
 std::unique_ptr<RoundHealth> HealthFlags::part(const SignalInbox& signals) const {

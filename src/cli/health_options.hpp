@@ -6,7 +6,7 @@
 // What `health`, `run` and `sweep` share.
 namespace wattlap::cli {
 
-Option expected_cards_option(std::optional<std::uint64_t>& expected);
+Option expected_cards_option(std::optional<std::uint64_t>& expected, bool* inherited = nullptr);
 
 /// Nothing if no daemon reads the cards that `cards` name.
 std::optional<Result<HealthReport>> daemons_health(const std::optional<std::string>& socket,

@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <random>
+
 #include "base/log.hpp"
 #include "base/numbers.hpp"
 #include "base/output_file.hpp"
@@ -34,6 +36,7 @@ struct JobSettings {
   bool replace = false;
   bool health = false;
   std::optional<std::uint64_t> expected_cards;
+  bool expected_inherited = false;
   MarkFlags mark;
   std::optional<std::string> report_path;
   std::optional<int> exit_code;
@@ -52,11 +55,14 @@ Result<int> start_job(JobSettings& settings, const Words& operands) {
   JobSpec spec{operands[0], settings.owner, Selector::of(settings.client.gpus()), settings.round,
                settings.health};
   spec.cards.allocation = settings.allocation;
+  // The variable is set for a whole node, and is meant for its health checks.
+  const bool checks_count = settings.health || !settings.expected_inherited;
   return check_name(spec.id, "a job's id")
       .and_then([&] {
-        return settings.client.ask("job start", {{"job", spec},
-                                                 {"replace", settings.replace},
-                                                 {"expected", settings.expected_cards.value_or(0)}});
+        return settings.client.ask("job start",
+                                   {{"job", spec},
+                                    {"replace", settings.replace},
+                                    {"expected", checks_count ? settings.expected_cards.value_or(0) : 0}});
       })
       .map([&](const nlohmann::json& reply) {
         if (!reply.contains("unfit")) return int{kDone};
@@ -69,21 +75,31 @@ Result<int> start_job(JobSettings& settings, const Words& operands) {
 Result<int> mark_job(JobSettings& settings, const Words& operands) {
   const auto mark = settings.mark.mark_for(operands[1]);
   if (!mark) return failure_of(mark);
-  const SentMark sent{operands[0], *mark, nanoseconds_on(CLOCK_MONOTONIC)};
-  std::vector<std::string> sockets = daemon_sockets(settings.client.socket_path());
-  std::erase_if(sockets, [](const std::string& socket) {
-    return access(missed_marks_link(socket).c_str(), W_OK | X_OK) != 0;
-  });
-  const auto reply = settings.client.ask("job mark", {{"id", sent.job},
-                                                      {"mark", nlohmann::json::parse(encode_mark(*mark))},
-                                                      {"sent_ns", sent.sent_ns},
-                                                      {"can_leave_marks", !sockets.empty()}});
-  if (reply || reply.error().cause != kNoAnswer) return reply.map(done_with);
+  std::random_device random;
+  SentMark sent{.job = operands[0],
+                .mark = *mark,
+                .sent_ns = nanoseconds_on(CLOCK_MONOTONIC),
+                .id = std::uniform_int_distribution<std::uint64_t>(1)(random)};
+  const std::vector<std::string> sockets = daemon_sockets(settings.client.socket_path());
+  const auto reply = settings.client.ask(
+      "job mark", {{"id", sent.job},
+                   {"mark", nlohmann::json::parse(encode_mark(*mark))},
+                   {"sent_ns", sent.sent_ns},
+                   {"mark_id", sent.id},
+                   {"can_leave_marks", std::any_of(sockets.begin(), sockets.end(), can_leave_marks)}});
+  if (reply) return kDone;
 
-  // Telemetry never fails the benchmark. Whichever daemon has the job takes the mark when it is back.
+  // Telemetry never fails the benchmark. The job may be with any daemon that is down, even if another
+  // refused.
+  sent.gave_up_ns = nanoseconds_on(CLOCK_MONOTONIC);
+  const bool unanswered = reply.error().cause == kNoAnswer;
   bool left = false;
-  for (const std::string& socket : sockets) left = leave_mark(socket, sent) || left;
-  log::warning(left ? "no daemon answers, so the mark is kept until one does"
+  for (const std::string& socket : sockets) {
+    if (!unanswered && (socket == sockets.back() || connect_to(socket, std::chrono::seconds(1)))) break;
+    left = (can_leave_marks(socket) && leave_mark(socket, sent)) || left;
+  }
+  if (!left && !unanswered) return failure_of(reply);
+  log::warning(left ? "the daemon does not answer, so the mark is kept until it does"
                     : "the mark is lost: " + reply.error().message);
   return kDone;
 }
@@ -164,7 +180,7 @@ std::vector<Option> job_start_options(JobSettings& settings) {
         store(settings.owner, find_user)},
        switch_option("--health", "Refuse (exit 1) on a failing card, and put the cards' health in the report",
                      settings.health),
-       expected_cards_option(settings.expected_cards),
+       expected_cards_option(settings.expected_cards, &settings.expected_inherited),
        switch_option("--replace", "Drop an earlier job with this id", settings.replace)});
 }
 

@@ -18,7 +18,7 @@ std::string record_path(const SweepOptions& options) {
   return expand_path(options.folder) + "/sweep.json";
 }
 
-/// Each key is also the word for it in a refusal.
+/// Error messages show these keys as they are.
 nlohmann::json experiment_of(const SweepOptions& options) {
   const RunOptions& round = options.round;
   std::vector<std::string> markers;

@@ -91,8 +91,6 @@ class Daemon {
       return claim_.emplace(std::move(claim)).listen(options_.socket_group);
     });
     if (!socket) return failure_of(socket);
-    if (const auto offered = MissedMarks::offer(*state_, options_.socket, options_.socket_group); !offered)
-      log::warning("marks that find no daemon will be lost, because " + offered.error().message);
     clients_.emplace(std::move(*socket),
                      Server::Rules{kLongestRequest, kMostClients, kMostClientsOfUser, options_.admin_group,
                                    reply_line(fail(kNoAnswer, "the daemon has too many clients")),

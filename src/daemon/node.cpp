@@ -58,8 +58,9 @@ Result<void> Node::load(const DaemonOptions& options, const std::shared_ptr<cons
   subscribe(mailbox);
   health_.emplace(cards_, *source_, options.source, *feed_, mailbox, [this] { apply_policies(); });
   policies_.emplace(choice_, setup.source, state, *targets_, mailbox);
-  jobs_.emplace(OpenJobs::Services{choice_, *source_, source_options_, interval_, *feed_, *store_, *health_},
-                MissedMarks(*state), options.longest_job);
+  jobs_.emplace(
+      OpenJobs::Services{choice_, *source_, source_options_, interval_, *feed_, *store_, *health_, mailbox},
+      MissedMarks(*state, options.socket), options.longest_job);
   return policies_->load().map([&] {
     jobs_->load();
     files_set_aside_ = count_set_aside(*state) + count_set_aside(store_->folder());
@@ -131,7 +132,8 @@ std::optional<std::string> Node::fault_in(const Result<void>& outcome, const Sam
 void Node::follow_source(const Sample& sample) {
   generation_ = sample.generation;
   interval_ = sample.interval;
-  if (const auto notice = source_->testimony().value_or(Testimony{}).notice()) log::warning(notice->message);
+  if (const auto notice = source_->witness_result().value_or(WitnessResult{}).notice())
+    log::warning(notice->message);
   for (CardWatch& card : cards_) card.restart_counters();
   feed_->want_edge(Edge::opening);
 }

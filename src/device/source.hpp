@@ -49,7 +49,7 @@ struct Startup {
 };
 
 /// What a second source says of the first one's readings.
-struct Testimony {
+struct WitnessResult {
   std::string_view source;
   std::int64_t readings = 0;
   std::optional<std::string> difference;
@@ -74,7 +74,7 @@ class Source {
   /// It rises when the readings so far turn out to be wrong. Those of an earlier generation are then void,
   /// and the backend may have changed.
   virtual int generation() const { return 0; }
-  virtual std::optional<Testimony> testimony() const { return std::nullopt; }
+  virtual std::optional<WitnessResult> witness_result() const { return std::nullopt; }
 
   virtual Startup start(StartupNeeds needs, const PollFlag& cancel) = 0;
 

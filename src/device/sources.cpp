@@ -9,7 +9,7 @@ std::string_view Source::name() const {
   return backend().name;
 }
 
-std::optional<Notice> Testimony::notice() const {
+std::optional<Notice> WitnessResult::notice() const {
   if (!difference) return std::nullopt;
   return Notice{
       Warn::witness_disagreed, std::nullopt,

@@ -41,8 +41,8 @@ class WitnessedSource final : public Source {
 
   const Backend& backend() const override { return (switched_ ? tool_ : table_)->backend(); }
   std::string_view name() const override { return (generation() > 0 ? tool_ : table_)->name(); }
-  int generation() const override { return witness_.testimony().difference ? 1 : 0; }
-  std::optional<Testimony> testimony() const override { return witness_.testimony(); }
+  int generation() const override { return witness_.witness_result().difference ? 1 : 0; }
+  std::optional<WitnessResult> witness_result() const override { return witness_.witness_result(); }
 
   Startup start(StartupNeeds needs, const PollFlag& cancel) override { return table_->start(needs, cancel); }
   bool sample_counters_too() override { return table_->sample_counters_too(); }
@@ -117,10 +117,11 @@ std::optional<OpenSource> open_witnessed_table(const SourceOptions& options, con
   auto source =
       std::make_unique<WitnessedSource>(std::move(table.source), options, chosen.value_or(inventory.cards));
   if (needs.witness == StartupNeeds::Witness::first) {
-    std::array<pollfd, 2> watched{{{source->witness().spoke().fd(), POLLIN, 0}, {cancel.fd(), POLLIN, 0}}};
+    std::array<pollfd, 2> watched{
+        {{source->witness().has_result().fd(), POLLIN, 0}, {cancel.fd(), POLLIN, 0}}};
     poll(watched.data(), watched.size(),
          poll_timeout_ms(Clock::now() + std::min(options.query_timeout, kLongestWaitForWitness)));
-    if (const auto notice = source->witness().testimony().notice()) {
+    if (const auto notice = source->witness().witness_result().notice()) {
       notices.push_back(*notice);
       return std::nullopt;
     }

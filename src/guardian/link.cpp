@@ -103,7 +103,7 @@ Result<std::string> GuardianLink::next_line(Instant deadline) {
 
 Error GuardianLink::why_gone() {
   const auto line = next_line(Clock::now());
-  return line ? Error{"the guardian spoke out of turn", std::errc::timed_out} : line.error();
+  return line ? Error{"the guardian has_result out of turn", std::errc::timed_out} : line.error();
 }
 
 Result<nlohmann::json> GuardianLink::call(const nlohmann::json& message) {

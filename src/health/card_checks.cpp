@@ -274,7 +274,7 @@ Finding check_xids(Seen seen) {
   for (const int xid : std::span(*errors.xids).last(count)) {
     if (Finding finding = judge_xid(xid); finding.outcome > worst.outcome) worst = std::move(finding);
   }
-  // Silence from a card that says nothing else is no good sign.
+  // A card with no other reading does not pass just because it reports no error.
   return worst.outcome == Outcome::passed && check_presence(seen).outcome != Outcome::passed ? not_reported()
                                                                                              : worst;
 }

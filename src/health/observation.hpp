@@ -30,7 +30,7 @@ struct Observation {
 
 constexpr const char* kBlockedInDriver = "a read is blocked in the driver";
 
-/// Gives a card its own of the whole node's readings, and what it has to be held against.
+/// Copies a card's readings out of the node's, with the best links that any card of its model has.
 void add_health_readings(const std::vector<Card>& node, const std::map<int, HealthReadings>& readings,
                          CardObservation& card);
 

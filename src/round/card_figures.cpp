@@ -167,7 +167,11 @@ bool FigureRules::covers(const Series& series, Phase phase) const {
 }
 
 bool FigureRules::covers(const Coverage& coverage, Phase phase) const {
-  if (round.samples_lost(phase) || (phase == Phase::measured && too_many_windows_unsampled())) return false;
+  return !round.samples_lost(phase) && covers_outside_outages(coverage, phase);
+}
+
+bool FigureRules::covers_outside_outages(const Coverage& coverage, Phase phase) const {
+  if (phase == Phase::measured && too_many_windows_unsampled()) return false;
   return coverage.longest_gap_sec(round.phase_sec[index_of(phase)].value_or(0)) <=
          longest_gap_allowed_sec + round.outage_sec[index_of(phase)];
 }
@@ -195,10 +199,10 @@ CardReport figures_over(const WindowTally& windows, int gpu, const CardTally& ta
   if (windows.time_sec <= 0) return report;
   add_energy(report, seen);
   report.avg_power_w = mean_power_w(seen);
-  if (rules.covers(tally.sclk_mhz.coverage)) {
+  // An outage widens the bounds of the windows that it fell in, and leaves the others' clocks alone.
+  if (rules.covers_outside_outages(tally.sclk_mhz.coverage, Phase::measured))
     report.sclk_mean_mhz = mean_clock_mhz(seen, tally.sclk_limit_mhz.max().value_or(0));
-    report.sclk_max_mhz = tally.sclk_limit_mhz.constant();
-  }
+  if (rules.covers(tally.sclk_mhz.coverage)) report.sclk_max_mhz = tally.sclk_limit_mhz.constant();
   report.limiter =
       limiter_of(report, thermal, seen.sums.awake_sec == 0 && seen.sums.sampled.seconds > 0, tally, rules);
   return report;

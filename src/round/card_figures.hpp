@@ -21,6 +21,7 @@ struct FigureRules {
   bool covers(const Series& series, Phase phase = Phase::measured) const;
 
   bool covers(const Coverage& coverage, Phase phase = Phase::measured) const;
+  bool covers_outside_outages(const Coverage& coverage, Phase phase) const;
 
   /// The share of the measured phase in which the whole node stood at its own limit.
   Figure node_limited_fraction() const;

@@ -16,7 +16,7 @@ class EdgeWaitPolicy {
  public:
   explicit EdgeWaitPolicy(Duration query_timeout) : query_timeout_(query_timeout) {}
 
-  void spend() { spent_ = true; }
+  void note_timeout() { timed_out_ = true; }
 
   void note(const EdgeRead& edge) {
     last_answer_took_.reset();
@@ -26,13 +26,13 @@ class EdgeWaitPolicy {
   Duration limit() const {
     constexpr Duration kMargin = std::chrono::milliseconds(250);
     // The margin lets the read's own timeout come first, which tells more.
-    if (!spent_) return query_timeout_ + kMargin;
+    if (!timed_out_) return query_timeout_ + kMargin;
     return last_answer_took_ ? std::min(query_timeout_, 2 * *last_answer_took_ + kMargin) : Duration::zero();
   }
 
  private:
   Duration query_timeout_;
-  bool spent_ = false;
+  bool timed_out_ = false;
   std::optional<Duration> last_answer_took_;
 };
 

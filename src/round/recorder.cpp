@@ -41,7 +41,7 @@ void note_what_was_given(const EdgeRead& edge, std::map<int, CardTally>& cards) 
   }
 }
 
-/// Slow readings are up to a second old in the samples, so the close has the last word on them.
+/// Slow readings are up to a second old in the samples, so those of the closing edge count too.
 void note_closing_state(const EdgeRead& edge, std::map<int, CardTally>& cards) {
   for (const auto& [gpu, slow] : edge.slow) {
     const auto card = cards.find(gpu);
@@ -150,7 +150,9 @@ void Recorder::note_outage(Instant from, Instant to, bool same_source) {
   outage_ = {same_source ? from : stretch_start_, to};
   while (!closed_.empty()) settle_first();
   if (!same_source) admit(std::numeric_limits<int>::max(), to);
-  if (tally_.samples_read > 0) return;
+  for (auto& [gpu, track] : tracks_) track.note_outage();
+  // A tool's few samples could not vouch for a counter across the outage, so they are not asked to.
+  if (tally_.samples_read > 0 && pace_) return;
   sampled_from_ = to;
   for (auto& [gpu, track] : tracks_) track.note_samples_lost(to);
 }

@@ -7,11 +7,11 @@ namespace {
 
 void describe_source(const Source& source, Report& report) {
   report.source = source.name();
-  const auto testimony = source.testimony();
-  if (!testimony) return;
-  report.witness = {std::string(testimony->source), testimony->readings,
-                    testimony->readings > 0 ? std::optional(!testimony->difference) : std::nullopt};
-  if (const auto notice = testimony->notice()) add_warning(report, notice->code, {}, notice->message);
+  const auto witnessed = source.witness_result();
+  if (!witnessed) return;
+  report.witness = {std::string(witnessed->source), witnessed->readings,
+                    witnessed->readings > 0 ? std::optional(!witnessed->difference) : std::nullopt};
+  if (const auto notice = witnessed->notice()) add_warning(report, notice->code, {}, notice->message);
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ RoundState::RoundState(const Settings& settings, std::vector<Observer*> observer
       sequencer_(led_by(trimmer_, {prompt_observer})),
       edge_wait_(settings.query_timeout),
       own_rank_(settings.own_rank) {
-  if (settings.source_hung) edge_wait_.spend();
+  if (settings.source_hung) edge_wait_.note_timeout();
 }
 
 void RoundState::begin(Instant now, std::optional<EdgeRead> opening) {
@@ -85,7 +85,7 @@ RoundState::Wait RoundState::add_boundary(Boundary boundary, bool needs_edge, bo
 
 void RoundState::add_edge(const EdgeRead& edge, Instant asked, Instant now) {
   edge_wait_.note(edge);
-  if (edge.timed_out && awaited_) edge_wait_.spend();
+  if (edge.timed_out && awaited_) edge_wait_.note_timeout();
   sequencer_.add_edge(edge, asked, now);
   if (awaited_ && sequencer_.complete(*awaited_)) awaited_.reset();
 }
@@ -98,7 +98,7 @@ bool RoundState::wait_is_over(const Wait& wait, Instant now) {
 
 void RoundState::stop_waiting(Instant now) {
   awaited_.reset();
-  edge_wait_.spend();
+  edge_wait_.note_timeout();
   edge_wait_.note({});
   sequencer_.stop_waiting(now);
 }
@@ -107,6 +107,7 @@ Result<RoundState::Wait> RoundState::take(const Mark& mark, Instant arrived) {
   if (moves_phase(mark) && sequencer_.boundaries_waiting() >= kMostMarksWaiting) {
     const std::string why = fmt::format("{} marks were still waiting for their counters", kMostMarksWaiting);
     add_gap({arrived, Instant::max(), make_warning(Warn::marks_lost, {}, "a mark was lost, since " + why)});
+    progress_.marks.lost_work = progress_.marks.lost_work || !mark.work.empty();
     return fail("{}", why);
   }
   std::set<std::string>& kinds = progress_.kinds_marked;
@@ -118,7 +119,7 @@ Result<RoundState::Wait> RoundState::take(const Mark& mark, Instant arrived) {
     return fail("{}", why);
   }
   for (const auto& count : mark.work) kinds.insert(count.first);
-  return take_sound(mark, arrived);
+  return apply_valid_mark(mark, arrived);
 }
 
 void RoundState::refuse_mark(const std::string& why, std::optional<Mark> salvaged, Instant arrived) {
@@ -126,22 +127,22 @@ void RoundState::refuse_mark(const std::string& why, std::optional<Mark> salvage
   if (!salvaged) return;
   // The benchmark goes on to its next phase all the same.
   progress_.marks.lost_work = true;
-  take_sound({.phase = salvaged->phase, .wait = false, .rank = std::move(salvaged->rank)}, arrived);
+  apply_valid_mark({.phase = salvaged->phase, .wait = false, .rank = std::move(salvaged->rank)}, arrived);
 }
 
-RoundState::Wait RoundState::take_sound(const Mark& mark, Instant arrived) {
+RoundState::Wait RoundState::apply_valid_mark(const Mark& mark, Instant arrived) {
   const Counts counts{.work = mark.work};
   if (moves_phase(mark)) {
-    leaders_wait_ = enter({.phase = mark.phase,
-                           .window_name = mark.window_name,
-                           .at = arrived,
-                           .took = from_seconds(mark.took_sec),
-                           .command_waits = mark.wait,
-                           .counts = counts});
+    lead_rank_wait_ = enter({.phase = mark.phase,
+                             .window_name = mark.window_name,
+                             .at = arrived,
+                             .took = from_seconds(mark.took_sec),
+                             .command_waits = mark.wait,
+                             .counts = counts});
   } else {
     add_mark_of_rank(mark.rank->number, mark.phase, counts);
   }
-  return mark.wait ? leaders_wait_ : Wait{};
+  return mark.wait ? lead_rank_wait_ : Wait{};
 }
 
 RoundState::Wait RoundState::enter(const PhaseChange& change) {

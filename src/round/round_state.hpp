@@ -125,7 +125,7 @@ class RoundState {
 
  private:
   Wait add_boundary(Boundary boundary, bool needs_edge, bool command_waits);
-  Wait take_sound(const Mark& mark, Instant arrived);
+  Wait apply_valid_mark(const Mark& mark, Instant arrived);
   void add_mark_of_rank(int rank, Phase phase, const Counts& counts);
 
   Progress progress_;
@@ -133,7 +133,7 @@ class RoundState {
   Sequencer sequencer_;
   EdgeWaitPolicy edge_wait_;
   std::optional<Ticket> awaited_;
-  Wait leaders_wait_;
+  Wait lead_rank_wait_;
   std::optional<LocalRank> own_rank_;
   std::optional<std::string> window_name_;
 };

@@ -15,7 +15,7 @@ enum class CounterFault { none, not_read, stalled, reset, wrong_unit, disputed }
 
 /// A card's energy between two times.
 struct EnergyChange {
-  std::optional<Bounded> counted;  ///< Wide enough for whatever the samples hold against it.
+  std::optional<Bounded> counted;  ///< From the counter, widened by any disagreement with the samples.
   std::optional<Bounded> sampled;  ///< Likewise for the counter, unless that was shown to be at fault.
   std::optional<Bounded> best;     ///< One of those two.
   bool by_counter = false;
@@ -58,6 +58,9 @@ class CounterTrack {
 
   /// The samples up to this time never reached the track.
   void note_samples_lost(Instant until) { sampled_from_ = until; }
+
+  /// Those before the next one are missing, though the earlier ones are there.
+  void note_outage() { power_.break_off(); }
 
   EnergyChange energy_between(Instant from, Instant to) const;
   std::optional<ThrottleChange> throttle_between(Instant from, Instant to) const;

@@ -94,7 +94,7 @@ CounterTrack::EnergyStep CounterTrack::judge_energy_step(double joules, const Re
   if (power_lag_ > Duration::zero() && !stood) return step;
   const auto least = power_.between(before.ended, after.began);
   const double least_j = least ? under_cap(least->sum.low, to_seconds(after.began - before.ended)) : 0;
-  // It was last seen standing, long ago, so only a full step shows that it caught up.
+  // The counter was last read long ago and had not moved, so only a full step shows that it caught up.
   if (stood && after.ended - *energy_stood_until_ > kLongestCoarseStep &&
       joules < (1 - kSensorsDifferInStep) * most->sum.high) {
     step.lost_j = most->sum.high - joules;

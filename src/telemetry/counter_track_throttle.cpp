@@ -33,7 +33,7 @@ double seconds_past(Instant later, Instant earlier) {
 
 }  // namespace
 
-/// The reading that stands for an edge, and how it lies to it.
+/// The reading that is used for an edge, and its offset from the edge.
 struct CounterTrack::TickEdge {
   Instant time;
   std::size_t point = 0;

@@ -27,7 +27,7 @@ struct Snapshot {
   std::map<int, HealthReadings> health;
 };
 
-/// Reads the cards, and hands each timed reading to its subscriber. Nothing else reads a source.
+/// Reads the cards, and hands each timed reading to its subscriber. Nothing else reads a started source.
 ///
 /// Each subscription has a thread, so that a slow kind of read holds up no other. A subscriber is called on
 /// that thread, and must not block. `asked` is just before a read began: it serves all who wanted one by

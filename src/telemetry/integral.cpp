@@ -1,11 +1,13 @@
 #include "telemetry/integral.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace wattlap {
 namespace {
 
-/// For noisy samples this many root sums of the steps' errors are about three standard errors.
+/// Multiplies the root sum of squares of the steps' errors. For noisy samples that gives about three standard
+/// errors.
 constexpr double kSpreadOfErrors = 4;
 
 Bounded over_range(double seconds, double min, double value, double max) {
@@ -70,8 +72,9 @@ void SampleHistory::add(Instant at, double value, Duration longest_gap) {
   }
   const Duration length = at - points.back().span.ended;
   if (length <= Duration::zero()) return;
-  Area step = Area::of_step(points.back().step.last, value, length > longest_gap ? 0 : to_seconds(length));
-  if (length > longest_gap) step.seconds = step.unread_sec = to_seconds(length);
+  const bool unread = std::exchange(broken_off_, false) || length > longest_gap;
+  Area step = Area::of_step(points.back().step.last, value, unread ? 0 : to_seconds(length));
+  if (unread) step.seconds = step.unread_sec = to_seconds(length);
   points.push_back({{at, at}, step});
 }
 

@@ -71,6 +71,9 @@ class SampleHistory {
   /// unread.
   void add(Instant at, double value, Duration longest_gap = Duration::max());
 
+  /// The time until the next sample is unread, however short.
+  void break_off() { broken_off_ = true; }
+
   /// A sample outside the two times is used only if it lies within `reach` of them.
   std::optional<Integral> between(Instant from, Instant to, Duration reach = Duration::max()) const;
 
@@ -91,6 +94,7 @@ class SampleHistory {
 
   History<Area> history_;
   Duration longest_gap_{};
+  bool broken_off_ = false;
 };
 
 }  // namespace wattlap

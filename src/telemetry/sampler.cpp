@@ -27,7 +27,7 @@ struct Sampler::Shared {
   Deliver deliver;
   std::atomic<Instant> window_opened;
   std::mutex delivering;
-  // These two follow the source, which may change its ways. They change under the lock, and not once
+  // These two change if the source falls back to another backend. They change under the lock, and not once
   // stopping.
   bool direct = unguarded_read != nullptr;
   Duration interval = chosen_interval.value_or(source.backend().sample_interval);

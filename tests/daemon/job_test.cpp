@@ -58,10 +58,10 @@ class PlayedJob {
   }
 
   /// The daemon dies, and the next one starts at `back_ms` and finds these marks.
-  void crash(int back_ms, const std::vector<SentMark>& missed = {}) {
+  void crash(int back_ms, const std::vector<SentMark>& missed = {}, bool marks_could_be_left = true) {
     JobLog log = parse_job_log(file += job_->take_log()).value();
     open(log.start);
-    job_->resume(std::move(log), unread_source().name(), at_ms(back_ms));
+    job_->resume(std::move(log), unread_source().name(), marks_could_be_left, at_ms(back_ms));
     file = log_text(job_->save(unread_source().name(), at_ms(back_ms)));
     for (const SentMark& sent : missed) job_->take_missed(sent, at_ms(back_ms));
     job_->add_edge(card_.edge(back_ms), at_ms(back_ms), at_ms(back_ms));
@@ -190,7 +190,8 @@ TEST(Job, AnOutageInsideAWindowCostsTheSampledFiguresOnlyIfItIsLong) {
 
 TEST(Job, AMarkThatFoundNoDaemonTakesItsPlaceOnce) {
   PlayedJob job = measuring_job(9000);
-  const SentMark closing{"a", {.phase = Phase::finished, .work = {{"tokens", 100}}}, ns_at(1005)};
+  const SentMark closing{
+      "a", {.phase = Phase::finished, .work = {{"tokens", 100}}}, ns_at(1005), ns_at(1405), 7};
   job.crash(3000, {closing, closing});
   job.crash(4000, {closing});
   const Report report = job.stop(8000);
@@ -202,14 +203,57 @@ TEST(Job, AMarkThatFoundNoDaemonTakesItsPlaceOnce) {
 TEST(Job, AMarkThatCannotTakeItsPlaceLeavesNoFigure) {
   PlayedJob late = measuring_job(9000);
   late.sample_until(3000);
-  late.job().take_missed({"a", {.phase = Phase::finished}, ns_at(1005)}, at_ms(3000));
+  late.job().take_missed({"a", {.phase = Phase::finished}, ns_at(1005), ns_at(1005)}, at_ms(3000));
   PlayedJob lost = measuring_job(9000);
   lost.mark(505, {.phase = Phase::measured}, false).value();
   lost.crash(3000);
-  for (const Report& report : {late.stop(8000), lost.stop(8000)}) {
+  PlayedJob first_lost = measuring_job(9000);
+  first_lost.crash(3000);
+  first_lost.mark(5005, {.phase = Phase::finished}, false).value();
+  PlayedJob unreachable = measuring_job(9000);
+  unreachable.crash(3000, {}, false);
+  for (const Report& report :
+       {late.stop(8000), lost.stop(8000), first_lost.stop(8000), unreachable.stop(8000)}) {
     EXPECT_EQ(report.energy_j, std::nullopt);
     EXPECT_TRUE(has_warning(report, Warn::marks_lost));
   }
+}
+
+TEST(Job, AWindowOpensWhenItsSenderGaveUpWaiting) {
+  PlayedJob job(ModelCard().run(9000, ModelCard::kCapW));
+  job.crash(3000, {{"a", {.phase = Phase::measured}, ns_at(500), ns_at(2000)}});
+  EXPECT_EQ(job.stop(8000).measured_sec, 6);
+}
+
+TEST(Job, LateWorkOutsideAnyWindowLeavesNoFigureForEachUnit) {
+  PlayedJob job = measuring_job(4000);
+  Mark closing{.phase = Phase::finished, .work = {{"tokens", 100}}};
+  job.mark(2005, closing).value();
+  closing.rank = {"LOCAL_RANK", 1};
+  job.job().take_missed({"a", closing, ns_at(2055), ns_at(2055)}, at_ms(3000));
+  const Report report = job.stop(3000);
+  EXPECT_EQ(report.joules_per.at("tokens"), std::nullopt);
+  EXPECT_NEAR(report.energy_j.value(), 1400, 5);
+}
+
+TEST(Job, ALoadThatDipsDuringAnOutageDoesNotCostTheCountersEnergy) {
+  const ModelCard card =
+      ModelCard().run(3000, ModelCard::kCapW).run(1000, ModelCard::kIdleW).run(4100, ModelCard::kCapW);
+  PlayedJob job(card);
+  job.mark(5, {.phase = Phase::measured}).value();
+  job.save(2500);
+  job.crash(4500);
+  EXPECT_NEAR(job.stop(8005).energy_j.value(), card.joules(5, 8005), 5);
+}
+
+TEST(Job, AnOutageInOneWindowLeavesAnothersClockAlone) {
+  PlayedJob job = measuring_job(9000);
+  job.mark(2005, {.phase = Phase::measured}).value();
+  job.save(3000);
+  job.crash(7000);
+  const Report report = job.stop(8005);
+  EXPECT_EQ(report.windows.at(0).sclk_mean_mhz, 1000);
+  EXPECT_EQ(report.windows.at(1).sclk_mean_mhz, std::nullopt);
 }
 
 TEST(Job, EveryMarksWorkCountsHoweverManyThereAre) {

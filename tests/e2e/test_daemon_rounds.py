@@ -80,12 +80,13 @@ def test_a_mark_that_finds_no_daemon_succeeds_and_takes_its_place():
     report = daemon.stop_job("a")
     assert (report["work"], set(report["phases"])) == ({"tokens": 7}, {"measured", "finished"})
     assert report["measured_sec"] == closed["measured_sec"] > 0
-    wait_until(lambda: not list((daemon.state / "missed_marks").iterdir()))
+    wait_until(lambda: not list(daemon.state.glob("missed_marks/*/*")))
 
 
 def test_only_a_jobs_owner_can_leave_it_a_mark(as_user, isolated):
     daemon = Daemon(options=f"--state-dir {isolated}/state")
     as_user(daemon, ALICE, "job start hers")
+    as_user(daemon, BOB, "job start his")
     daemon.kill()
     for user in (ALICE, BOB):
         assert "kept until" in as_user(daemon, user, f"job mark hers finished --work by{user}=1")
@@ -93,13 +94,18 @@ def test_only_a_jobs_owner_can_leave_it_a_mark(as_user, isolated):
     assert daemon.stop_job("hers")["work"] == {f"by{ALICE}": 1}
 
 
-def test_a_mark_that_can_be_neither_sent_nor_left_succeeds_and_leaves_no_wrong_figure():
+@pytest.mark.parametrize("mishap", ["unreachable", "damaged"])
+def test_a_mark_that_is_lost_succeeds_and_leaves_no_wrong_figure(mishap):
     daemon = loaded_daemon()
-    Path(f"{daemon.socket}.marks").unlink()
     daemon.run("job start a --gpus 0")
     daemon.run("job mark a measured")
     daemon.kill()
-    assert "the mark is lost" in daemon.run("job mark a finished").stderr
+    if mishap == "unreachable":
+        Path(f"{daemon.socket}.marks").unlink()
+    said = daemon.run("job mark a finished").stderr
+    assert ("the mark is lost" in said) == (mishap == "unreachable")
+    for mark in daemon.state.glob("missed_marks/*/*"):
+        mark.write_text("{")
     daemon.start()
     report = daemon.stop_job("a")
     assert (report["measured_sec"], report["energy_j"], "marks_lost" in codes(report)) == (None, None, True)
@@ -137,6 +143,7 @@ def test_the_count_of_cards_is_checked_without_health():
     daemon = Daemon()
     assert "--expect-gpus" in daemon.run("job start a --expect-gpus 3", status=1).stderr
     daemon.run("job start a --expect-gpus 2")
+    daemon.run("job start b", env={"WATTLAP_EXPECT_GPUS": "3"})
 
 
 def test_with_no_flag_the_daemon_reads_the_drivers_table_with_a_witness():

@@ -53,6 +53,9 @@ def test_each_command_has_a_manual_page_with_its_options(prefix):
     [
         ("run --source nv", "nvml"),
         ("mark me", "measured"),
+        ("mark --name me", ""),
+        ("job mark me", ""),
+        ("cpu fit --method =", "ols tuned"),
         ("c", "compare check cpu"),
         ("job st", "start stop"),
         ("run --quiet --power", "--power-cap"),

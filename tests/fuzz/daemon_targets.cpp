@@ -20,6 +20,7 @@ class QuietNode {
     std::filesystem::remove_all(scratch_path("state"));
     DaemonOptions options{.source = {.source = "sysfs", .sysfs_root = one_card_tree()},
                           .interval = std::chrono::hours(1),
+                          .socket = scratch_path("socket"),
                           .state_dir = scratch_path("state"),
                           .lock_dir = scratch_path("state")};
     const auto state = std::make_shared<StateFolder>(StateFolder::open(options.state_dir).value());

@@ -59,7 +59,7 @@ TEST_F(SequencerTest, AWindowStartsWhenItsCommandIsLetGo) {
 TEST(EdgeWaitPolicy, AHungSourceIsWaitedForOnce) {
   EdgeWaitPolicy policy(from_seconds(10));
   EXPECT_GE(policy.limit(), from_seconds(10));
-  policy.spend();
+  policy.note_timeout();
   policy.note({});
   EXPECT_EQ(policy.limit(), Duration::zero());
   policy.note(ScriptedRound::edge(0, 1, {{0, {}}}));

@@ -70,10 +70,15 @@ std::string bash_completion(const Commands& commands) {
     std::vector<std::string> names;
     for (const Option& option : every_option_of(command)) {
       names.push_back("--" + option.key());
-      if (!option.choices.empty())
+      // After any other option's name come files, and not the operand's words.
+      if (!option.choices.empty() || (!command.operands.choices.empty() && !option.value_name.empty()))
         cases += fmt::format("    '{} '*'{} ' | '{} '*'{} = ') choices='{}' ;;\n", command.name, names.back(),
                              command.name, names.back(), join(option.choices, " "));
     }
+    // Only the last operand has words to offer.
+    if (!command.operands.choices.empty() && command.operands.name.find(' ') != std::string::npos)
+      cases +=
+          fmt::format("    '{} ') [[ $current == -* ]] && choices='{}' ;;\n", command.name, join(names, " "));
     cases += fmt::format("    '{} '*) [[ $current == -* ]] && choices='{}' || choices='{}' ;;\n",
                          command.name, join(names, " "), join(command.operands.choices, " "));
   }
@@ -88,6 +93,7 @@ _wattlap() {{
     fi
     typed+="${{COMP_WORDS[index]}} "
   done
+  [[ $current == = ]] && current=
   case $typed in
     '') choices='{} --help --version' ;;
 {}  esac

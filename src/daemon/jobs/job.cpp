@@ -15,8 +15,10 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kMarksRemembered = 1000;
 constexpr std::size_t kMostBytesOfEvents = std::size_t{4} << 20U;
-/// A client waits this long at most for a daemon that is starting. Anything more is another clock's time.
-constexpr Duration kLongestOnItsWay = 60s;
+/// By then a client has stopped waiting, and its benchmark has gone on.
+constexpr Duration kClientGaveUp = 19s;
+/// A longer delay means that the client has another monotonic clock, as in a container with a time namespace.
+constexpr Duration kLongestDelay = 1h;
 
 Report job_header(const JobStart& start) {
   Report report = report_header(start.spec.recording, start.clocks);
@@ -26,8 +28,8 @@ Report job_header(const JobStart& start) {
   return report;
 }
 
-Instant time_sent(const SentMark& sent) {
-  return Instant(std::chrono::nanoseconds(std::max<std::int64_t>(sent.sent_ns, 0)));
+Instant time_at(std::int64_t ns) {
+  return Instant(std::chrono::nanoseconds(std::max<std::int64_t>(ns, 0)));
 }
 
 Gap marks_lost_from(Instant from, std::string_view why) {
@@ -45,12 +47,14 @@ Job::Job(JobStart start, Scope scope, Duration query_timeout, bool source_hung)
               .query_timeout = query_timeout,
               .source_hung = source_hung},
              {this}),
-      saved_at_(context_.started) {}
+      saved_at_(context_.started),
+      heard_until_(context_.started) {}
 
 Result<Job::Wait> Job::apply(const JobEvent& event) {
-  if (event.sent_ns != 0) senders_.sent_ns.push_back(event.sent_ns);
-  if (senders_.sent_ns.size() > kMarksRemembered) senders_.sent_ns.pop_front();
-  senders_.all_can_leave_marks = senders_.all_can_leave_marks && event.can_leave_marks;
+  if (event.mark_id != 0) delivery_.recent_ids.push_back(event.mark_id);
+  if (delivery_.recent_ids.size() > kMarksRemembered) delivery_.recent_ids.pop_front();
+  delivery_.all_can_leave_marks = delivery_.all_can_leave_marks && event.can_leave_marks;
+  heard_until_ = std::max(heard_until_, event.at);
   switch (event.kind) {
     case JobEvent::Kind::begin:
       return round_.begin_unread(event.at, event.held);
@@ -65,8 +69,9 @@ Result<Job::Wait> Job::apply(const JobEvent& event) {
     case JobEvent::Kind::gave_up_waiting:
       round_.stop_waiting(event.at);
       break;
-    case JobEvent::Kind::late_mark:
-      round_.add_gap(marks_lost_from(event.at, "a mark reached the daemon too late to take its place"));
+    case JobEvent::Kind::lost_mark:
+      round_.add_gap(marks_lost_from(event.at, "a mark reached the daemon too late, or could not be read"));
+      delivery_.lost_work = delivery_.lost_work || !event.mark || !event.mark->work.empty();
       break;
   }
   return Wait{};
@@ -86,17 +91,18 @@ Job::Wait Job::begin() {
   return *record({.kind = JobEvent::Kind::begin, .at = context_.started, .held = true});
 }
 
-void Job::resume(JobLog log, std::string_view source, Instant now) {
+void Job::resume(JobLog log, std::string_view source, bool marks_could_be_left, Instant now) {
   const bool same_source = source == start_.source;
   const bool has_begun =
       log.progress || (!log.events.empty() && log.events.front().kind == JobEvent::Kind::begin);
   if (log.progress) {
     round_.restore(std::move(log.progress->round));
     status_ = std::move(log.progress->status);
-    senders_ = std::move(log.progress->senders);
-    saved_at_ = log.progress->at;
+    delivery_ = std::move(log.progress->delivery);
+    heard_until_ = log.progress->at;
   }
-  round_.recorder().note_outage(saved_at_, now, same_source);
+  unsampled_since_ = heard_until_;
+  round_.recorder().note_outage(heard_until_, now, same_source);
   if (!has_begun) {
     if (log.boundaries.empty())
       log.boundaries.push_back({.phase = phase(), .left = started(), .entered = started()});
@@ -108,50 +114,75 @@ void Job::resume(JobLog log, std::string_view source, Instant now) {
   }
   for (const JobEvent& event : log.events) const auto ignored = apply(event);
 
-  const Instant last_heard = std::max(saved_at_, log.events.empty() ? saved_at_ : log.events.back().at);
+  heard_until_ = std::max(heard_until_, round_.progress().last_change);
   if (edge_wanted())
-    round_.add_edge({.error = "the daemon stopped before it had read them"}, now, last_heard);
+    round_.add_edge({.error = "the daemon stopped before it had read them"}, now, heard_until_);
   round_.recorder().restart_generations();
-  if (!senders_.all_can_leave_marks)
-    round_.add_gap(marks_lost_from(last_heard,
-                                   "marks may have been lost while no daemon listened, since their sender "
-                                   "could not leave them for the next"));
+  if (!delivery_.first_outage) delivery_.first_outage = heard_until_;
+  if (!delivery_.first_closed_outage && (!marks_could_be_left || log.is_format_1))
+    delivery_.first_closed_outage = heard_until_;
   if (same_source) errors_at_start_ = std::move(log.errors_at_start);
   status_.begin({.errors = errors_at_start_});
   has_first_errors_ = resumed_ = true;
-  unsampled_since_ = saved_at_;
 }
 
 bool Job::has_seen(const SentMark& sent) const {
-  return std::count(senders_.sent_ns.begin(), senders_.sent_ns.end(), sent.sent_ns) > 0;
+  return std::count(delivery_.recent_ids.begin(), delivery_.recent_ids.end(), sent.id) > 0;
 }
 
 Result<Job::Wait> Job::mark(const SentMark& sent, bool can_leave_marks, Instant now) {
   unsampled_since_.reset();
   if (has_seen(sent)) return Wait{};
-  Mark mark = sent.mark;
-  // Its sender did no work while it waited, as for a daemon that was starting.
-  if (const Duration on_its_way = now - time_sent(sent);
-      sent.sent_ns > 0 && on_its_way > 0s && on_its_way < kLongestOnItsWay)
-    mark.took_sec += to_seconds(on_its_way);
-  return record({.kind = JobEvent::Kind::mark,
+  JobEvent event{.kind = JobEvent::Kind::mark,
                  .at = now,
-                 .held = mark.wait,
-                 .mark = mark,
-                 .sent_ns = sent.sent_ns,
-                 .can_leave_marks = can_leave_marks});
+                 .held = sent.mark.wait,
+                 .mark = sent.mark,
+                 .mark_id = sent.id,
+                 .can_leave_marks = can_leave_marks};
+  const Duration delay = now - time_at(sent.sent_ns);
+  if (sent.sent_ns <= 0 || delay < 0s || delay > kLongestDelay) return record(event);
+  // Its sender did no work while it waited, as for a daemon that was starting.
+  event.mark->took_sec += to_seconds(delay);
+  // Once the sender has gone on, the end of a window is still known, but not the start of one.
+  if (delay >= kClientGaveUp && sent.mark.phase == Phase::measured) {
+    event.kind = JobEvent::Kind::lost_mark;
+    event.at = time_at(sent.sent_ns);
+  }
+  return record(event);
 }
 
 void Job::take_missed(const SentMark& sent, Instant now) {
-  const Instant at = time_sent(sent);
+  const Instant at = time_at(sent.gave_up_ns);
+  const Duration waited = at - time_at(sent.sent_ns);
   // One from before the start was meant for an earlier job of this id.
   if (has_seen(sent) || at < started()) return;
-  const bool has_place =
-      unsampled_since_ && at >= std::max(*unsampled_since_, round_.progress().last_change) && at <= now;
-  const auto ignored = record({.kind = has_place ? JobEvent::Kind::mark : JobEvent::Kind::late_mark,
-                               .at = at <= now ? at : started(),
-                               .mark = sent.mark,
-                               .sent_ns = sent.sent_ns});
+  JobEvent event{.kind = JobEvent::Kind::lost_mark, .at = started(), .mark = sent.mark, .mark_id = sent.id};
+  if (at <= now && waited >= 0s && waited < kLongestDelay) {
+    const bool has_place =
+        unsampled_since_ && at >= std::max(*unsampled_since_, round_.progress().last_change);
+    event.kind = has_place ? JobEvent::Kind::mark : JobEvent::Kind::lost_mark;
+    event.at = has_place ? at : at - waited;
+    event.mark->took_sec += to_seconds(waited);
+  }
+  const auto ignored = record(event);
+}
+
+void Job::note_unread_mark() {
+  const auto ignored =
+      record({.kind = JobEvent::Kind::lost_mark, .at = delivery_.first_outage.value_or(started())});
+}
+
+void Job::allow_for_lost_marks(RoundTally& tally, RoundContext& context) const {
+  const bool uses_marks =
+      start_.spec.recording.require_marks || tally.marks.moved_phase || tally.marks.came_from_other_ranks;
+  const auto unsure_from =
+      delivery_.all_can_leave_marks ? delivery_.first_closed_outage : delivery_.first_outage;
+  if (uses_marks && unsure_from)
+    tally.add_gap(marks_lost_from(
+        *unsure_from,
+        "marks may have been lost while no daemon listened, since they could not be left for the next"));
+  if (delivery_.lost_work || (!delivery_.all_can_leave_marks && delivery_.first_outage))
+    context.work_caveats.push_back(make_warning(Warn::marks_lost, {}, "a mark's counts may have been lost"));
 }
 
 void Job::end(std::optional<int> exit_code, Instant now) {
@@ -185,6 +216,7 @@ void Job::add_sample(const Result<void>& outcome, const Sample& sample) {
   const bool wants_extra = phase() == Phase::measured &&
                            is_young(sample.span.began - round_.progress().last_change, sample.interval);
   if (ended_ || (sample.extra && !wants_extra)) return;
+  if (outcome) heard_until_ = std::max(heard_until_, sample.span.ended);
   outcome ? round_.add_sample(sample) : round_.add_sample_error(outcome.error().message);
 }
 
@@ -210,7 +242,7 @@ void Job::add_status(const Status& status, bool with_errors, Instant asked) {
 Instant Job::save_due() const {
   if (ended_ || edge_wanted() || !has_first_errors_) return Instant::max();
   if (bytes_since_saved_ > kMostBytesOfEvents) return Instant{};
-  // A crash then costs a hundredth of its samples at most, which the figures can bear.
+  // A crash then loses about 1% of a long window's samples, which is within the tolerances.
   const Duration age = saved_at_ - std::max(started(), round_.progress().last_change);
   return saved_at_ + std::clamp<Duration>(age / 100, 500ms, 60s);
 }
@@ -219,7 +251,7 @@ JobLog Job::save(std::string_view source, Instant now) {
   start_.source = source;
   saved_at_ = now;
   bytes_since_saved_ = 0;
-  return {start_, errors_at_start_, JobProgress{now, round_.progress(), status_, senders_}};
+  return {start_, false, errors_at_start_, JobProgress{heard_until_, round_.progress(), status_, delivery_}};
 }
 
 Report Job::report(const Source& source, Duration interval, Instant now) const {
@@ -228,7 +260,9 @@ Report Job::report(const Source& source, Duration interval, Instant now) const {
   context.interval = interval;
   Report report = job_header(start_);
   report.exit_code = exit_code_;
-  add_recorded(round_.tally(now, source.generation()), status_, source, std::move(context), report);
+  RoundTally tally = round_.tally(now, source.generation());
+  allow_for_lost_marks(tally, context);
+  add_recorded(tally, status_, source, std::move(context), report);
   if (cpu_has_dram_ && !resumed_) add_measured_cpu(cpu_.tally(), *cpu_has_dram_, report);
   if (!resumed_) return report;
   // Those that came while no daemon listened are gone.

@@ -18,13 +18,16 @@ class Job final : private Observer {
   Job& operator=(const Job&) = delete;
 
   /// One of these comes first. After resume(), the file must be replaced by what save() gives.
+  /// `marks_could_be_left` is whether clients could reach the folder of missed marks meanwhile.
   Wait begin();
-  void resume(JobLog log, std::string_view source, Instant now);
+  void resume(JobLog log, std::string_view source, bool marks_could_be_left, Instant now);
 
   /// See `RoundState::take`. `can_leave_marks` is whether its sender could have left it for a later daemon.
   Result<Wait> mark(const SentMark& sent, bool can_leave_marks, Instant now);
-  /// A mark that was left in the folder. It takes its place if it was sent while no daemon was running.
+  /// A mark that was left in the folder. It is applied at its own time, unless the job has gone on since.
   void take_missed(const SentMark& sent, Instant now);
+  /// Some mark that may have been this job's cannot be read.
+  void note_unread_mark();
   void end(std::optional<int> exit_code, Instant now);
 
   void add_sample(const Result<void>& outcome, const Sample& sample);
@@ -64,6 +67,7 @@ class Job final : private Observer {
   Result<Wait> apply(const JobEvent& event);
   Result<Wait> record(JobEvent event);
   bool has_seen(const SentMark& sent) const;
+  void allow_for_lost_marks(RoundTally& tally, RoundContext& context) const;
 
   JobStart start_;
   RoundContext context_;
@@ -72,9 +76,10 @@ class Job final : private Observer {
   std::map<int, ErrorCounts> errors_at_start_;
   CpuLedger cpu_;
   std::optional<bool> cpu_has_dram_;  ///< Empty without RAPL.
-  MarkSenders senders_;
+  MarkDelivery delivery_;
   std::string unlogged_;
   Instant saved_at_;
+  Instant heard_until_;
   std::size_t bytes_since_saved_ = 0;
   bool has_first_errors_ = false;
   bool has_last_errors_ = false;

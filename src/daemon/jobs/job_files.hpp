@@ -17,7 +17,7 @@ class JobFiles {
 
   Result<void> write(const std::string& name, std::string content);
 
-  /// Replaces a log with a shorter one that says no less. If the disk refuses, the old one still serves.
+  /// Replaces a log with its compacted form. If the disk refuses, the old one still serves.
   Result<void> compact(const std::string& name, std::string content);
 
   /// If that fails, the log is withdrawn.

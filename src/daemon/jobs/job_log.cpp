@@ -91,6 +91,7 @@ Result<void> read_start(const json& line, JobLog& log) {
     return fail(std::errc::not_supported,
                 "it has format {}, and this wattlap reads only up to {}; upgrade it", format, kJobLogFormat);
   if (format < 1) return fail("its format is unknown");
+  log.is_format_1 = format == 1;
   line.at("start").get_to(log.start);
   instant_in(log.start.clocks.monotonic_ns);
   return {};
@@ -119,7 +120,7 @@ Result<JobLog> read_lines(const std::vector<std::string_view>& lines) {
     json line;
     if (const auto parsed = parse_json(lines[index], line); !parsed) return failure_of(parsed);
     if (index > 0 && line.contains("progress_crc32")) {
-      // Its parts must fit one another, which only a checksum can vouch for.
+      // Its fields depend on each other, so damage that still parses has to be found too.
       if (++index == lines.size() || line.at("progress_crc32") != checksum_of(lines[index]))
         return fail("what it had gathered is damaged");
       saved::decode(json::parse(lines[index]), log.progress);

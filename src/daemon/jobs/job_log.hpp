@@ -36,40 +36,45 @@ struct JobStart {
 
 /// Something that a job's round is told, other than a sample. Told again in order, they rebuild its state.
 struct JobEvent {
-  enum class Kind { begin, mark, edge, gave_up_waiting, late_mark };
+  enum class Kind { begin, mark, edge, gave_up_waiting, lost_mark };
 
   Kind kind = Kind::begin;
   Instant at;
   bool held = false;  ///< The client was made to wait for the counters.
   std::optional<Mark> mark;
-  std::int64_t sent_ns = 0;
+  std::uint64_t mark_id = 0;
   bool can_leave_marks = true;
   std::optional<EdgeRead> edge;
   Instant asked;
 
-  WATTLAP_SAVED(kind, at, held, mark, sent_ns, can_leave_marks, edge, asked)
+  WATTLAP_SAVED(kind, at, held, mark, mark_id, can_leave_marks, edge, asked)
 };
 
-/// Who has marked a job lately.
-struct MarkSenders {
-  std::deque<std::int64_t> sent_ns;  ///< To know a mark that comes twice.
-  bool all_can_leave_marks = true;   ///< Otherwise marks may have been lost while no daemon listened.
+/// What is known of whether all of a job's marks have arrived.
+struct MarkDelivery {
+  std::deque<std::uint64_t> recent_ids;
+  bool all_can_leave_marks = true;  ///< Every sender so far could have left its mark for a later daemon.
+  std::optional<Instant> first_outage;
+  /// The start of the first outage in which nobody could leave a mark. It matters only if the job uses marks.
+  std::optional<Instant> first_closed_outage;
+  bool lost_work = false;
 
-  WATTLAP_SAVED(sent_ns, all_can_leave_marks)
+  WATTLAP_SAVED(recent_ids, all_can_leave_marks, first_outage, first_closed_outage, lost_work)
 };
 
 /// All that a job has gathered up to a time.
 struct JobProgress {
-  Instant at;
+  Instant at;  ///< Of its last sample or event.
   RoundState::Progress round;
   StatusTally status;
-  MarkSenders senders;
+  MarkDelivery delivery;
 
-  WATTLAP_SAVED(at, round, status, senders)
+  WATTLAP_SAVED(at, round, status, delivery)
 };
 
 struct JobLog {
   JobStart start;
+  bool is_format_1 = false;
   std::map<int, ErrorCounts> errors_at_start;
   std::optional<JobProgress> progress;
   std::vector<JobEvent> events;

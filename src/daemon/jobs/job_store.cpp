@@ -187,7 +187,9 @@ const JobSummary* JobStore::find(const std::string& id) const {
 void JobStore::read_report(const std::string& id, std::function<void(const Result<std::string>&)> then) {
   const Kept& kept = kept_.at(order_by_id_.at(id));
   if (kept.unsaved) return then(*kept.unsaved);
-  in_turn([folder = folder_, file = kept.file] { return read_job_file(*folder, file); }, std::move(then));
+  mailbox_.run_on(
+      writer_, [folder = folder_, file = kept.file] { return read_job_file(*folder, file); },
+      std::move(then));
 }
 
 std::vector<JobSummary> JobStore::list() const {

@@ -56,10 +56,7 @@ class JobStore {
   void drop_log(Serial serial, Then then);
 
   /// Runs other work on the disk in its turn.
-  template <typename Work, typename Done>
-  void in_turn(Work work, Done done) {
-    mailbox_.run_on(writer_, std::move(work), std::move(done));
-  }
+  void post(std::function<void()> work) { writer_.post(std::move(work)); }
   bool is_busy() const { return writer_.backlog() > 0; }
 
   /// Tries again whatever the disk has refused.

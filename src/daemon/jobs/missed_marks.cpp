@@ -4,86 +4,106 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cstdio>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "base/file.hpp"
 #include "base/json_text.hpp"
+#include "base/log.hpp"
+#include "base/output_file.hpp"
 #include "launch/mark_protocol.hpp"
 
 namespace wattlap {
 namespace {
 
-constexpr const char* kMissedMarksFolder = "missed_marks";
 constexpr std::size_t kLongestMissedMark = 65536;
-constexpr std::time_t kSecondsToWriteAMark = 10;
+constexpr std::size_t kMostMissedMarks = 10'000;
+constexpr std::string_view kMarkSuffix = ".mark";
 
-std::optional<SentMark> sent_mark_in(std::string_view text) {
+std::string link_beside(const std::string& socket) {
+  return socket + ".marks";
+}
+
+std::string own_folder_at(const std::string& socket) {
+  return fmt::format("{}/{}", link_beside(socket), geteuid());
+}
+
+std::optional<SentMark> read_mark(const std::string& path, uid_t user) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  struct stat status {};
   nlohmann::json document;
-  if (!parse_json(text, document)) return std::nullopt;
+  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != user ||
+      !parse_json(read_rest(file, kLongestMissedMark).value_or(""), document))
+    return std::nullopt;
   try {
-    const auto mark = decode_mark(document.at("mark").get<std::string>());
-    if (!mark) return std::nullopt;
-    return SentMark{document.at("id").get<std::string>(), *mark, document.at("sent_ns").get<std::int64_t>()};
-  } catch (const nlohmann::json::exception&) {
+    return SentMark{document.at("job").get<std::string>(),
+                    decode_mark(document.at("mark").get<std::string>()).value(),
+                    document.at("sent_ns").get<std::int64_t>(), document.at("gave_up_ns").get<std::int64_t>(),
+                    document.at("id").get<std::uint64_t>()};
+  } catch (const std::exception&) {
     return std::nullopt;
   }
 }
 
 }  // namespace
 
+bool can_leave_marks(const std::string& socket) {
+  return access(own_folder_at(socket).c_str(), W_OK | X_OK) == 0;
+}
+
 Result<void> leave_mark(const std::string& socket, const SentMark& sent) {
-  const std::string path = fmt::format("{}/{}-{}", missed_marks_link(socket), sent.sent_ns, getpid());
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  // The daemon may be another user's. Nobody else can list the folder.
-  if (!file || fchmod(file.get(), 0644) != 0) return fail("{}: {}", missed_marks_link(socket), errno_text());
-  return write_all(
-      file.get(),
-      json_line({{"id", sent.job}, {"mark", encode_mark(sent.mark)}, {"sent_ns", sent.sent_ns}}) + '\n');
+  const std::string text = json_line({{"job", sent.job},
+                                      {"mark", encode_mark(sent.mark)},
+                                      {"sent_ns", sent.sent_ns},
+                                      {"gave_up_ns", sent.gave_up_ns},
+                                      {"id", sent.id}});
+  const std::string path = fmt::format("{}/{:x}{}", own_folder_at(socket), sent.id, kMarkSuffix);
+  auto left =
+      OutputFile::prepare(path).and_then([&](const OutputFile& file) { return file.write(text, false); });
+  // Even a full disk may have room for an empty file, which tells the daemon that a mark was lost.
+  if (!left) mknod(path.c_str(), S_IFREG | 0600, 0);
+  return left;
 }
 
-Result<void> MissedMarks::offer(const StateFolder& state, const std::string& socket,
-                                std::optional<gid_t> group) {
-  const std::string path = std::filesystem::absolute(state.path_of(kMissedMarksFolder));
-  const std::string link = missed_marks_link(socket);
-  mkdir(path.c_str(), 0700);
-  const Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+MissedMarks::MissedMarks(const StateFolder& state, const std::string& socket)
+    : folder_(std::filesystem::absolute(state.path_of("missed_marks"))) {
+  const std::string link = link_beside(socket);
   std::error_code error;
-  const bool linked = std::filesystem::read_symlink(link, error) == path;
+  const bool linked = std::filesystem::read_symlink(link, error) == folder_;
+  was_reachable_ = linked && is_folder(folder_);
   if (!linked && !error) unlink(link.c_str());
-  if (!folder || fchown(folder.get(), geteuid(), group.value_or(getegid())) != 0 ||
-      fchmod(folder.get(), group ? 01730 : 01733) != 0 ||
-      (!linked && symlink(path.c_str(), link.c_str()) != 0))
-    return fail("'{}' cannot be made: {}", link, errno_text());
-  return {};
+  const auto folder = StateFolder::open(folder_);
+  is_reachable_ = folder && (linked || symlink(folder_.c_str(), link.c_str()) == 0);
+  if (!is_reachable_)
+    log::warning(fmt::format("marks that find no daemon will be lost, because '{}' cannot be made: {}", link,
+                             folder ? errno_text() : folder.error().message));
+  make_folder_for(geteuid());
 }
 
-MissedMarks::MissedMarks(const StateFolder& state) : folder_(state.path_of(kMissedMarksFolder)) {}
+void MissedMarks::make_folder_for(uid_t user) const {
+  const std::string path = fmt::format("{}/{}", folder_, user);
+  if (is_reachable_ && mkdir(path.c_str(), 0700) == 0 &&
+      lchown(path.c_str(), user, static_cast<gid_t>(-1)) != 0)
+    rmdir(path.c_str());
+}
 
-std::vector<MissedMarks::Found> MissedMarks::read() const {
-  std::vector<Found> found;
-  for (const std::string& name : list_folder(folder_)) {
-    const Descriptor file(
-        open((folder_ + '/' + name).c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    struct stat status {};
-    // A second link could pass another user's file off as a mark of theirs.
-    const bool is_plain =
-        file && fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1;
-    const std::string text = is_plain ? read_rest(file, kLongestMissedMark).value_or("") : "";
-    if (!text.ends_with('\n') && std::abs(std::time(nullptr) - status.st_ctime) < kSecondsToWriteAMark)
-      continue;
-    found.push_back({name, status.st_uid, sent_mark_in(text)});
+MissedMarks::Found MissedMarks::read(uid_t user) const {
+  Found found{user};
+  std::error_code error;
+  std::size_t count = 0;
+  for (std::filesystem::directory_iterator entry(fmt::format("{}/{}", folder_, user), error), end;
+       !error && entry != end; entry.increment(error)) {
+    if (++count > kMostMissedMarks) {
+      found.some_unread = true;
+      break;
+    }
+    // Anything else is a mark that is still being written.
+    if (entry->path().extension() != kMarkSuffix) continue;
+    auto sent = read_mark(found.files.emplace_back(entry->path()), user);
+    if (sent) found.marks.push_back(std::move(*sent));
+    found.some_unread = found.some_unread || !sent;
   }
-  const auto time_of = [](const Found& each) { return each.sent ? each.sent->sent_ns : 0; };
-  std::sort(found.begin(), found.end(),
-            [&](const Found& a, const Found& b) { return time_of(a) < time_of(b); });
   return found;
-}
-
-void MissedMarks::remove(const std::string& file) const {
-  std::remove((folder_ + '/' + file).c_str());
 }
 
 }  // namespace wattlap

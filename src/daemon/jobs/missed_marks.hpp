@@ -1,4 +1,4 @@
-// A mark that finds no daemon is left in a folder, with its time, for the next daemon to take.
+// A mark that finds no daemon is left in a folder, with its time, for the next daemon to read.
 #pragma once
 
 #include <sys/types.h>
@@ -14,37 +14,42 @@ namespace wattlap {
 struct SentMark {
   std::string job;
   Mark mark;
-  std::int64_t sent_ns = 0;  ///< On the monotonic clock. It also tells one mark from another. 0 if unknown.
+  std::int64_t sent_ns = 0;     ///< On the monotonic clock. 0 if unknown.
+  std::int64_t gave_up_ns = 0;  ///< When its sender stopped waiting for an answer, if it did.
+  std::uint64_t id = 0;         ///< Random, to know a mark that comes twice. 0 if unknown.
 };
 
-/// Where a client finds the folder of the daemon at this socket.
-inline std::string missed_marks_link(const std::string& socket) {
-  return socket + ".marks";
-}
-
+/// Whether the daemon at this socket has made a folder for this user, which can be reached from here.
+bool can_leave_marks(const std::string& socket);
 Result<void> leave_mark(const std::string& socket, const SentMark& sent);
 
-/// The daemon's end. The folder is on the disk, beside the state: anyone may write to it, and must not be
-/// able to fill /run that way.
+/// The daemon's end. Each job's owner has a folder of their own. The folders are in the state folder, and are
+/// reached by a link beside the socket, so that nobody can fill /run with marks.
 class MissedMarks {
  public:
   struct Found {
-    std::string file;
     uid_t user = 0;
-    std::optional<SentMark> sent;  ///< Empty for a file that is no mark.
+    std::vector<SentMark> marks;
+    std::vector<std::string> files;
+    bool some_unread = false;  ///< A file was damaged, or there were too many.
   };
 
-  /// Makes the folder, open to whoever may use the socket, and links to it.
-  static Result<void> offer(const StateFolder& state, const std::string& socket, std::optional<gid_t> group);
+  /// Makes the link, or logs why it cannot.
+  MissedMarks(const StateFolder& state, const std::string& socket);
 
-  explicit MissedMarks(const StateFolder& state);
+  /// Whether clients could reach the folders while no daemon ran, and whether they can from now on.
+  bool was_reachable() const { return was_reachable_; }
+  bool is_reachable() const { return is_reachable_; }
 
-  /// In the order in which they were sent.
-  std::vector<Found> read() const;
-  void remove(const std::string& file) const;
+  /// A daemon that is not root can do this for its own user alone.
+  void make_folder_for(uid_t user) const;
+
+  Found read(uid_t user) const;
 
  private:
   std::string folder_;
+  bool was_reachable_ = false;
+  bool is_reachable_ = false;
 };
 
 }  // namespace wattlap

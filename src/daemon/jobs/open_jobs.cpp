@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/log.hpp"
 #include "base/numbers.hpp"
@@ -23,9 +24,16 @@ std::map<int, std::string> addresses_of(const Scope& scope) {
   return addresses;
 }
 
-/// A mark that is left in the folder carries only its user, so only these users' count.
+/// Only the folders of these two are read for a job.
 bool may_leave_marks(uid_t user, const Job& job) {
-  return user == job.start().spec.owner || user == 0 || user == geteuid();
+  return user == job.start().spec.owner || user == geteuid();
+}
+
+std::vector<MissedMarks::Found> read_folders(const MissedMarks& missed, const std::set<uid_t>& users) {
+  std::vector<MissedMarks::Found> folders;
+  folders.reserve(users.size());
+  for (const uid_t user : users) folders.push_back(missed.read(user));
+  return folders;
 }
 
 }  // namespace
@@ -38,7 +46,9 @@ OpenJobs::~OpenJobs() {
 
 void OpenJobs::load() {
   for (auto& [serial, log] : node_.store.load()) resume(serial, std::move(log));
-  take_missed_marks(missed_marks_.read());
+  std::set<uid_t> users{geteuid()};
+  for (const auto& entry : open_) users.insert(entry.second.job.start().spec.owner);
+  take_missed_marks(read_folders(missed_marks_, users));
 }
 
 void OpenJobs::resume(JobStore::Serial serial, JobLog log) {
@@ -55,43 +65,50 @@ void OpenJobs::resume(JobStore::Serial serial, JobLog log) {
   Open& open =
       open_.try_emplace(start.spec.id, serial, start, *scope, node_.source_options.query_timeout, false)
           .first->second;
-  open.job.resume(std::move(log), node_.source.name(), Clock::now());
+  open.job.resume(std::move(log), node_.source.name(), missed_marks_.was_reachable(), Clock::now());
+  missed_marks_.make_folder_for(start.spec.owner);
   save(open, true);
   log::warning(fmt::format("job {} was open across a restart, and goes on", start.spec.id));
 }
 
-void OpenJobs::save(Open& open, bool must_replace) {
-  // The old log stays whole, in case the disk refuses the new one.
+void OpenJobs::flush_log(Open& open) {
   if (std::string lines = open.job.take_log(); !lines.empty())
     node_.store.append_to_log(open.serial, std::move(lines), nullptr);
+}
+
+void OpenJobs::save(Open& open, bool must_replace) {
+  // The old log stays whole, in case the disk refuses the new one.
+  flush_log(open);
   node_.store.rewrite_log(open.serial, open.job.save(node_.source.name(), Clock::now()), must_replace);
 }
 
-/// A mark is also left there when the daemon was too busy to take it.
-void OpenJobs::look_for_missed_marks() {
-  node_.store.in_turn([folder = missed_marks_] { return folder.read(); },
-                      [this, asked = Clock::now()](const std::vector<MissedMarks::Found>& found) {
-                        missed_marks_read_ = asked;
-                        take_missed_marks(found);
-                      });
-}
-
-void OpenJobs::take_missed_marks(const std::vector<MissedMarks::Found>& found) {
-  for (const MissedMarks::Found& each : found) {
-    const auto open = each.sent ? open_.find(each.sent->job) : open_.end();
-    if (open != open_.end() && may_leave_marks(each.user, open->second.job))
-      open->second.job.take_missed(*each.sent, Clock::now());
+void OpenJobs::take_missed_marks(const std::vector<MissedMarks::Found>& folders) {
+  std::multimap<std::int64_t, std::pair<Open*, const SentMark*>> in_order;
+  std::vector<std::string> files;
+  for (const MissedMarks::Found& folder : folders) {
+    files.insert(files.end(), folder.files.begin(), folder.files.end());
+    for (const SentMark& sent : folder.marks) {
+      if (const auto open = open_.find(sent.job);
+          open != open_.end() && may_leave_marks(folder.user, open->second.job))
+        in_order.emplace(sent.gave_up_ns, std::pair(&open->second, &sent));
+    }
+    if (!folder.some_unread) continue;
+    log::warning(fmt::format("a mark that user {} left cannot be read, so their jobs' figures may be null",
+                             folder.user));
+    for (auto& [id, open] : open_) {
+      if (may_leave_marks(folder.user, open.job)) open.job.note_unread_mark();
+    }
+  }
+  for (const auto& entry : in_order) entry.second.first->job.take_missed(*entry.second.second, Clock::now());
+  if (!files.empty()) {
+    for (auto& entry : open_) flush_log(entry.second);
+    // In the store's turn, so only once the logs have them.
+    node_.store.post([files = std::move(files)] {
+      for (const std::string& file : files) std::remove(file.c_str());
+    });
+    want_edge();
   }
   settle_all();
-  if (found.empty()) return;
-  want_edge();
-  // After the logs have them.
-  node_.store.in_turn(
-      [folder = missed_marks_, found] {
-        for (const MissedMarks::Found& each : found) folder.remove(each.file);
-        return true;
-      },
-      [](bool /*done*/) {});
 }
 
 Result<void> OpenJobs::check_owner(const std::string& id, const Caller& caller) const {
@@ -135,6 +152,7 @@ Result<void> OpenJobs::start(const JobSpec& spec, bool replace, const Caller& ca
                        *scope, node_.source_options.query_timeout, source_hung_)
           .first->second;
   if (spec.health) open.health_at_start = node_.health.observe();
+  node_.store.post([missed = missed_marks_, owner = spec.owner] { missed.make_folder_for(owner); });
   const Job::Wait wait = open.job.begin();
   node_.feed.want_processes(true);
   node_.feed.want_errors();
@@ -142,14 +160,16 @@ Result<void> OpenJobs::start(const JobSpec& spec, bool replace, const Caller& ca
   return {};
 }
 
-Result<void> OpenJobs::mark(const SentMark& sent, bool can_leave_marks, const Caller& caller,
-                            const Answer& answer) {
+Result<void> OpenJobs::mark(SentMark sent, bool can_leave_marks, const Caller& caller, const Answer& answer) {
   if (auto allowed = check_owner(sent.job, caller); !allowed) return allowed;
   if (!open_.contains(sent.job) || open_.at(sent.job).job.ended())
     return fail("job '{}' has been stopped", sent.job);
   Open& open = open_.at(sent.job);
-  const auto wait =
-      open.job.mark(sent, can_leave_marks && may_leave_marks(caller.user, open.job), Clock::now());
+  // A hung source costs jobs one query timeout, and not one each.
+  sent.mark.wait = sent.mark.wait && !source_hung_;
+  const auto wait = open.job.mark(
+      sent, can_leave_marks && missed_marks_.is_reachable() && may_leave_marks(caller.user, open.job),
+      Clock::now());
   // As in a wrapped round, a mark past a limit does not fail the benchmark. The report says what it cost.
   nlohmann::json reply = nlohmann::json::object();
   if (!wait) reply["warning"] = "the mark was not taken whole: " + wait.error().message;
@@ -182,7 +202,16 @@ void OpenJobs::end(Open& open, std::optional<int> exit_code) {
   want_edge();
   read_cpu();
   node_.feed.want_errors();
-  look_for_missed_marks();
+  // A mark is also left in the folder when the daemon was too busy to take it.
+  const auto read = [missed = missed_marks_, owner = open.job.start().spec.owner] {
+    return read_folders(missed, {owner, geteuid()});
+  };
+  node_.mailbox.run_on(marks_reader_, read,
+                       [this, id = open.job.start().spec.id, serial = open.serial](const auto& folders) {
+                         if (open_.contains(id) && open_.at(id).serial == serial)
+                           open_.at(id).missed_marks_read = true;
+                         take_missed_marks(folders);
+                       });
 }
 
 Result<void> OpenJobs::stop(const std::string& id, std::optional<int> exit_code, const Caller& caller,
@@ -250,7 +279,8 @@ void OpenJobs::tick() {
     open.expired = true;
     end(open, std::nullopt);
   }
-  if (node_.store.is_busy()) return settle_all();
+  settle_all();
+  if (open_.empty() || node_.store.is_busy()) return;
   // One job each second, so that the cost does not grow with their number.
   const auto due_first = [](const auto& a, const auto& b) {
     return a.second.job.save_due() < b.second.job.save_due();
@@ -258,7 +288,6 @@ void OpenJobs::tick() {
   if (Open& next = std::min_element(open_.begin(), open_.end(), due_first)->second;
       next.job.save_due() <= now)
     save(next);
-  look_for_missed_marks();
 }
 
 void OpenJobs::on_sample(const Result<void>& outcome, const Sample& sample) {
@@ -272,7 +301,7 @@ void OpenJobs::on_edge(const EdgeRead& edge, Instant asked) {
   const auto opens_window = [](const auto& entry) {
     return entry.second.job.edge_wanted() && entry.second.job.phase() == Phase::measured;
   };
-  // A tool's samples are not hurried, unless for the only job.
+  // With a slow source, sampling starts afresh only if no other job would lose its pace.
   if ((node_.source.backend().is_quick || open_.size() == 1) &&
       std::any_of(open_.begin(), open_.end(), opens_window)) {
     node_.feed.sampler().set_window(Clock::now());
@@ -329,7 +358,7 @@ bool OpenJobs::settle(Open& open) {
     }
   }
   if (open.job.save_due() == Instant{}) save(open);
-  if (!open.job.is_complete() || missed_marks_read_ < *open.job.ended()) return false;
+  if (!open.job.is_complete() || !open.missed_marks_read) return false;
   const Report report = report_of(open);
   node_.store.put(open.serial, open.job.start().spec.owner, report,
                   [stoppers = open.stoppers, text = to_json_text(report)](const Result<void>& saved) {

@@ -13,7 +13,7 @@ namespace wattlap {
 /// are read and the disk has them.
 class OpenJobs {
  public:
-  /// What the node lends it.
+  /// The parts of the node that it uses.
   struct Services {
     const DaemonCards& cards;
     const Source& source;
@@ -22,6 +22,7 @@ class OpenJobs {
     Feed& feed;
     JobStore& store;
     HealthWatch& health;
+    Mailbox mailbox;
   };
 
   /// A job that is open for `longest_job` is closed: its stop may have come while no daemon listened.
@@ -37,7 +38,7 @@ class OpenJobs {
   void load();
 
   Result<void> start(const JobSpec& spec, bool replace, const Caller& caller, const Answer& answer);
-  Result<void> mark(const SentMark& sent, bool can_leave_marks, const Caller& caller, const Answer& answer);
+  Result<void> mark(SentMark sent, bool can_leave_marks, const Caller& caller, const Answer& answer);
   Result<void> stop(const std::string& id, std::optional<int> exit_code, const Caller& caller,
                     const Answer& answer);
   Result<void> remove(const std::string& id, const Caller& caller, const Answer& answer);
@@ -70,6 +71,7 @@ class OpenJobs {
 
     std::vector<Answer> stoppers;
     bool expired = false;
+    bool missed_marks_read = false;              ///< Since it ended.
     std::optional<Observation> health_at_start;  ///< It does not outlast the daemon.
   };
 
@@ -80,8 +82,8 @@ class OpenJobs {
   void end(Open& open, std::optional<int> exit_code);
   void want_edge();
   void save(Open& open, bool must_replace = false);
-  void look_for_missed_marks();
-  void take_missed_marks(const std::vector<MissedMarks::Found>& found);
+  void take_missed_marks(const std::vector<MissedMarks::Found>& folders);
+  void flush_log(Open& open);
   Report report_of(const Open& open) const;
   bool settle(Open& open);
   void settle_all();
@@ -90,7 +92,7 @@ class OpenJobs {
 
   Services node_;
   MissedMarks missed_marks_;
-  Instant missed_marks_read_;
+  Worker marks_reader_;  ///< Not the store's thread, which every mark waits for.
   Duration longest_job_;
   CpuSensor cpu_;
   std::map<std::string, Open> open_;

@@ -51,7 +51,7 @@ Observation HealthWatch::observe() const {
       card.throttled_sec[cause] = watch.throttled_sec(cause, now);
     card.power_throttle_share = watch.power_throttle_share(now);
     if (readings != nullptr) add_health_readings(identities_, *readings, card);
-    // The samples are the more recent word on that.
+    // The samples are newer than the health readings, so a card that has one is not lost.
     if (card.sample) card.health.lost.reset();
   }
   return observation;
@@ -99,7 +99,7 @@ void HealthWatch::take_readings(std::map<int, HealthReadings> readings, Instant 
 void HealthWatch::serve_waiters() {
   const Instant all_from = std::min({sampled_from_, errors_from_, readings_from_});
   if (history_.empty() && all_from != Instant{}) history_.push_back(observe());
-  // A tool's samples are not hurried for anyone who asks.
+  // A slow source is not sampled on request, so its next sample is not waited for.
   const Instant fresh_from =
       backend_.is_quick || all_from == Instant{} ? all_from : std::min(errors_from_, readings_from_);
   for (; !waiters_.empty() && waiters_.front().asked <= fresh_from; waiters_.pop_front())

@@ -67,8 +67,7 @@ template <typename Verbs>
 Result<void> dispatch(const std::map<std::string, Result<void> (Verbs::*)()>& verbs, Node& node,
                       const nlohmann::json& request, const std::shared_ptr<Connection>& client) {
   const auto verb = verbs.find(request.at("do").get<std::string>());
-  if (verb == verbs.end())
-    return fail("the daemon does not know that request; is it older than this wattlap?");
+  if (verb == verbs.end()) return fail("the daemon does not know that request; is it of another release?");
   Verbs call(node, request, client);
   return (call.*verb->second)();
 }

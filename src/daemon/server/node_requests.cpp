@@ -153,8 +153,11 @@ class NodeCall : Call {
 
   Result<void> job_mark() {
     return decode_mark(field("mark").dump()).and_then([&](const Mark& mark) {
-      const SentMark sent{text("id"), mark, optional_field("sent_ns", std::int64_t{0})};
-      return node().jobs().mark(sent, optional_field("can_leave_marks", true), caller(),
+      const SentMark sent{.job = text("id"),
+                          .mark = mark,
+                          .sent_ns = optional_field("sent_ns", std::int64_t{0}),
+                          .id = optional_field("mark_id", std::uint64_t{0})};
+      return node().jobs().mark(sent, optional_field("can_leave_marks", false), caller(),
                                 later(kTimeoutsForAnEdge));
     });
   }

@@ -6,9 +6,9 @@
 namespace wattlap {
 namespace {
 
-/// A borrower may go up to what it was allotted, and will put that back. A card that does not answer
-/// is taken at its last.
-double most_it_may_draw(TargetEnforcer& cards, const std::string& key) {
+/// A round that holds the card may use up to its share, and puts that back as it ends. A card that does not
+/// answer is taken at its last.
+double highest_cap_w(TargetEnforcer& cards, const std::string& key) {
   const TargetEnforcer::Seen& seen = cards.seen().at(key);
   return std::max(seen.state.settings.power_cap_w, seen.allotted_w).value_or(0);
 }
@@ -28,7 +28,7 @@ void hand_out(TargetEnforcer& cards, const Budget& budget, const std::vector<Cla
   // Only what was really given up is handed on.
   for (std::size_t index = 0; index < caps.size(); ++index) {
     double spare_w = budget.watts;
-    for (const std::string& key : budget.cards) spare_w -= most_it_may_draw(cards, key);
+    for (const std::string& key : budget.cards) spare_w -= highest_cap_w(cards, key);
     const double cap_w = std::min(caps[index], std::floor(claims[index].cap_w + spare_w));
     if (cap_w > claims[index].cap_w) move(index, cap_w);
   }
@@ -50,7 +50,7 @@ void share_budget(TargetEnforcer& cards, const Budget& budget, const std::map<in
                                  range ? range->least : 0);
     if (range && range->most) seen.allotted_w = std::min(*seen.allotted_w, target.at_most(*range->most));
     cards.keep_card(key);
-    const double now_w = most_it_may_draw(cards, key);
+    const double now_w = highest_cap_w(cards, key);
     const auto load = loads.find(target.card.number);
     if (seen.trouble || !range || !range->most) {
       claims.push_back({now_w, now_w, now_w});

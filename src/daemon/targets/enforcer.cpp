@@ -138,7 +138,7 @@ void TargetEnforcer::keep_card(const std::string& key) {
   const bool drifted = has_drifted(key, wanted);
   const bool lock_is_due = seen.state.locks_clocks && (wanted.sclk || wanted.mclk) &&
                            Clock::now() - seen.written_at > kLockRenewal;
-  // A journal means a borrower, alive or dead. Only the lock tells which.
+  // A journal means that a round has changed the card. The lock shows whether that round still runs.
   const bool has_journal = identity_of(locks_->path_of(journal_name(card))).has_value();
   const bool is_new = seen.published != wanted;
   if (!drifted && !lock_is_due && !has_journal && !is_new) return note_outcome(key, {});

@@ -65,7 +65,7 @@ void adopt_lower_caps(TargetEnforcer& cards) {
   if (changed) const auto ignored = cards.save(std::move(state));
 }
 
-void forget_caps_let_go(TargetEnforcer& cards) {
+void drop_released_policy_caps(TargetEnforcer& cards) {
   TargetState state = cards.state();
   bool changed = false;
   for (const auto& [key, target] : cards.state().cards) {

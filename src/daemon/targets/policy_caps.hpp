@@ -13,6 +13,6 @@ Result<void> set_policy_caps(TargetEnforcer& cards, const CardRef& card,
 void adopt_lower_caps(TargetEnforcer& cards);
 
 /// Drops the targets that only policies needed, once the cards are back at their own caps.
-void forget_caps_let_go(TargetEnforcer& cards);
+void drop_released_policy_caps(TargetEnforcer& cards);
 
 }  // namespace wattlap

@@ -246,7 +246,7 @@ void Targets::enforce(const std::map<int, CardLoad>& loads) {
   for (const auto& [key, target] : cards_.state().cards) {
     if (cards_.state().budget_of(key) == nullptr) cards_.keep_card(key);
   }
-  forget_caps_let_go(cards_);
+  drop_released_policy_caps(cards_);
 }
 
 void Targets::look() {

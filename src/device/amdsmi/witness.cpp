@@ -43,11 +43,11 @@ struct Witness::Shared {
       {"--throttle", "--energy"}, {"--violation", "--energy"}, {"--energy"}, {}};
   std::list<Watched> devices;
   PollFlag cancel;
-  PollFlag spoke;
+  PollFlag has_result;
   PollFlag done;
   std::mutex mutex;
   std::mutex calling_back;
-  Testimony testimony{.source = "amd-smi"};
+  WitnessResult witnessed{.source = "amd-smi"};
 
   Shared(const SourceOptions& options, std::function<void(const PollFlag&)> callback)
       : program(options.amd_smi, options.query_timeout), on_disagreement(std::move(callback)) {}
@@ -67,7 +67,7 @@ struct Witness::Shared {
   /// Each card's throttle counters cost 0.1 s, so the first call asks one card, to be in time for a short
   /// round.
   std::vector<Watched*> to_ask() {
-    const Testimony so_far = snapshot();
+    const WitnessResult so_far = snapshot();
     std::vector<Watched*> asked;
     for (Watched& each : devices) {
       if ((each.differed || !so_far.difference) && !each.device.files.suspended()) asked.push_back(&each);
@@ -76,9 +76,9 @@ struct Witness::Shared {
     return asked;
   }
 
-  Testimony snapshot() {
+  WitnessResult snapshot() {
     const std::lock_guard lock(mutex);
-    return testimony;
+    return witnessed;
   }
 
   Call<MetricEntry> call_about(const std::vector<Watched*>& asked) {
@@ -119,8 +119,8 @@ struct Witness::Shared {
     }
     if (!compared) return false;
     const std::lock_guard lock(mutex);
-    ++testimony.readings;
-    testimony.difference = difference;
+    ++witnessed.readings;
+    witnessed.difference = difference;
     return true;
   }
 
@@ -130,18 +130,18 @@ struct Witness::Shared {
       if (has_partition(cards, device.number)) devices.emplace_back(std::move(device));
     }
     for (Duration next = kShortestPause;;) {
-      const Testimony before = snapshot();
+      const WitnessResult before = snapshot();
       const bool read = take_reading();
       const bool differs = snapshot().difference.has_value();
       if (read && differs && before.difference) break;
-      if (!differs || !read) spoke.raise();
+      if (!differs || !read) has_result.raise();
       // A burst can fall between two of our reads, so a difference has to show twice.
       const bool at_once = read && (differs || (before.readings == 0 && devices.size() > 1));
       if (!pause(at_once ? 0s : std::exchange(next, std::min(2 * next, kLongestPause)))) return;
     }
     const std::lock_guard lock(calling_back);
     if (on_disagreement) on_disagreement(cancel);
-    spoke.raise();
+    has_result.raise();
   }
 };
 
@@ -162,12 +162,12 @@ Witness::~Witness() {
   wait_readable(shared_->done.fd(), Clock::now() + kTimeToStop) ? thread_.join() : thread_.detach();
 }
 
-Testimony Witness::testimony() const {
+WitnessResult Witness::witness_result() const {
   return shared_->snapshot();
 }
 
-const PollFlag& Witness::spoke() const {
-  return shared_->spoke;
+const PollFlag& Witness::has_result() const {
+  return shared_->has_result;
 }
 
 }  // namespace wattlap::amdsmi

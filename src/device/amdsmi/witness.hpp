@@ -22,10 +22,10 @@ class Witness {
   ~Witness();
 
   /// A difference counts from the first call that shows it, until the next shows none.
-  Testimony testimony() const;
+  WitnessResult witness_result() const;
 
   /// Raised once there is a verdict, or the first call has failed.
-  const PollFlag& spoke() const;
+  const PollFlag& has_result() const;
 
  private:
   struct Shared;

@@ -161,7 +161,7 @@ void LineReader::take_result_file(const Result<ClientResults>& saved) {
     return;
   }
   const auto& runs = saved->runs;
-  // vLLM overwrites its file, and the last run's tokens must not stand against the energy of them all.
+  // vLLM overwrites its file, and the energy of all runs must not be divided by the last run's tokens.
   if (runs.front().duration_sec && std::ssize(runs) < windows_by_markers_) {
     why_file_unread_ = fmt::format("{}: it holds {} for {}", *options_.work_file, counted(runs.size(), "run"),
                                    counted(static_cast<std::size_t>(windows_by_markers_), "window"));

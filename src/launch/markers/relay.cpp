@@ -105,7 +105,7 @@ struct Relay::Shared {
   /// False if the stream has ended, or our reader has gone.
   bool relay_until_finished() {
     const bool is_terminal = isatty(source.get()) != 0;
-    // Once the command has ended, no more than a full pipe can be its own.
+    // After the command has ended, at most one pipe buffer of its output remains.
     for (ssize_t allowance = kPipeBytes; allowance > 0;) {
       const bool full = outlet->waiting_bytes >= kPipeBytes;
       std::array<pollfd, 4> watched{{{full ? -1 : source.get(), POLLIN, 0},
