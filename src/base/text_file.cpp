@@ -10,16 +10,21 @@ namespace {
 /// It finds the encoding, and skips a byte order mark.
 using DetectingStream = rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream>;
 
+rapidjson::MemoryStream stream_of(std::string_view bytes) {
+  const char* start = bytes.data();
+  return {start != nullptr ? start : "", bytes.size()};
+}
+
 }  // namespace
 
 bool is_wide_text(std::string_view bytes) {
-  rapidjson::MemoryStream stream(bytes.data(), bytes.size());
+  rapidjson::MemoryStream stream = stream_of(bytes);
   return DetectingStream(stream).GetType() != rapidjson::kUTF8;
 }
 
 Result<std::string> decode_text(std::string bytes) {
   if (is_wide_text(bytes)) {
-    rapidjson::MemoryStream stream(bytes.data(), bytes.size());
+    rapidjson::MemoryStream stream = stream_of(bytes);
     rapidjson::StringBuffer text;
     bool sound = bytes.size() % 2 == 0;
     for (DetectingStream wide(stream); sound && (wide.Peek() != 0 || stream.Tell() < bytes.size());)

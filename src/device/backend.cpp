@@ -11,8 +11,8 @@
 namespace wattlap {
 
 std::span<const Backend* const> backends() {
-  static const std::array kRows{&amdsmi::backend(), &nvml::backend(), &amdgpu::backend()};
-  return kRows;
+  static const std::array rows{&amdsmi::backend(), &nvml::backend(), &amdgpu::backend()};
+  return rows;
 }
 
 const Backend* find_backend(std::string_view name) {

@@ -20,6 +20,21 @@ Result<SourceOptions> prepare_parts(const RoundParts& parts, const RoundOutline&
   return source;
 }
 
+/// Nothing means all.
+std::optional<std::vector<Card>> cards_to_read(const CardOptions& options, const Inventory& inventory) {
+  const auto chosen = scope_of_round(options, inventory);
+  return chosen && !chosen->open_ended && !chosen->cards.empty() ? std::optional(chosen->cards)
+                                                                 : std::nullopt;
+}
+
+Result<RoundSockets> open_sockets(const std::optional<JobStep>& step) {
+  auto marks = MarkServer::open();
+  if (!marks)
+    return fail("no socket for marks: {}; set TMPDIR to a folder that can be written", marks.error().message);
+  return RoundSockets{std::move(*marks),
+                      step && step->local_rank == 0 ? TaskGroup::lead(*step) : std::nullopt};
+}
+
 Result<RoundOutcome> follow_subject(LiveRound& round, Source& source, Startup startup,
                                     const RunOptions& options, Attachment& attachment) {
   if (options.command.empty()) {
@@ -51,13 +66,10 @@ Result<RoundOutcome> run_round(const RunOptions& options, const SignalInbox& sig
   }
   auto files = RoundFiles::open(options.output);
   if (!files) return failure_of(files);
-  auto marks = MarkServer::open();
-  if (!marks)
-    return fail("no socket for marks: {}; set TMPDIR to a folder that can be written", marks.error().message);
-  RoundSockets sockets{std::move(*marks),
-                       step && step->local_rank == 0 ? TaskGroup::lead(*step) : std::nullopt};
+  auto sockets = open_sockets(step);
+  if (!sockets) return failure_of(sockets);
   const auto turn_others_away = [&] {
-    if (sockets.tasks && options.has_conditions) sockets.tasks->turn_away(signals);
+    if (sockets->tasks && options.has_conditions) sockets->tasks->turn_away(signals);
   };
   const auto program = options.command.empty() ? std::nullopt : std::optional(options.command.front());
   const auto source_options = prepare_parts(parts, {options.cards, program, step.has_value()});
@@ -69,12 +81,9 @@ Result<RoundOutcome> run_round(const RunOptions& options, const SignalInbox& sig
   // Finding the cards can take long enough to be killed in. Only a card's name can still get the round
   // refused.
   if (!options.cards.gpus || options.cards.gpus->all) RoundWriter::write_placeholder(options, files->report);
+  // Tasks that join later bring cards of their own.
   const auto choose = [&](const Inventory& inventory) {
-    const auto chosen = scope_of_round(options.cards, inventory);
-    // Tasks that join later bring cards of their own.
-    return chosen && !chosen->open_ended && !chosen->cards.empty() && !sockets.tasks
-               ? std::optional(chosen->cards)
-               : std::nullopt;
+    return sockets->tasks ? std::nullopt : cards_to_read(options.cards, inventory);
   };
   auto [source, startup, interrupted_by] = start_source(*source_options,
                                                         {.edge = !options.starts_in_boot(),
@@ -89,8 +98,8 @@ Result<RoundOutcome> run_round(const RunOptions& options, const SignalInbox& sig
   if (!scope || unreadable) turn_others_away();
   if (!scope) return failure_of(scope);
 
-  RoundWriter writer(options, *source, std::move(*scope), sockets.tasks.has_value(), std::move(*files));
-  LiveRound round(options, signals, writer, std::move(sockets), parts);
+  RoundWriter writer(options, *source, std::move(*scope), sockets->tasks.has_value(), std::move(*files));
+  LiveRound round(options, signals, writer, std::move(*sockets), parts);
   if (interrupted_by) {
     return round.abandon(signal_name(*interrupted_by) + " came before the round began",
                          ExitStatus::from_signal(*interrupted_by));

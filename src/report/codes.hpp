@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <utility>
 
 // Each code is listed once, and gives both the enumerator and the name that files carry.
 // clang-format off
@@ -67,9 +66,9 @@ class Code {
  public:
   Code() = default;
   Code(Enum code) : name_(name_of(code)) {}
-  static Code from_file(std::string name) {
+  static Code from_file(std::string_view name) {
     Code code;
-    code.name_ = std::move(name);
+    code.name_ = name;
     return code;
   }
 

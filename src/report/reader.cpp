@@ -128,7 +128,7 @@ void read(const json& value, T& target) {
   } else if constexpr (requires { &T::from_file; }) {
     std::string name;
     read(value, name);
-    target = T::from_file(std::move(name));
+    target = T::from_file(name);
   } else if constexpr (std::same_as<T, bool>) {
     if (!value.is_boolean()) reject(value, "true or false");
     value.get_to(target);

@@ -12,7 +12,7 @@
 namespace wattlap {
 namespace {
 
-const Scope kOneCard{.cards = {{.partitions = {{.number = 0}}}}, .named = true};
+const Scope one_card{.cards = {{.partitions = {{.number = 0}}}}, .named = true};
 constexpr Duration kSampledEvery = std::chrono::milliseconds(100);
 
 Instant at_ms(int ms) {
@@ -25,8 +25,8 @@ std::int64_t ns_at(int ms) {
 
 /// A report takes only its name. It is never started.
 const Source& unread_source() {
-  static const auto kSource = backends().back()->make_source({});
-  return *kSource;
+  static const auto source = backends().back()->make_source({});
+  return *source;
 }
 
 /// Plays a card's history to a job, as the daemon would, and keeps the job's file.
@@ -82,7 +82,7 @@ class PlayedJob {
 
  private:
   void open(const JobStart& start) {
-    job_ = std::make_unique<Job>(start, kOneCard, std::chrono::seconds(10));
+    job_ = std::make_unique<Job>(start, one_card, std::chrono::seconds(10));
   }
 
   ModelCard card_;
@@ -124,7 +124,7 @@ Report report_of_run(const ModelCard& card, const TimedMarks& marks, int end_ms,
   }
   Report report;
   add_recorded(round->tally(at_ms(end_ms)), {}, unread_source(),
-               {.scope = kOneCard, .started = at_ms(0), .interval = kSampledEvery}, report);
+               {.scope = one_card, .started = at_ms(0), .interval = kSampledEvery}, report);
   return report;
 }
 

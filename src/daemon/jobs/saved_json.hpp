@@ -33,8 +33,8 @@ void for_each_member(T& value, Each each) {
       each(std::string(kPlainStats[index].name), value[index]);
   } else {
     value.visit_saved([&](const char* list, auto&... members) {
-      static const std::vector<std::string> kKeys = keys_in(list);
-      auto key = kKeys.begin();
+      static const std::vector<std::string> keys = keys_in(list);
+      auto key = keys.begin();
       (each(*key++, members), ...);
     });
   }

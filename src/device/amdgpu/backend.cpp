@@ -36,26 +36,26 @@ std::vector<std::string> runtime_libraries() {
 }  // namespace
 
 const Backend& backend() {
-  static const Vendor kAmd{.runtime = "HIP",
-                           .device_mask = "ROCR_VISIBLE_DEVICES",
-                           .inner_masks = {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"},
-                           .switches = {{"HSA_TOOLS_LIB", "loads a profiler or debugger"},
-                                        {"ROCP_TOOL_LIB", "loads a profiler"},
-                                        {"ROCP_TOOL_LIBRARIES", "loads a profiler"},
-                                        {"HSA_ENABLE_DEBUG", "turns debugging on"},
-                                        {"HSA_OVERRIDE_GFX_VERSION", "passes the card off as another"},
-                                        {"HSA_CU_MASK", "switches compute units off"},
-                                        {"ROC_GLOBAL_CU_MASK", "switches compute units off"},
-                                        {"HIP_LAUNCH_BLOCKING", "serialises kernels"},
-                                        {"AMD_SERIALIZE_KERNEL", "serialises kernels"},
-                                        {"AMD_SERIALIZE_COPY", "serialises copies"}},
-                           .runtime_libraries = runtime_libraries,
-                           .profiler = Profiler::rocprofiler,
-                           .shared_nodes = {"kfd"},
-                           .nodes_of = render_nodes};
-  static const Backend kRow{
+  static const Vendor vendor{.runtime = "HIP",
+                             .device_mask = "ROCR_VISIBLE_DEVICES",
+                             .inner_masks = {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"},
+                             .switches = {{"HSA_TOOLS_LIB", "loads a profiler or debugger"},
+                                          {"ROCP_TOOL_LIB", "loads a profiler"},
+                                          {"ROCP_TOOL_LIBRARIES", "loads a profiler"},
+                                          {"HSA_ENABLE_DEBUG", "turns debugging on"},
+                                          {"HSA_OVERRIDE_GFX_VERSION", "passes the card off as another"},
+                                          {"HSA_CU_MASK", "switches compute units off"},
+                                          {"ROC_GLOBAL_CU_MASK", "switches compute units off"},
+                                          {"HIP_LAUNCH_BLOCKING", "serialises kernels"},
+                                          {"AMD_SERIALIZE_KERNEL", "serialises kernels"},
+                                          {"AMD_SERIALIZE_COPY", "serialises copies"}},
+                             .runtime_libraries = runtime_libraries,
+                             .profiler = Profiler::rocprofiler,
+                             .shared_nodes = {"kfd"},
+                             .nodes_of = render_nodes};
+  static const Backend row{
       .name = "sysfs",
-      .vendor = &kAmd,
+      .vendor = &vendor,
       .origin = "amdgpu",
       .path_in = [](const SourceOptions& options) { return options.sysfs_root; },
       .path_variable = "WATTLAP_SYSFS_ROOT",
@@ -75,7 +75,7 @@ const Backend& backend() {
             return with_timeout(make_health_reader(options.sysfs_root), options.query_timeout);
           },
       .bundle_files = bundle_files};
-  return kRow;
+  return row;
 }
 
 }  // namespace wattlap::amdgpu

@@ -36,7 +36,7 @@ Result<std::unique_ptr<ActivityReader>> no_activity_reader(const SourceOptions& 
 }  // namespace
 
 const Backend& backend() {
-  static const Backend kRow{
+  static const Backend row{
       .name = "amd-smi",
       .vendor = amdgpu::backend().vendor,
       .origin = amdgpu::backend().origin,
@@ -54,7 +54,7 @@ const Backend& backend() {
       .make_activity_reader = no_activity_reader,
       .make_health_reader = make_health_reader,
       .bundle_files = bundle_files};
-  return kRow;
+  return row;
 }
 
 }  // namespace wattlap::amdsmi

@@ -67,9 +67,9 @@ class Changes {
 
 class AmdSmiControls final : public Controls {
  public:
-  explicit AmdSmiControls(const SourceOptions& options)
-      : program_(options.amd_smi, options.query_timeout),
-        driver_(amdgpu::make_controls(options.sysfs_root).value_or(nullptr)) {}
+  explicit AmdSmiControls(const SourceOptions& options) : program_(options.amd_smi, options.query_timeout) {
+    if (auto driver = amdgpu::make_controls(options.sysfs_root)) driver_ = std::move(*driver);
+  }
 
   Result<void> list_devices() {
     const Call<IdentityEntry> listed = program_.list(never_);

@@ -26,27 +26,27 @@ std::vector<std::string> nvidia_nodes(const Card& card, const std::string& /*sys
 }  // namespace
 
 const Backend& backend() {
-  static const Vendor kNvidia{.runtime = "CUDA",
-                              .device_mask = "CUDA_VISIBLE_DEVICES",
-                              .order_variable = "CUDA_DEVICE_ORDER",
-                              .address_order = "PCI_BUS_ID",
-                              .switches = {{"CUDA_INJECTION64_PATH", "loads a profiler"},
-                                           {"CUDA_INJECTION32_PATH", "loads a profiler"},
-                                           {"CUDA_PROFILE", "turns profiling on"},
-                                           {"COMPUTE_PROFILE", "turns profiling on"},
-                                           {"OPENCL_PROFILE", "turns profiling on"},
-                                           {"NSIGHT_CUDA_DEBUGGER", "turns debugging on"},
-                                           {"CUDA_DEVICE_WAITS_ON_EXCEPTION", "waits for a debugger"},
-                                           {"CUDA_LAUNCH_BLOCKING", "serialises kernels"}},
-                              .runtime_libraries = [] { return std::vector<std::string>{"libcuda.so.1"}; },
-                              .profiler = Profiler::cupti,
-                              .shared_nodes = {"nvidiactl", "nvidia-uvm"},
-                              .nodes_of = nvidia_nodes,
-                              .rival_module = "nouveau",
-                              .reports_xids = true};
-  static const Backend kRow{
+  static const Vendor vendor{.runtime = "CUDA",
+                             .device_mask = "CUDA_VISIBLE_DEVICES",
+                             .order_variable = "CUDA_DEVICE_ORDER",
+                             .address_order = "PCI_BUS_ID",
+                             .switches = {{"CUDA_INJECTION64_PATH", "loads a profiler"},
+                                          {"CUDA_INJECTION32_PATH", "loads a profiler"},
+                                          {"CUDA_PROFILE", "turns profiling on"},
+                                          {"COMPUTE_PROFILE", "turns profiling on"},
+                                          {"OPENCL_PROFILE", "turns profiling on"},
+                                          {"NSIGHT_CUDA_DEBUGGER", "turns debugging on"},
+                                          {"CUDA_DEVICE_WAITS_ON_EXCEPTION", "waits for a debugger"},
+                                          {"CUDA_LAUNCH_BLOCKING", "serialises kernels"}},
+                             .runtime_libraries = [] { return std::vector<std::string>{"libcuda.so.1"}; },
+                             .profiler = Profiler::cupti,
+                             .shared_nodes = {"nvidiactl", "nvidia-uvm"},
+                             .nodes_of = nvidia_nodes,
+                             .rival_module = "nouveau",
+                             .reports_xids = true};
+  static const Backend row{
       .name = "nvml",
-      .vendor = &kNvidia,
+      .vendor = &vendor,
       .origin = "nvml",
       .path_in = [](const SourceOptions& options) { return options.nvml_library; },
       .path_variable = "WATTLAP_NVML_LIBRARY",
@@ -66,7 +66,7 @@ const Backend& backend() {
           [](const SourceOptions& options) {
             return with_timeout(make_health_reader(options.nvml_library), options.query_timeout);
           }};
-  return kRow;
+  return row;
 }
 
 }  // namespace wattlap::nvml
