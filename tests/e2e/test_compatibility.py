@@ -3,12 +3,14 @@
 import json
 import re
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
 from daemon_harness import Daemon
 from harness import BUILD_DIR, SANITIZED, SCHEMA, SOURCE_DIR, execute, wattlap
 from reports import as_json
+from sim_node import Node
 
 KEPT = SOURCE_DIR / "tests/compatibility/0.1"
 
@@ -47,6 +49,23 @@ def test_a_report_opens_whole_and_no_field_of_it_is_gone():
     assert set(report) <= set(SCHEMA["properties"])
     page = wattlap("show", KEPT / "gpu_power.json", "--format", "html")
     assert (page.stdout.count("<figure"), page.stderr) == (6, "")
+
+
+def test_a_sweep_resumes_and_its_rounds_count():
+    kept = {
+        Path("out", path.name): path.read_text().replace('"node1"', json.dumps(socket.gethostname()))
+        for path in (KEPT / "sweep").iterdir()
+    }
+    Path("out").mkdir()
+    for path, text in kept.items():
+        path.write_text(text)
+    Path("bench.sh").write_text('echo "$WATTLAP_ROUND" >> rounds; wattlap-sim load --duration 1')
+    result = Node().wattlap("sweep --output-dir out --power-cap 700,900,1100 --resume", "sh", "bench.sh")
+    assert (result.returncode, Path("rounds").read_text()) == (0, "1100W.1\n"), result.stderr
+    assert {path: path.read_text() for path in kept} == kept
+    settings = json.loads(Path("out/recommendation.json").read_text())["settings"]
+    joules_per_token = {setting["value"]: setting["energy_j"] for setting in settings}
+    assert (joules_per_token[700], joules_per_token[900]) == pytest.approx((0.191, 0.198), rel=0.01)
 
 
 def test_a_kept_trace_gives_the_same_activity():

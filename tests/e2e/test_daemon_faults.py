@@ -91,7 +91,10 @@ def test_groups_targets_and_jobs_survive_kill_9(source):
     assert "daemon_restarted" in codes(report)
     assert (report["aborted"], report["work"]) == (False, {"output_tokens": 5})
     assert card["avg_power_w"] in (None, pytest.approx(700, rel=0.05))
-    assert (card["sclk_mean_mhz"], card["active_region"]) == (None, None)
+    # A quick restart misses few enough samples for the mean clock to be kept.
+    clock_mhz = daemon.metric("gpu_clock_hertz", gpu=0, clock="graphics") / 1e6
+    assert card["sclk_mean_mhz"] in (None, pytest.approx(clock_mhz, rel=0.05))
+    assert card["active_region"] is None
     assert card["power_throttle_bounds"][1] > 0.8
     assert card["events"]["ecc_correctable"] == 0
 
