@@ -5,3 +5,5 @@ wattlap_folder(base
   USES fmt::fmt tl::expected Threads::Threads
   PRIVATELY nlohmann_json::nlohmann_json ${wattlap_spdlog} Boost::headers)
 target_include_directories(wattlap_base SYSTEM PRIVATE ${WATTLAP_RAPIDJSON_INCLUDE} ${WATTLAP_UTFCPP_INCLUDE})
+# RapidJSON 1.1 adds an offset to its stack's null pointer before the first push, and never uses the sum.
+set_source_files_properties(json_writer.cpp text_file.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
