@@ -14,12 +14,13 @@ from pathlib import Path
 
 import pytest
 from cluster import SYSTEM_PATH
-from harness import BUILD_DIR, PATIENCE_SEC, execute, on_node, read_report, wait_until
+from harness import BUILD_DIR, PATIENCE_SEC, SIM, execute, on_node, read_report, wait_until
 from sim_node import Node
 from simulated import SAMPLED, UNTIL_SAMPLED
 
 # The build may lie where only root can go.
 PROGRAMS = "/run/programs"
+SIMULATOR = "/run/simulator"
 # The rule is the one in docs/settings.md. With !env_reset, what the caller sets reaches the guardian.
 SUDOERS = f"""\
 Defaults !fqdn, !syslog, !env_reset, use_pty, logfile=/run/sudo.log, loglinelen=0
@@ -30,10 +31,11 @@ set -e
 hostname localhost
 mount -t tmpfs -o mode=755 none /run
 mount -t tmpfs -o mode=755 none /usr/local/sbin
-mkdir {PROGRAMS}
+mkdir {PROGRAMS} {SIMULATOR}
 mount --bind "$1" {PROGRAMS}
+mount --bind "$2" {SIMULATOR}
 mount --bind sudoers /etc/sudoers
-shift
+shift 2
 exec "$@"
 """
 AMD_SMI = """#!/bin/sh
@@ -53,7 +55,8 @@ class SudoNode(Node):
             pytest.skip("only root can give sudo another sudoers file")
         Path("sudoers").write_text(SUDOERS)
         Path("sudoers").chmod(0o440)
-        private = ["unshare", "--mount", "--uts", "--net", "sh", "-c", SET_UP, "sh", BUILD_DIR / "bin"]
+        folders = BUILD_DIR / "bin", Path(SIM).parent
+        private = ["unshare", "--mount", "--uts", "--net", "sh", "-c", SET_UP, "sh", *folders]
         nobody = pwd.getpwnam("nobody")
         self.uid = nobody.pw_uid
         as_nobody = ["setpriv", f"--reuid={self.uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
@@ -62,7 +65,7 @@ class SudoNode(Node):
             pytest.skip(f"sudo cannot be run in a private namespace: {probe.stderr.strip()}")
 
         options = on_node("--gpus 2 --faces amd-smi --cap 1100")[1:]
-        self.boot([*private, *as_nobody, f"{PROGRAMS}/wattlap-sim", *options])
+        self.boot([*private, *as_nobody, f"{SIMULATOR}/wattlap-sim", *options])
         root = Path(f"/proc/{self.host.pid}/root")
         self.state_dir, self.sudo_log = root / "run/wattlap", root / "run/sudo.log"
         for name, path in (("system", root / "usr/local/sbin/amd-smi"), ("caller", Path("amd-smi"))):
@@ -72,7 +75,7 @@ class SudoNode(Node):
             path.write_text(AMD_SMI.format(log=log, node=self.env["WATTLAP_SIM_NODE"]))
             path.chmod(0o755)
         self.env |= {"WATTLAP_AMD_SMI": f"{Path.cwd()}/amd-smi", "CALLERS_MARK": "callers"}
-        self.env["PATH"] = f"{Path.cwd()}:{PROGRAMS}:/usr/bin:/bin"
+        self.env["PATH"] = f"{Path.cwd()}:{PROGRAMS}:{SIMULATOR}:/usr/bin:/bin"
         enter = ["nsenter", f"--target={self.host.pid}", "--mount", "--uts", "--net", "--wd"]
         self.program = [*enter, *as_nobody, f"{PROGRAMS}/wattlap"]
 
