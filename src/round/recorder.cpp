@@ -79,6 +79,10 @@ void Recorder::feed_tracks(const Sample& sample) {
   const Duration longest_gap =
       from_seconds(longest_sample_gap_sec(to_seconds(sample.interval), to_seconds(sample.span.length())));
   for (const CardSample& card : sample.cards) track_of(card.gpu).add_sample(card, sample, longest_gap);
+  for (const CardFailure& failure : sample.failures) {
+    if (const auto track = tracks_.find(failure.gpu); track != tracks_.end())
+      track->second.add_sample({.gpu = failure.gpu}, sample, longest_gap);
+  }
   for (const auto& [gpu, counters] : sample.counters) track_of(gpu).add_counters(counters, sample.span);
   while (!closed_.empty() && closed_.front().settles <= sample.span.began) settle_first();
   thin_tracks(sample.span.began);

@@ -4,10 +4,18 @@
 namespace wattlap {
 
 void CounterTrack::add_sample(const CardSample& card, const Sample& sample, Duration longest_gap) {
+  constexpr Duration kLongestBridgedMiss = std::chrono::milliseconds(250);
+  const Instant at = sample.span.middle();
   direct_ = direct_ || sample.direct;
-  power_lag_ = card.power_lag;
   if (card.power_cap_w) cap_w_ = card.power_cap_w;
-  if (card.power_w) power_.add(sample.span.middle(), *card.power_w, longest_gap);
+  if (card.power_w) {
+    power_lag_ = card.power_lag;
+    power_.add(at, *card.power_w, longest_gap);
+  } else if (sample.direct &&
+             !power_.between(at - std::max(kLongestBridgedMiss, sample.interval * 3 / 2), at)) {
+    // A run of samples with no power is long enough to hide a whole change of load.
+    power_.break_off();
+  }
 }
 
 void CounterTrack::add_counters(const Counters& counters, ReadSpan span) {

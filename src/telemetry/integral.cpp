@@ -68,6 +68,7 @@ void SampleHistory::add(Instant at, double value, Duration longest_gap) {
   longest_gap_ = longest_gap;
   if (points.empty()) {
     points.push_back({{at, at}, Area::of_sample(value)});
+    broken_off_ = false;
     return;
   }
   const Duration length = at - points.back().span.ended;

@@ -105,6 +105,17 @@ TEST(CounterTrack, SamplesAboveTheCapDoNotOverruleACounterUnderIt) {
   }
 }
 
+TEST(CounterTrack, ARunOfSamplesWithNoPowerIsNotBridged) {
+  ModelCard card{};
+  card.spike = {785, 1571};
+  card.reset_ms = 1165;
+  card.run(880, 690).run(500, 334).run(1000, 690);
+  const EnergyChange energy = track_of(card, 890, 1370).energy_between(at(0.89), at(1.37));
+  ASSERT_TRUE(energy.best);
+  EXPECT_LE(energy.best->low, card.joules(890, 1370));
+  EXPECT_GE(energy.best->high, card.joules(890, 1370));
+}
+
 TEST(CounterTrack, WhenNothingShowsWhichIsRightNeitherIsPublished) {
   for (const double unit : {0.6, 0.9, 1.1, 2.0}) {
     ModelCard card{};
