@@ -141,3 +141,9 @@ class LiveRound:
         self.status = self.process.returncode
         assert expect in (None, self.status), self.stderr
         return read_report(path) if path else None
+
+
+def install(prefix):
+    """Installing fills in files in the build folder, so tests take turns at it."""
+    result = execute("flock", BUILD_DIR, "cmake", "--install", BUILD_DIR, "--prefix", prefix)
+    assert result.returncode == 0, result.stderr

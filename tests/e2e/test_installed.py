@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD_DIR, SANITIZED, execute, wattlap
+from harness import SANITIZED, execute, install, wattlap
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="only the ordinary build is installed")
 CALLER = '#include <wattlap/wattlap.h>\nint main(void) { return wattlap_mark("lunch"); }\n'
@@ -21,7 +21,7 @@ target_link_libraries(caller PRIVATE wattlap::wattlap)
 @pytest.fixture
 def prefix():
     """It is moved after installing, as an unpacked tarball is."""
-    assert execute("cmake", "--install", BUILD_DIR, "--prefix", "first").returncode == 0
+    install("first")
     return Path("first").rename("moved").absolute()
 
 

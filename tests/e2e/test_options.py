@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import BUILD_DIR, SANITIZED, execute, read_report, wattlap
+from harness import SANITIZED, execute, install, read_report, wattlap
 from reports import make_report, save
 
 pytestmark = pytest.mark.usefixtures("smi")
@@ -107,7 +107,7 @@ def test_a_bad_configuration_file_is_named(text, cause):
 
 @pytest.mark.skipif(SANITIZED, reason="only the ordinary build is installed")
 def test_the_installed_programs_hold_a_cap_and_record_a_round():
-    assert execute("cmake", "--install", BUILD_DIR, "--prefix", "prefix").returncode == 0
+    install("prefix")
     env = {"PATH": f"{Path('prefix/bin').resolve()}:/usr/bin:/bin"}
     words = "wattlap-sim --faces sysfs -- wattlap run --power-cap 700 -- wattlap-sim load --tokens 100"
     assert execute(*words.split(), env=env).returncode == 0
