@@ -23,10 +23,33 @@ void TableCheck::widen(std::optional<Range>& range, std::optional<double> value)
   range = range ? Range{std::min(range->low, *value), std::max(range->high, *value)} : Range{*value, *value};
 }
 
-void TableCheck::add(const amdgpu::TableFile& table) {
-  last_ = table.counters();
+void TableCheck::add_counters(const Counters& counters, Instant at) {
+  if (counters.energy_uj && last_.energy_uj && counters.energy_uj > last_.energy_uj) {
+    counted_w_.push_back(static_cast<double>(*counters.energy_uj - *last_.energy_uj) / 1e6 /
+                         to_seconds(at - energy_moved_));
+  }
+  if (counters.energy_uj != last_.energy_uj) energy_moved_ = at;
+  last_ = counters;
   if (!first_) first_ = last_;
   widen(power_w_, last_.power_w);
+}
+
+/// amd-smi may catch a burst, or a rest, that fell between two of our reads. The energy counter then shows
+/// it, and agrees with our power at other times.
+bool TableCheck::missed_burst_of(double watts) const {
+  if (!power_w_) return false;
+  const auto fits = [&](double each) {
+    return each >= power_w_->low * (1 - kSampledMargin) && each <= power_w_->high * (1 + kSampledMargin);
+  };
+  const auto is_burst = [&](double each) {
+    return !fits(each) && (each > power_w_->high) == (watts > power_w_->high);
+  };
+  return !fits(watts) && std::any_of(counted_w_.begin(), counted_w_.end(), fits) &&
+         std::any_of(counted_w_.begin(), counted_w_.end(), is_burst);
+}
+
+void TableCheck::add(const amdgpu::TableFile& table) {
+  add_counters(table.counters(), Clock::now());
   // Die by die, since amd-smi may show only one partition's.
   for (std::size_t xcd = 0; xcd < table.table().place(amdgpu::TableField::gfxclk_mhz).count; ++xcd)
     widen(clock_mhz_, as_number(table.table().get(amdgpu::TableField::gfxclk_mhz, xcd)));
@@ -53,8 +76,10 @@ TableCheck::Verdict TableCheck::against(const MetricEntry& entry) const {
     if (before && after && *after < *before) return;
     compare(what, theirs, before && after ? std::optional(Range{*before, *after}) : std::nullopt, margin);
   };
-  compare("the power in W", entry.sample.power_w, power_w_, kSampledMargin);
-  compare("the clock in MHz", entry.sample.sclk.mean_mhz(), clock_mhz_, kSampledMargin);
+  if (!entry.sample.power_w || !missed_burst_of(*entry.sample.power_w)) {
+    compare("the power in W", entry.sample.power_w, power_w_, kSampledMargin);
+    compare("the clock in MHz", entry.sample.sclk.mean_mhz(), clock_mhz_, kSampledMargin);
+  }
   const Counters& theirs = entry.counters;
   compare_counter("the energy in J", as_number(theirs.energy_uj, 1e-6), as_number(first_->energy_uj, 1e-6),
                   as_number(last_.energy_uj, 1e-6), kEnergyMargin);

@@ -92,8 +92,11 @@ struct Witness::Shared {
     read_tables(asked);
     auto call = std::async(std::launch::async, [&] { return program.metric(flags, cancel); });
     while (call.wait_for(kTimeBetweenTableReads) != std::future_status::ready) read_tables(asked);
-    pause(kTimeBetweenTableReads);
-    read_tables(asked);
+    // Two more, so that even a quick call has a stretch beside it in which no burst need lie.
+    for (int read = 0; read < 2; ++read) {
+      pause(kTimeBetweenTableReads);
+      read_tables(asked);
+    }
     return call.get();
   }
 
