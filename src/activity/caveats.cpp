@@ -47,7 +47,8 @@ ActivityFindings describe_traces(const std::deque<TraceInput>& inputs) {
   if (dropped > 0)
     given.push_back(counted(static_cast<std::size_t>(dropped), "record") + " had to be dropped");
   if (untimed > 0)
-    given.push_back(counted(static_cast<std::size_t>(untimed), "record") + " had no valid times");
+    given.push_back(counted(static_cast<std::size_t>(untimed), "record") +
+                    " had no valid times, or could not be read");
   if (!given.empty()) found.make_lower_bound(join(given, "; "));
   return found;
 }

@@ -22,6 +22,7 @@ class GzipFile {
   [[gnu::noinline]] std::string_view next_piece() {
     before_piece_ += piece_bytes_;
     if (before_piece_ - last_value_at_ > kLongestValue) damage_ = "one value in it is longer than 64 MiB";
+    buffer_.resize(kBufferBytes + 1);
     const int count = damage_.empty() ? gzread(file_.get(), buffer_.data(), kBufferBytes) : 0;
     int code = Z_OK;
     gzerror(file_.get(), &code);
@@ -31,6 +32,19 @@ class GzipFile {
     piece_bytes_ = static_cast<std::size_t>(std::max(count, 0));
     buffer_[piece_bytes_] = '\0';
     return {buffer_.data(), piece_bytes_};
+  }
+
+  /// Puts `text` before the rest of the last piece, from `rest` on, and gives the two as one piece.
+  std::string_view put_back(std::string_view text, const char* rest) {
+    const auto at = static_cast<std::size_t>(rest - buffer_.data());
+    if (at < text.size()) {
+      // Offsets in the file are then a little off, until the next piece.
+      buffer_.insert(buffer_.begin(), text.size() - at, ' ');
+      piece_bytes_ += text.size() - at;
+    }
+    const std::size_t start = std::max(at, text.size()) - text.size();
+    std::copy(text.begin(), text.end(), buffer_.data() + start);
+    return {buffer_.data() + start, piece_bytes_ - start};
   }
 
   std::size_t offset_of(const char* in_piece) const {
@@ -63,6 +77,9 @@ class GzipStream {
   using Ch = char;
 
   explicit GzipStream(GzipFile& file) : file_(&file) { enter(file.next_piece()); }
+
+  bool at_end() const { return next_ >= end_; }
+  void put_back(std::string_view text) { enter(file_->put_back(text, next_)); }
 
   // NOLINTBEGIN(readability-identifier-naming, readability-convert-member-functions-to-static): RapidJSON's.
   char Peek() const { return *next_; }

@@ -37,6 +37,15 @@ class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Kin
   std::optional<WorkRecord> profiled;
   std::optional<std::string> error;
 
+  bool is_inside_event() const { return section_ == Section::events && depth_ > 2; }
+
+  /// Forgets an event that is not valid JSON, and all that was open. True if it may have been the GPU's work.
+  bool abandon_event() {
+    depth_ = 0;
+    member_ = Member::other;
+    return event_.kind || !event_.has_category;
+  }
+
   // NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these names.
   bool StartObject() {
     if (depth_ == 2 && section_ == Section::events) event_.clear();
@@ -81,6 +90,7 @@ class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Kin
   /// Most events are the host's, so their numbers are parsed only once the category is known.
   struct Event {
     bool has_length = false;
+    bool has_category = false;
     bool is_whole_trace = false;
     std::optional<WorkKind> kind;
     std::string start;
@@ -89,7 +99,7 @@ class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Kin
     std::string device;
 
     void clear() {
-      has_length = is_whole_trace = false;
+      has_length = has_category = is_whole_trace = false;
       kind.reset();
       for (std::string* text : {&start, &length, &process, &device}) text->clear();
     }
@@ -124,6 +134,7 @@ class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Kin
         event_.has_length = text == "X";
         break;
       case Member::category:
+        event_.has_category = true;
         event_.kind = kind_of_category(text);
         event_.is_whole_trace = text == "Trace";
         break;
@@ -178,6 +189,49 @@ class KinetoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Kin
   bool in_arguments_ = false;
   Event event_;
 };
+
+/// Goes on to the next event, or to the end of their list. False if the file ends first.
+bool skip_rest_of_event(GzipStream& stream, GzipFile& file) {
+  while (!stream.at_end()) {
+    file.note_value();
+    if (stream.Take() != '}') continue;
+    rapidjson::SkipWhitespace(stream);
+    if (stream.Peek() == ']') return true;
+    if (stream.Peek() != ',') continue;
+    stream.Take();
+    rapidjson::SkipWhitespace(stream);
+    if (stream.Peek() == '{') return true;
+  }
+  return false;
+}
+
+/// The profiler writes the names of Python's frames unescaped, so one event may be no JSON. That costs only
+/// the event.
+rapidjson::ParseResult parse_past_bad_events(GzipStream& stream, GzipFile& file, KinetoHandler& handler,
+                                             Trace& trace) {
+  // It has also been known to print an infinite occupancy.
+  constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
+  for (;;) {
+    const rapidjson::ParseResult parsed = rapidjson::Reader().Parse<kFlags>(stream, handler);
+    if (!parsed.IsError() || handler.error || !handler.is_inside_event() || !skip_rest_of_event(stream, file))
+      return parsed;
+    if (handler.abandon_event()) ++trace.untimed;
+    stream.put_back(R"({"traceEvents":[)");
+  }
+}
+
+/// A card's clock is sometimes mapped wrongly, which puts a record far outside the time that the profiler ran
+/// for.
+void drop_records_outside(const WorkRecord& profiled, Trace& trace) {
+  const std::int64_t slack_ns = 1'000'000'000 + (profiled.end_ns() - profiled.start_ns()) / 100;
+  for (TraceDevice& device : trace.devices) {
+    trace.untimed += static_cast<std::int64_t>(std::erase_if(device.records, [&](const WorkRecord& record) {
+      return profiled.start_ns() - record.start_ns() > slack_ns ||
+             record.end_ns() - profiled.end_ns() > slack_ns;
+    }));
+  }
+  std::erase_if(trace.devices, [](const TraceDevice& device) { return device.records.empty(); });
+}
 
 Result<void> add_base_time(const KinetoHandler& handler, Trace& trace) {
   if (handler.base_time) {
@@ -259,9 +313,7 @@ Result<Trace> read_kineto_json(const std::string& path, ReadingBudget& budget) {
   }
   Trace trace{.path = path, .method = "kineto", .clock = TraceClock::realtime};
   KinetoHandler handler(trace, budget, file);
-  // The profiler has been known to print an infinite occupancy.
-  constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
-  const rapidjson::ParseResult parsed = rapidjson::Reader().Parse<kFlags>(stream, handler);
+  const rapidjson::ParseResult parsed = parse_past_bad_events(stream, file, handler, trace);
   if (handler.error) return fail("{}", *handler.error);
   if (!file.damage().empty()) return fail("{}", file.damage());
   if (!handler.saw_events) return fail("it is not a PyTorch profiler trace: it has no traceEvents");
@@ -272,6 +324,7 @@ Result<Trace> read_kineto_json(const std::string& path, ReadingBudget& budget) {
   if (parsed.IsError() || file.packing_is_cut_short()) trace.cut_short = path + " is cut short";
   // A number that the file ends in may have lost digits.
   if (parsed.IsError() && handler.base_time && handler.base_time->size() < 19) handler.base_time.reset();
+  if (handler.profiled) drop_records_outside(*handler.profiled, trace);
   place_devices(handler, trace);
   if (const auto added = add_base_time(handler, trace); !added) return failure_of(added);
   return trace;

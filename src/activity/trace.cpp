@@ -44,7 +44,11 @@ Result<void> Trace::shift(std::int64_t by_ns) {
 Result<void> ReadingBudget::add(Trace& trace, std::string_view key, std::int64_t start_ns,
                                 std::int64_t end_ns, WorkKind kind) {
   // A start of 0 can be real. Profilers leave both ends 0 where they have no times.
-  if (end_ns == 0 || start_ns < 0 || end_ns < start_ns || end_ns > kLatestTraceNs) {
+  // With only the start missing, the work would seem to have run since the clock began.
+  constexpr std::int64_t kMinuteNs = 60'000'000'000;
+  const std::int64_t longest_ns = start_ns == 0 ? kMinuteNs : 7 * 24 * 60 * kMinuteNs;
+  if (end_ns == 0 || start_ns < 0 || end_ns < start_ns || end_ns > kLatestTraceNs ||
+      end_ns - start_ns > longest_ns) {
     ++trace.untimed;
     return {};
   }

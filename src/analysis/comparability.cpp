@@ -1,7 +1,5 @@
 #include "analysis/comparability.hpp"
 
-#include <functional>
-
 #include "base/text.hpp"
 #include "report/wording.hpp"
 
@@ -11,22 +9,20 @@ namespace {
 constexpr std::size_t kMostExamples = 4;
 constexpr double kWorkTolerance = 0.01;
 
-using Trait = std::function<std::optional<std::string>(const RoundSummary&)>;
-
-/// Each value that a trait takes, with the first group that has it. Rounds that do not tell are passed over.
-void warn_if_differs(const std::vector<const Repeats*>& groups, Warn code, std::string_view what,
-                     const Trait& trait, std::vector<Warning>& warnings) {
+/// Each value that an aspect takes, with the first group that has it. Rounds that do not tell are passed
+/// over.
+std::optional<std::string> difference_in(const Aspect& aspect, const std::vector<const Repeats*>& groups) {
   std::set<std::string> seen;
   std::vector<std::string> examples;
   for (const Repeats* group : groups) {
     for (const RoundSummary* round : group->rounds) {
-      const auto value = trait(*round);
+      const auto value = aspect.of(*round);
       if (!value || !seen.insert(*value).second || examples.size() == kMostExamples) continue;
       examples.push_back(fmt::format("{} ({})", *value, group->name));
     }
   }
-  if (seen.size() > 1)
-    warnings.push_back({code, {}, fmt::format("the rounds differ in {}: {}", what, join(examples, ", "))});
+  if (seen.size() <= 1) return std::nullopt;
+  return fmt::format("the rounds differ in {}: {}", aspect.what, join(examples, ", "));
 }
 
 void warn_if_work_differs(const std::vector<const Repeats*>& groups, std::vector<Warning>& warnings) {
@@ -70,8 +66,7 @@ void repeat_caveat(Warn code, const std::vector<const Repeats*>& groups, std::ve
     for (const RoundSummary* round : group->rounds) {
       const Warning* caveat = round->caveat(code);
       if (caveat == nullptr || rounds++ > 0) continue;
-      first = fmt::format("in {}, {}{}", round->path.empty() ? group->name : round->path,
-                          caveat->gpu ? fmt::format("on card {} ", *caveat->gpu) : "", caveat->message);
+      first = fmt::format("in {}, {}", round->path.empty() ? group->name : round->path, caveat->message);
     }
   }
   if (rounds > 1) first += fmt::format(" (and likewise in {})", counted(rounds - 1, "other round"));
@@ -80,20 +75,42 @@ void repeat_caveat(Warn code, const std::vector<const Repeats*>& groups, std::ve
 
 }  // namespace
 
+const std::vector<Aspect>& aspects() {
+  using Text = std::optional<std::string>;
+  static const std::vector<Aspect> all{
+      {"model", "card model", Warn::different_cards,
+       [](const RoundSummary& round) {
+         return round.models.empty() ? Text() : join({round.models.begin(), round.models.end()}, " and ");
+       }},
+      {"cards", "card count", Warn::different_card_count,
+       [](const RoundSummary& round) {
+         return round.card_count ? counted(*round.card_count, "card") : Text();
+       }},
+      {"source", "source", Warn::different_source, [](const RoundSummary& round) { return round.source; }},
+      {"work", "the work that they count", Warn::different_work, kinds_of_work},
+      {"cap", "power cap", std::nullopt,
+       [](const RoundSummary& round) {
+         return round.power_cap_w ? wording::watts(round.power_cap_w) : Text();
+       }},
+      {"clock", "clock limit", std::nullopt, [](const RoundSummary& round) {
+         return round.sclk_max_mhz ? wording::megahertz(round.sclk_max_mhz) : Text();
+       }}};
+  return all;
+}
+
+std::map<std::string, std::string> differences_between(const std::vector<const Repeats*>& groups) {
+  std::map<std::string, std::string> differences;
+  for (const Aspect& aspect : aspects()) {
+    if (const auto difference = difference_in(aspect, groups)) differences[aspect.name] = *difference;
+  }
+  return differences;
+}
+
 void warn_of_unlike_rounds(const std::vector<const Repeats*>& groups, std::vector<Warning>& warnings) {
-  const Trait models = [](const RoundSummary& round) {
-    return round.models.empty() ? std::nullopt
-                                : std::optional(join({round.models.begin(), round.models.end()}, " and "));
-  };
-  const Trait count = [](const RoundSummary& round) {
-    return round.card_count ? std::optional(counted(*round.card_count, "card")) : std::nullopt;
-  };
-  warn_if_differs(groups, Warn::different_cards, "card model", models, warnings);
-  warn_if_differs(groups, Warn::different_card_count, "card count", count, warnings);
-  warn_if_differs(
-      groups, Warn::different_source, "source", [](const RoundSummary& round) { return round.source; },
-      warnings);
-  warn_if_differs(groups, Warn::different_work, "the work that they count", kinds_of_work, warnings);
+  for (const Aspect& aspect : aspects()) {
+    if (const auto difference = aspect.warning ? difference_in(aspect, groups) : std::nullopt)
+      warnings.push_back({*aspect.warning, {}, *difference});
+  }
   warn_if_work_differs(groups, warnings);
   for (const Warn code : kCaveatCodes) repeat_caveat(code, groups, warnings);
   for (const Repeats* group : groups) {

@@ -10,6 +10,19 @@
 
 namespace wattlap {
 
+/// A way in which rounds can differ.
+struct Aspect {
+  const char* name;  ///< As `check --allow-different` takes it.
+  const char* what;
+  std::optional<Warn> warning;  ///< None for a setting, since rounds are compared to see its effect.
+  std::optional<std::string> (*of)(const RoundSummary&);
+};
+
+const std::vector<Aspect>& aspects();
+
+/// A sentence for each aspect in which they differ, by its name.
+std::map<std::string, std::string> differences_between(const std::vector<const Repeats*>& groups);
+
 /// Warns where rounds differ in card model, card count, source or amount of work.
 void warn_of_unlike_rounds(const std::vector<const Repeats*>& groups, std::vector<Warning>& warnings);
 

@@ -46,8 +46,8 @@ Result<std::size_t> find_baseline(const std::vector<Group>& groups,
   }
   const auto watts = parse_quantity(*wanted, "W");
   const std::vector<std::function<bool(const Repeats&)>> ways_to_match{
-      [&](const Repeats& group) { return group.name == *wanted; },
-      [&](const Repeats& group) { return group.label == *wanted; },
+      [&](const Repeats& group) { return group.name == normalized(*wanted); },
+      [&](const Repeats& group) { return group.label == normalized(*wanted); },
       [&](const Repeats& group) { return watts && group.power_cap_w == *watts; }};
   bool ambiguous = false;
   for (const auto& way : ways_to_match) {

@@ -181,6 +181,24 @@ Check regression_check(std::string name, std::string_view cost, const char* tota
                        round_to(*cost_of(round) / estimate_mean(references).mean - 1, 6), limit);
 }
 
+/// Why the baseline is no measure of the round, unless the user meant it to differ so.
+std::optional<std::string> why_unlike(const Repeats& judged, const Repeats& baseline, const Limits& limits) {
+  auto differences = differences_between({&judged, &baseline});
+  // With a kind of work that all of them count, costs are set against each other for each unit of it.
+  const auto kind = shared_kind_of_work(*judged.rounds.front(), baseline.rounds);
+  if (!kind || *kind) differences.erase("work");
+  std::vector<std::string> names;
+  std::vector<std::string> sentences;
+  for (const auto& [name, sentence] : differences) {
+    if (limits.allowed_differences.contains(name)) continue;
+    names.push_back(name);
+    sentences.push_back(sentence);
+  }
+  if (names.empty()) return std::nullopt;
+  return fmt::format("not judged, because {}; if that is meant, add --allow-different {}",
+                     join(sentences, "; "), join(names, ","));
+}
+
 void add_regression_checks(const RoundSummary& round, const Limits& limits,
                            const std::vector<RoundSummary>& baseline, GateResult& result) {
   Repeats usable{.name = "baseline"};
@@ -197,13 +215,14 @@ void add_regression_checks(const RoundSummary& round, const Limits& limits,
           usable.rounds.empty() ? std::nullopt : mixed_settings({&round, usable.rounds.front()})) {
     result.warnings.push_back({Warn::mixed_settings, {}, "this round and its baseline ran at " + *mixed});
   }
-  if (limits.max_energy_regression) {
-    result.checks.push_back(regression_check("max-energy-regression", "energy", metric::kEnergy,
-                                             *limits.max_energy_regression, round, usable.rounds));
-  }
-  if (limits.max_slowdown)
-    result.checks.push_back(
-        regression_check("max-slowdown", "time", metric::kTime, *limits.max_slowdown, round, usable.rounds));
+  const auto unlike = mixed_settings(usable.rounds) ? std::nullopt : why_unlike(judged, usable, limits);
+  const auto add = [&](const char* name, const char* cost, const char* total, Figure limit) {
+    if (!limit) return;
+    result.checks.push_back(unlike ? Check{.name = name, .limit = limit, .message = *unlike}
+                                   : regression_check(name, cost, total, *limit, round, usable.rounds));
+  };
+  add("max-energy-regression", "energy", metric::kEnergy, limits.max_energy_regression);
+  add("max-slowdown", "time", metric::kTime, limits.max_slowdown);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,7 @@ struct Limits {
   std::map<std::string, double> max_latency_ms;
   Figure max_energy_regression;
   Figure max_slowdown;
+  std::set<std::string> allowed_differences;  ///< From the baseline: the names of aspects.
 };
 
 enum class Judgement { pass, fail, unknown };

@@ -4,6 +4,8 @@
 #include <functional>
 #include <tuple>
 
+#include "base/text.hpp"
+
 namespace wattlap {
 namespace {
 
@@ -71,7 +73,7 @@ Result<GroupBy> GroupBy::parse(std::string_view text) {
   if (text == "label") return GroupBy{Key::label};
   if (text == "cap") return GroupBy{Key::cap};
   if (text == "sclk") return GroupBy{Key::sclk};
-  if (text.starts_with("tag:") && text.size() > 4) return GroupBy{Key::tag, std::string(text.substr(4))};
+  if (text.starts_with("tag:") && text.size() > 4) return GroupBy{Key::tag, normalized(text.substr(4))};
   return fail("'{}' is not one of label, cap, sclk and tag:KEY", text);
 }
 

@@ -278,6 +278,7 @@ Result<Report> merge_nodes(Inputs inputs, std::optional<std::size_t> expected_no
                 .label = common(inputs, &Report::label),
                 .tags = common(inputs, &Report::tags),
                 .command = common(inputs, &Report::command),
+                .command_digest = common(inputs, &Report::command_digest),
                 .job_id = common(inputs, &Report::job_id),
                 .started_unix = over_nodes(inputs, &Report::started_unix,
                                            [](double a, double b) { return std::min(a, b); }),
@@ -289,6 +290,8 @@ Result<Report> merge_nodes(Inputs inputs, std::optional<std::size_t> expected_no
                 .serving_gpus = std::vector<int>(),
                 .throttle_threshold = common(inputs, &Report::throttle_threshold),
                 .nodes = std::vector<MemberReport>()};
+  // Commands that differ in a secret alone are still not one command.
+  if (!merged.command_digest && first.command_digest) merged.command.clear();
   const bool all_read = every_node_is_read(inputs, expected_nodes, merged);
   const bool whole = nodes_measured_together(inputs, merged) && all_read;
   if (first.source && !common(inputs, &Report::source))

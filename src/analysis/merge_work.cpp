@@ -71,6 +71,8 @@ bool withheld(const std::vector<NodeInput>& inputs, std::map<std::string, Figure
 void merge_work(const std::vector<NodeInput>& inputs, bool whole, Report& merged) {
   for (const NodeInput& input : inputs) {
     sum_work(input.report, merged);
+    if (const Figure failed = input.report.failed_requests)
+      merged.failed_requests = merged.failed_requests.value_or(0) + *failed;
     for (std::size_t index = 0; index < merged.windows.size(); ++index)
       sum_work(input.report.windows[index], merged.windows[index]);
   }

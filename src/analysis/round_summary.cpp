@@ -109,6 +109,13 @@ std::optional<Defect> defect_of(const Report& report) {
     return Defect{Warn::round_failed, fmt::format("its command failed with status {}", *report.exit_code)};
   if (has_warning(report, Warn::setting_not_held))
     return Defect{Warn::round_failed, "its setting did not hold"};
+  const Figure succeeded = report.work.contains("requests") ? report.work.at("requests") : std::nullopt;
+  if (report.failed_requests > succeeded.value_or(0))
+    return Defect{Warn::round_failed,
+                  succeeded ? fmt::format("most of its requests failed: {} of {}", *report.failed_requests,
+                                          *report.failed_requests + *succeeded)
+                            : fmt::format("{} of its requests failed, and none is known to have succeeded",
+                                          *report.failed_requests)};
   if (report.health && report.health->status == Health::fail)
     return Defect{Warn::round_unhealthy, "a card failed its health check: " + first_incident(*report.health)};
   if (has_warning(report, Warn::suspended))

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/environment.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace wattlap::log {
@@ -23,7 +24,7 @@ void say(spdlog::level::level_enum level, std::string_view label, int ansi_colou
   const std::string shown = wants_colour(STDERR_FILENO)
                                 ? fmt::format("\033[1;{}m{}\033[0m", ansi_colour, label)
                                 : std::string(label);
-  logger().log(level, "{} {}", shown, printable(message));
+  logger().log(level, "{} {}", shown, printable(without_secrets(message)));
 }
 
 }  // namespace
@@ -37,7 +38,7 @@ bool quiet() {
 }
 
 void note(std::string_view message) {
-  logger().info("{}", printable(message));
+  logger().info("{}", printable(without_secrets(message)));
 }
 
 void warning(std::string_view message) {

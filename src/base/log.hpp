@@ -1,4 +1,5 @@
-// wattlap's own words. They go to stderr, a line each, with control characters spelled out.
+// wattlap's own words. They go to stderr, a line each, with secrets masked and control characters spelled
+// out.
 #pragma once
 
 #include <string_view>

@@ -75,7 +75,7 @@ Result<double> parse_growth(std::string_view text) {
 Result<std::pair<std::string, std::string>> parse_assignment(std::string_view text, std::string_view form) {
   const auto equals = text.find('=');
   if (equals == std::string_view::npos || equals == 0) return fail("'{}' is not of the form {}", text, form);
-  return std::pair{std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
+  return std::pair{normalized(text.substr(0, equals)), std::string(text.substr(equals + 1))};
 }
 
 Result<std::uint64_t> parse_count(const std::string& text) {

@@ -12,16 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Also follows a link whose target does not exist yet.
-std::string follow_links(fs::path path) {
-  constexpr int kMostLinks = 40;
-  std::error_code error;
-  for (int hop = 0; hop < kMostLinks && fs::is_symlink(path, error); ++hop) {
-    path = path.parent_path() / fs::read_symlink(path, error);
-  }
-  return path;
-}
-
 /// A hidden file beside the target, removed unless it was renamed.
 struct Draft {
   explicit Draft(const std::string& target) {
@@ -65,6 +55,16 @@ Result<Descriptor> open_if_stream(const std::string& path) {
 }
 
 }  // namespace
+
+std::string follow_links(const std::string& link) {
+  constexpr int kMostLinks = 40;
+  fs::path path = link;
+  std::error_code error;
+  for (int hop = 0; hop < kMostLinks && fs::is_symlink(path, error); ++hop) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
 
 Result<OutputFile> OutputFile::prepare(const std::string& path) {
   const auto refuse = [&](const std::string& why) { return fail("cannot write '{}': {}", path, why); };

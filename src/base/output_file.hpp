@@ -8,6 +8,9 @@
 
 namespace wattlap {
 
+/// Also follows a link whose target does not exist yet.
+std::string follow_links(const std::string& link);
+
 /// A file that is only ever replaced whole, so that no reader sees half of it.
 ///
 /// A device, a pipe or one of our own standard streams cannot be replaced; those are written straight.

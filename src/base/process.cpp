@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 
 #include "base/file.hpp"
 #include "base/numbers.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace wattlap {
@@ -167,9 +169,15 @@ bool is_running(pid_t pid) {
   return info ? !info->ended : (kill(pid, 0) == 0 || errno == EPERM);
 }
 
+std::optional<uid_t> process_user(pid_t pid) {
+  struct stat status {};
+  return stat(fmt::format("/proc/{}", pid).c_str(), &status) == 0 ? std::optional(status.st_uid)
+                                                                  : std::nullopt;
+}
+
 std::optional<std::string> process_name(pid_t pid) {
   const auto name = read_file(fmt::format("/proc/{}/comm", pid));
-  return name ? std::optional(valid_utf8(trim(*name))) : std::nullopt;
+  return name ? std::optional(without_secrets(valid_utf8(trim(*name)))) : std::nullopt;
 }
 
 }  // namespace wattlap

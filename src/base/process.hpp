@@ -65,6 +65,7 @@ std::optional<ProcessInfo> inspect_process(pid_t pid);
 
 bool is_running(pid_t pid);
 std::optional<std::string> process_name(pid_t pid);
+std::optional<uid_t> process_user(pid_t pid);
 
 /// The children of its first thread. Far quicker than descendants_of(), but some kernels do not list them.
 std::vector<pid_t> children_of(pid_t pid);

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 #include <utf8.h>
+#include <utf8proc.h>
 
 #include <algorithm>
+#include <memory>
 
 namespace wattlap {
 namespace {
@@ -59,6 +61,16 @@ std::string valid_utf8(std::string_view text) {
   std::string result = utf8::replace_invalid(std::string(text) + ' ');
   result.pop_back();
   return result;
+}
+
+std::string normalized(std::string_view text) {
+  if (std::all_of(text.begin(), text.end(), [](char c) { return static_cast<unsigned char>(c) < 0x80U; }))
+    return std::string(text);
+  utf8proc_uint8_t* bytes = nullptr;
+  const auto length = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                                   &bytes, UTF8PROC_COMPOSE);
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owned(bytes, std::free);
+  return length < 0 ? std::string(text) : std::string(bytes, bytes + length);
 }
 
 std::string_view first_characters(std::string_view text, std::size_t characters) {

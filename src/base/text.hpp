@@ -20,6 +20,9 @@ std::string to_lower(std::string_view text);
 /// Replaces whatever is not valid UTF-8 with U+FFFD.
 std::string valid_utf8(std::string_view text);
 
+/// In Unicode's form NFC, so that names which look the same are the same. What is not UTF-8 stays as it is.
+std::string normalized(std::string_view text);
+
 /// The first `characters` code points of valid UTF-8.
 std::string_view first_characters(std::string_view text, std::size_t characters);
 

@@ -1,9 +1,11 @@
 #include <memory>
 
+#include "analysis/comparability.hpp"
 #include "analysis/gate.hpp"
 #include "analysis/inputs.hpp"
 #include "base/file.hpp"
 #include "base/numbers.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/recommend_options.hpp"
 #include "cli/result_output.hpp"
@@ -19,6 +21,23 @@ struct CheckSettings {
   std::optional<std::string> junit;
   ResultOutput output;
 };
+
+Option allowed_differences_option(Limits& limits) {
+  std::vector<std::string> names;
+  for (const Aspect& aspect : aspects()) names.emplace_back(aspect.name);
+  const auto allow = [&limits, parse = one_of(names)](const std::string& text) -> Result<void> {
+    for (const std::string_view item : split(text, ',')) {
+      const auto name = parse(std::string(trim(item)));
+      if (!name) return failure_of(name);
+      limits.allowed_differences.insert(*name);
+    }
+    return {};
+  };
+  Option option = repeatable_option("--allow-different", "LIST",
+                                    "How the baseline may differ: " + join(names, ", "), allow);
+  option.choices = names;
+  return option;
+}
 
 std::vector<Option> limit_options(CheckSettings& settings) {
   Limits& limits = settings.limits;
@@ -45,6 +64,7 @@ std::vector<Option> limit_options(CheckSettings& settings) {
        store(limits.max_energy_regression, parse_growth)},
       {"--max-slowdown", "FRACTION", "On the rise in time, likewise",
        store(limits.max_slowdown, parse_growth)},
+      allowed_differences_option(limits),
       {"--junit", "FILE", "Also write the checks as JUnit XML", store(settings.junit)},
   };
 }

@@ -86,8 +86,9 @@ inline auto one_of(std::vector<std::string> choices) {
 }
 
 inline Result<bool> parse_switch(std::string_view text) {
-  if (text != "true" && text != "false") return fail("'{}' is neither true nor false", text);
-  return text == "true";
+  if (text == "true" || text == "1") return true;
+  if (text == "false" || text == "0") return false;
+  return fail("'{}' is neither true nor false", text);
 }
 
 inline Option repeatable_option(std::string names, std::string value_name, const std::string& help,

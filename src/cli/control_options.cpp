@@ -57,6 +57,7 @@ std::vector<Option> control_options(ControlFlags& flags) {
            .help = "Take phi from a GEOPM agent policy",
            .set = store(flags.agent_policy),
            .rival = "phi"},
+          assume_unlocked_option(flags.options.assume_unlocked),
           sudo_option(flags.options.sudo),
           state_dir_option(flags.options.state_dir)};
 }

@@ -26,6 +26,14 @@ inline Option sudo_option(bool& sudo) {
   return switch_option("--sudo", "Run the guardian, and nothing else, as root", sudo);
 }
 
+inline Option assume_unlocked_option(bool& assumed) {
+  Option option =
+      switch_option("--assume-unlocked",
+                    "NVIDIA: nobody else has locked the clocks, which the driver cannot show", assumed);
+  option.variable = "WATTLAP_ASSUME_UNLOCKED";
+  return option;
+}
+
 inline Result<double> parse_watts(std::string_view text) {
   return parse_quantity(text, "W");
 }

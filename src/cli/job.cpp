@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "base/numbers.hpp"
+#include "base/output_claim.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
@@ -32,7 +33,7 @@ struct JobSettings {
   DaemonClient client;
   RecordingOptions round;
   std::optional<std::string> allocation;
-  uid_t owner = geteuid();
+  std::optional<uid_t> owner;
   bool replace = false;
   bool health = false;
   std::optional<std::uint64_t> expected_cards;
@@ -52,8 +53,8 @@ Result<int> parse_exit_code(const std::string& text) {
 Result<int> start_job(JobSettings& settings, const Words& operands) {
   if (settings.allocation && settings.client.gpus())
     return fail("give --allocation, or --gpus or --group, but not both");
-  JobSpec spec{operands[0], settings.owner, Selector::of(settings.client.gpus()), settings.round,
-               settings.health};
+  JobSpec spec{operands[0], settings.owner.value_or(geteuid()), Selector::of(settings.client.gpus()),
+               settings.round, settings.health};
   spec.cards.allocation = settings.allocation;
   // The variable is set for a whole node, and is meant for its health checks.
   const bool checks_count = settings.health || !settings.expected_inherited;
@@ -79,10 +80,12 @@ Result<int> mark_job(JobSettings& settings, const Words& operands) {
   SentMark sent{.job = operands[0],
                 .mark = *mark,
                 .sent_ns = nanoseconds_on(CLOCK_MONOTONIC),
-                .id = std::uniform_int_distribution<std::uint64_t>(1)(random)};
+                .id = std::uniform_int_distribution<std::uint64_t>(1)(random),
+                .owner = settings.owner};
   const std::vector<std::string> sockets = daemon_sockets(settings.client.socket_path());
   const auto reply = settings.client.ask(
       "job mark", {{"id", sent.job},
+                   {"owner", sent.owner},
                    {"mark", nlohmann::json::parse(encode_mark(*mark))},
                    {"sent_ns", sent.sent_ns},
                    {"mark_id", sent.id},
@@ -112,8 +115,11 @@ Result<int> stop_job(JobSettings& settings, const Words& operands) {
     if (!prepared) return failure_of(prepared);
     file = std::move(*prepared);
   }
-  const auto reply =
-      settings.client.ask("job stop", {{"id", operands[0]}, {"exit_code", settings.exit_code}});
+  std::optional<Result<OutputClaim>> claim;
+  if (file && file->replaceable() && !claim.emplace(OutputClaim::take(file->path())))
+    return failure_of(*claim);
+  const auto reply = settings.client.ask(
+      "job stop", {{"id", operands[0]}, {"owner", settings.owner}, {"exit_code", settings.exit_code}});
   if (!reply) return failure_of(reply);
   const auto text = reply->at("report").get<std::string>();
   if (const auto written = file ? file->write(text) : Result<void>(); !written)
@@ -127,7 +133,7 @@ Result<int> stop_job(JobSettings& settings, const Words& operands) {
 }
 
 Result<int> show_job(JobSettings& settings, const Words& operands) {
-  const auto reply = settings.client.ask("job show", {{"id", operands[0]}});
+  const auto reply = settings.client.ask("job show", {{"id", operands[0]}, {"owner", settings.owner}});
   if (!reply) return failure_of(reply);
   const auto text = reply->at("report").get<std::string>();
   const auto report = parse_report(text);
@@ -168,7 +174,7 @@ Result<int> list_jobs(JobSettings& settings, const Words& /*operands*/) {
 }
 
 Result<int> remove_job(JobSettings& settings, const Words& operands) {
-  return settings.client.ask("job remove", {{"id", operands[0]}}).map(done_with);
+  return settings.client.ask("job remove", {{"id", operands[0]}, {"owner", settings.owner}}).map(done_with);
 }
 
 std::vector<Option> job_start_options(JobSettings& settings) {
@@ -176,8 +182,7 @@ std::vector<Option> job_start_options(JobSettings& settings) {
       joined(settings.client.cards(), recording_options(settings.round)),
       {{"--allocation", "LIST", "Or the cards as Slurm and the masks number them",
         store(settings.allocation)},
-       {"--owner", "USER", "For an admin: who else may mark, stop and remove it",
-        store(settings.owner, find_user)},
+       {"--owner", "USER", "For an admin: the user whose job it is", store(settings.owner, find_user)},
        switch_option("--health", "Refuse (exit 1) on a failing card, and put the cards' health in the report",
                      settings.health),
        expected_cards_option(settings.expected_cards, &settings.expected_inherited),
@@ -189,6 +194,8 @@ std::vector<Option> job_start_options(JobSettings& settings) {
 std::vector<CommandSpec> job_commands() {
   const auto settings = std::make_shared<JobSettings>();
   DaemonClient& client = settings->client;
+  const Option owner{"--owner", "USER", "For an admin: whose job, where users have the same id",
+                     store(settings->owner, find_user)};
   const Operands id{"ID", "The job's id"};
   const std::string starting = "  wattlap job start 4711 --gpus 0-3";
   const std::string stopping = "  wattlap job stop 4711 -o gpu_power.json";
@@ -211,7 +218,7 @@ std::vector<CommandSpec> job_commands() {
                                    false,
                                    SIZE_MAX,
                                    {kPhaseNames.begin(), kPhaseNames.end()}},
-                      .options = joined(settings->mark.options(), {client.socket()})},
+                      .options = joined(settings->mark.options(), {owner, client.socket()})},
                      settings, mark_job),
       member_command({.name = "job stop",
                       .summary = "End a job, and keep its report",
@@ -221,6 +228,7 @@ std::vector<CommandSpec> job_commands() {
                                    store(settings->report_path)},
                                   {"--exit-code", "N", "How its work ended, for the report",
                                    store(settings->exit_code, parse_exit_code)},
+                                  owner,
                                   client.json(),
                                   client.socket()}},
                      settings, stop_job),
@@ -228,7 +236,7 @@ std::vector<CommandSpec> job_commands() {
                       .summary = "A job's report; for an open job, its figures so far",
                       .examples = "  wattlap job show 4711 --json",
                       .operands = id,
-                      .options = joined(settings->output.options(), {client.socket()})},
+                      .options = joined(settings->output.options(), {owner, client.socket()})},
                      settings, show_job),
       member_command({.name = "job list",
                       .summary = "The open jobs, and the finished ones that are kept",
@@ -239,7 +247,7 @@ std::vector<CommandSpec> job_commands() {
                       .summary = "Drop a job and its report",
                       .examples = "  wattlap job remove 4711",
                       .operands = id,
-                      .options = {client.socket()}},
+                      .options = {owner, client.socket()}},
                      settings, remove_job)};
 }
 

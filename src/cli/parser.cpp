@@ -65,12 +65,12 @@ std::vector<std::string> unpadded(std::vector<std::string> words) {
 }
 
 CLI::Option* declare(CLI::App& app, const Option& option) {
-  if (option.value_name.empty())
-    return app.add_flag(option.names)
-        ->description(option.help)
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   const std::string help =
       option.variable.empty() ? option.help : fmt::format("{} [{}]", option.help, option.variable);
+  if (option.value_name.empty())
+    return app.add_flag(option.names)
+        ->description(help)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   return app.add_option(option.names, CLI::callback_t(), help)
       ->type_name(option.value_name)
       ->multi_option_policy(option.repeatable ? CLI::MultiOptionPolicy::TakeAll

@@ -1,6 +1,8 @@
 #include "cli/round_options.hpp"
 
 #include "base/numbers.hpp"
+#include "base/secrets.hpp"
+#include "base/text.hpp"
 #include "cli/card_options.hpp"
 #include "cli/config_file.hpp"
 
@@ -11,6 +13,10 @@ Result<pid_t> parse_pid(const std::string& text) {
   const auto pid = parse_integer<pid_t>(text);
   if (!(pid > 0)) return fail("'{}' is not a process id", text);
   return *pid;
+}
+
+Result<std::string> parse_label(const std::string& text) {
+  return normalized(without_secrets(text));
 }
 
 std::vector<Option> marker_options(MarkerOptions& markers) {
@@ -50,11 +56,11 @@ std::vector<Option> marker_options(MarkerOptions& markers) {
 std::vector<Option> recording_options(RecordingOptions& round) {
   const auto add_tag = [&round](const std::string& text) {
     return parse_assignment(text, "KEY=VALUE").map([&](const auto& tag) {
-      round.tags[tag.first] = tag.second;
+      round.tags[tag.first] = normalized(value_without_secrets(tag.first, tag.second));
     });
   };
   return {
-      {"--label", "TEXT", "A name for the round, kept in the report", store(round.label)},
+      {"--label", "TEXT", "A name for the round, kept in the report", store(round.label, parse_label)},
       repeatable_option("--tag", "KEY=VALUE", "Kept in the report", add_tag),
       {"--throttle-threshold", "FRACTION", "The share from which a card counts as throttled. Default: 10%",
        store(round.throttle_threshold, parse_fraction)},

@@ -24,7 +24,7 @@ struct RunSettings {
   bool quiet = false;
 };
 
-void print_outcome(const RoundOutcome& outcome) {
+void print_outcome(const RoundOutcome& outcome, const OutputOptions& output) {
   if (outcome.recorded_by_another_task) return;
   if (outcome.not_begun) {
     log::error(*outcome.not_begun);
@@ -40,7 +40,12 @@ void print_outcome(const RoundOutcome& outcome) {
     const auto ignored = write_all(STDERR_FILENO, text);
   }
   for (const std::string& line : warning_lines(report.warnings)) log::warning(line);
-  if (has_figures && outcome.saved_to) log::note("wrote " + *outcome.saved_to);
+  if (!output.report && outcome.saved_to && outcome.saved_to != kDefaultReportName) {
+    log::warning(
+        fmt::format("wrote {}, because another round was writing {}", *outcome.saved_to, kDefaultReportName));
+  } else if (has_figures && outcome.saved_to) {
+    log::note("wrote " + *outcome.saved_to);
+  }
 }
 
 /// The cards are as they began when this returns.
@@ -75,7 +80,7 @@ Result<int> run(RunSettings& settings, const std::vector<std::string>& command) 
   // It was refused, or told to stop, while the cards were being set.
   if (!outcome && !signals.pause_until(Instant{})) die_by_signal(*signals.asked_to_stop_by());
   if (!outcome) return failure_of(outcome);
-  print_outcome(*outcome);
+  print_outcome(*outcome, options.output);
   if (outcome->exit.signal) die_by_signal(*outcome->exit.signal);
   return outcome->exit.code;
 }

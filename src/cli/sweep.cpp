@@ -8,6 +8,7 @@
 #include "analysis/comparison.hpp"
 #include "analysis/inputs.hpp"
 #include "base/log.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/control_options.hpp"
@@ -81,7 +82,7 @@ Result<int> print_plan(const SweepOptions& sweep, const std::vector<PlannedRound
   const std::string where =
       choice ? fmt::format(" on {}, through {}", name_cards(numbers), choice->backend->name) : "";
   const std::string what =
-      sweep.round.command.empty() ? "" : " of: " + printable(join(sweep.round.command, " "));
+      sweep.round.command.empty() ? "" : " of: " + printable(join(without_secrets(sweep.round.command), " "));
   const auto printed =
       print_result(fmt::format("{}{}{}\n{}Nothing was run or changed.\n", counted(rounds.size(), "round"),
                                where, what, to_text(table)));

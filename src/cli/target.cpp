@@ -14,6 +14,7 @@ struct TargetSettings {
   Request request;
   std::optional<double> budget_w;
   bool forget = false;
+  bool assume_unlocked = false;
 };
 
 struct TargetColumn {
@@ -83,6 +84,7 @@ Result<int> ask_about_targets(TargetSettings& settings, std::string_view verb) {
   const nlohmann::json request{{"cards", Selector::of(settings.client.gpus())},
                                {"request", settings.request},
                                {"budget_w", settings.budget_w},
+                               {"assume_unlocked", settings.assume_unlocked},
                                {"forget", settings.forget}};
   return settings.client.ask(verb, request).and_then([&](const nlohmann::json& reply) {
     const nlohmann::json& cards = reply.at("cards");
@@ -114,6 +116,7 @@ std::vector<Option> target_set_options(TargetSettings& settings) {
       {"--mclk-limit", "MHZ", "The memory clock's limit", store(request.mclk_limit_mhz, parse_megahertz)},
       {"--sclk-lock", "MHZ", "NVIDIA: one locked clock for all the cards, in lockstep",
        store(request.sclk_lock_mhz, parse_megahertz)},
+      assume_unlocked_option(settings.assume_unlocked),
       {"--ecc",
        "on|off",
        "NVIDIA: the ECC mode, from the next reboot",

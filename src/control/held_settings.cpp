@@ -44,10 +44,14 @@ void explain_governed_limits(Report& report) {
 
 }  // namespace
 
-Result<void> check_request(const Request& request, const std::optional<GovernorOptions>& governor,
+Result<void> check_request(const Request& request, const ControlOptions& control,
                            const std::vector<FoundCard>& cards) {
+  const std::optional<GovernorOptions>& governor = control.governor;
   for (const FoundCard& found : cards) {
     if (const auto settings = settings_for(request, found); !settings) return failure_of(settings);
+    if (auto clear = check_no_hidden_lock(request, governor.has_value(), found);
+        !clear && !control.assume_unlocked)
+      return clear;
   }
   return governor ? GovernorPlan::make(*governor, cards, request).map([](const auto& /*plan*/) {})
                   : Result<void>();
@@ -91,7 +95,7 @@ void HeldSettings::warn_of_journal(const GuardianLink::Taken& taken) {
 
 Result<void> HeldSettings::set(const Request& request) {
   governor_.reset();
-  if (auto fits = check_request(request, options_.governor, found_); !fits) return fits;
+  if (auto fits = check_request(request, options_, found_); !fits) return fits;
   Requests requests;
   for (const FoundCard& found : found_) requests[found.card.number] = request;
   if (options_.governor) {

@@ -9,6 +9,7 @@ namespace wattlap {
 struct ControlOptions {
   Request request;  ///< A cap, a clock limit, or both.
   std::optional<GovernorOptions> governor;
+  bool assume_unlocked = false;
   bool sudo = false;
   std::string state_dir = kDefaultLockFolder;
 
@@ -16,7 +17,7 @@ struct ControlOptions {
 };
 
 /// Fails, with the range or the remedy, if the cards cannot be given this. It changes nothing.
-Result<void> check_request(const Request& request, const std::optional<GovernorOptions>& governor,
+Result<void> check_request(const Request& request, const ControlOptions& control,
                            const std::vector<FoundCard>& cards);
 
 /// The settings under which rounds run.

@@ -7,6 +7,7 @@
 #include "analysis/round_summary.hpp"
 #include "base/file.hpp"
 #include "base/log.hpp"
+#include "base/output_claim.hpp"
 #include "control/sweep_record.hpp"
 #include "device/sources.hpp"
 #include "guardian/journal.hpp"
@@ -46,8 +47,7 @@ class TimeLeft {
 
 Result<void> check_every_setting(const SweepOptions& options, const std::vector<FoundCard>& cards) {
   for (const double value : options.values) {
-    if (auto fits = check_request(options.request_for(value), options.control.governor, cards); !fits)
-      return fits;
+    if (auto fits = check_request(options.request_for(value), options.control, cards); !fits) return fits;
   }
   return {};
 }
@@ -164,6 +164,8 @@ Result<SweepOutcome> run_sweep(const SweepOptions& options, const std::vector<Pl
     std::error_code error;
     std::filesystem::create_directories(expand_path(options.folder), error);
     if (error) return fail("cannot make '{}': {}", options.folder, error.message());
+    const auto claim = OutputClaim::take(expand_path(options.folder) + "/sweep.json");
+    if (!claim) return fail("{}; choose another --output-dir", claim.error().message);
     if (const auto ran = record_experiment(options).and_then([&] { return sweep.run(rounds); }); !ran)
       return failure_of(ran);
     outcome.failures = sweep.finish();

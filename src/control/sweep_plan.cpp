@@ -52,9 +52,9 @@ PlannedRound plan_round(const SweepOptions& sweep, double value, std::size_t rep
   PlannedRound round{value, repeat, fmt::format("{:g} {}", value, unit), sweep.round};
   if (sweep.repeats > 1) round.title += fmt::format(", repeat {}", repeat);
   // Only under such a name do `compare` and `recommend` find a report in a folder.
-  std::string output = sweep.round.output.report.starts_with("gpu_power")
-                           ? sweep.round.output.report
-                           : "gpu_power." + sweep.round.output.report;
+  std::string output = sweep.round.output.report_name().starts_with("gpu_power")
+                           ? sweep.round.output.report_name()
+                           : "gpu_power." + sweep.round.output.report_name();
   if (!output.ends_with(".json")) output += ".json";
   round.options.output.report = path_for_round(sweep.folder, output, name);
   if (sweep.round.output.samples)
@@ -95,13 +95,14 @@ Request SweepOptions::request_for(double value) const {
 }
 
 std::string PlannedRound::report_path() const {
-  return expand_path(options.output.report);
+  return expand_path(options.output.report_name());
 }
 
 Result<std::vector<PlannedRound>> plan_sweep(const SweepOptions& options) {
   if (options.repeats > kMostRounds / options.values.size())
     return fail("that is more than the limit of {} rounds", kMostRounds);
-  for (const std::string& name : {options.round.output.report, options.round.output.samples.value_or("")}) {
+  for (const std::string& name :
+       {options.round.output.report_name(), options.round.output.samples.value_or("")}) {
     if (name.find('/') != std::string::npos)
       return fail("'{}': in a sweep, --output and --samples are names inside --output-dir", name);
   }

@@ -1,10 +1,13 @@
 #include "control/sweep_record.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/file.hpp"
 #include "base/json_text.hpp"
 #include "base/output_file.hpp"
+#include "base/secrets.hpp"
+#include "base/text.hpp"
 #include "device/masks.hpp"
 #include "guardian/json.hpp"
 #include "launch/provenance.hpp"
@@ -18,6 +21,26 @@ std::string record_path(const SweepOptions& options) {
   return expand_path(options.folder) + "/sweep.json";
 }
 
+/// A secret is replaced by a digest, which still tells whether it is the same.
+nlohmann::json recorded(const std::vector<std::string>& words) {
+  const auto digest = digest_if_secret(words);
+  return digest ? nlohmann::json{{"masked", without_secrets(words)}, {"digest", *digest}}
+                : nlohmann::json(words);
+}
+
+/// Release 0.1 recorded these as they were typed.
+void mask_old_record(nlohmann::json& experiment) {
+  const auto mask = [](nlohmann::json& words) {
+    if (words.is_array() && std::all_of(words.begin(), words.end(), std::mem_fn(&nlohmann::json::is_string)))
+      words = recorded(words.get<std::vector<std::string>>());
+  };
+  mask(experiment["command"]);
+  if (nlohmann::json& markers = experiment["set of markers"]; markers.is_array() && !markers.empty())
+    mask(markers[0]);
+  if (nlohmann::json& label = experiment["label"]; label.is_string())
+    label = normalized(without_secrets(label.get<std::string>()));
+}
+
 /// Error messages show these keys as they are.
 nlohmann::json experiment_of(const SweepOptions& options) {
   const RunOptions& round = options.round;
@@ -29,13 +52,13 @@ nlohmann::json experiment_of(const SweepOptions& options) {
     markers.push_back(fmt::format("{}:{}={}", stated.window_name.value_or(""), stated.kind, stated.amount));
   const auto& governor = options.control.governor;
   const nlohmann::json experiment{
-      {"command", round.command},
+      {"command", recorded(round.command)},
       {"label", round.recording.label},
       {"host", host_name()},
       {"set of cards", round.cards.gpus ? nlohmann::json(round.cards.gpus->text())
                                         : nlohmann::json(masks_in(own_environment()))},
       {"duration", to_seconds(round.duration.value_or(Duration{}))},
-      {"set of markers", {markers, round.markers.work_file, round.recording.require_marks}},
+      {"set of markers", {recorded(markers), round.markers.work_file, round.recording.require_marks}},
       {"setting", options.request_for(0)},
       {"setting of the governor",
        governor ? nlohmann::json{governor->phi.value_or(kDefaultPhi), governor->efficient_mhz}
@@ -67,6 +90,7 @@ Result<void> check_same_experiment(const SweepOptions& options) {
   });
   if (!read || !record.contains("experiment") || !record["experiment"].is_object())
     return fail("'{}' has reports, but no sweep.json that says whose; choose another --output-dir", folder);
+  mask_old_record(record["experiment"]);
   const nlohmann::json experiment = experiment_of(options);
   for (const auto& each : experiment.items()) {
     if (record["experiment"][each.key()] != each.value())

@@ -172,7 +172,8 @@ class Daemon {
 
   bool hear_scraper(Connection& client) {
     const auto response = http_response_to(client.received(), [&] {
-      return metrics_text(node_.get(), clients_->clients_dropped() + scrapers_->clients_dropped());
+      return metrics_text(node_.get(), clients_->clients_dropped() + scrapers_->clients_dropped(),
+                          options_.job_metrics);
     });
     if (response) client.finish(*response);
     return response.has_value();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "base/process.hpp"
 #include "daemon/state_file.hpp"
 
 namespace wattlap {
@@ -49,6 +50,9 @@ Result<void> Node::load(const DaemonOptions& options, const std::shared_ptr<cons
           .and_then([&] { return Targets::load(setup); })
           .map([&](Targets targets) { targets_.emplace(std::move(targets), mailbox); })
           .and_then([&] { return StateFolder::open(state->path_of("jobs")); })
+          .and_then([&](StateFolder jobs) {
+            return jobs.close_to_others(options.admin_group).map([&] { return std::move(jobs); });
+          })
           .map([&](StateFolder jobs) {
             store_.emplace(std::make_shared<StateFolder>(std::move(jobs)), options.jobs_kept, mailbox);
           });
@@ -84,8 +88,13 @@ void Node::subscribe(const Mailbox& mailbox) {
       });
   const Duration interval = source_->backend().status_interval;
   feed_->subscribe_to_status(
-      [this, mailbox](const Status& status, bool with_errors, Instant asked) {
-        mailbox.post([this, status, with_errors, asked] { on_status(status, with_errors, asked); });
+      [this, mailbox](Status status, bool with_errors, Instant asked) {
+        for (auto& [gpu, processes] : status.processes) {
+          for (ProcessUse& process : processes) process.user = process_user(process.pid);
+        }
+        mailbox.post([this, status = std::move(status), with_errors, asked] {
+          on_status(status, with_errors, asked);
+        });
       },
       {interval, interval}, errors_interval());
 }

@@ -19,6 +19,7 @@ struct DaemonOptions {
   std::optional<gid_t> socket_group;
   std::optional<gid_t> admin_group;
   std::optional<std::string> listen;
+  bool job_metrics = false;
   std::string state_dir;
   std::string lock_dir;
   PowerFileOptions cpu_power;

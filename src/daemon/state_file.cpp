@@ -52,9 +52,11 @@ Result<void> load_state(const StateFolder& folder, const std::string& name,
   }
 }
 
-Result<void> save_state(const StateFolder& folder, const std::string& name, nlohmann::json document) {
+Result<void> save_state(const StateFolder& folder, const std::string& name, nlohmann::json document,
+                        bool is_private) {
   document["format"] = kStateFormat;
-  return folder.write(name, document.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+  return folder.write(name, document.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n',
+                      is_private);
 }
 
 }  // namespace wattlap

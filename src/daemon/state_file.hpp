@@ -25,6 +25,7 @@ Result<void> check_state_format(const nlohmann::json& document, const std::strin
 Result<void> load_state(const StateFolder& folder, const std::string& name,
                         const std::function<void(const nlohmann::json&)>& decode);
 
-Result<void> save_state(const StateFolder& folder, const std::string& name, nlohmann::json document);
+Result<void> save_state(const StateFolder& folder, const std::string& name, nlohmann::json document,
+                        bool is_private = false);
 
 }  // namespace wattlap

@@ -43,6 +43,8 @@ struct Partition {
 struct Card {
   std::optional<std::string> name;
   std::vector<Partition> partitions;  ///< Never empty. The first carries the power, and names the card.
+  bool clock_limit_is_presumed =
+      false;  ///< Its top clock stands for the limit, though a lock may lie under that.
 
   const Partition& carrier() const { return partitions.front(); }
   int number() const { return carrier().number; }

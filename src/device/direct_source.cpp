@@ -35,7 +35,7 @@ struct Sampling {
     driver->sample(sample, refresh, with_counters);
     sample.span.ended = Clock::now();
     sample.direct = true;
-    for (CardSample& card : sample.cards) card.drop_impossible_power();
+    for (CardSample& card : sample.cards) card.drop_impossible_values();
     under_way = false;
     if (sample.cards.empty() && !sample.failures.empty()) return fail("{}", sample.card_error());
     return {};

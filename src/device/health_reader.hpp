@@ -32,6 +32,7 @@ struct HealthReadings {
   // XGMI or NVLink.
   std::optional<int> links_up;
   std::optional<int> links_down;  ///< NVML does not tell a link that is down from one that is not fitted.
+  int links_unknown = 0;          ///< In a state that is new to us.
   std::optional<std::uint64_t> link_soft_errors;
   std::optional<std::uint64_t> link_hard_errors;
 

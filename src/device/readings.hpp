@@ -60,7 +60,8 @@ struct CardSample {
   Duration power_lag{};                      ///< The power is the mean over this long before the read.
   std::optional<double> impossible_power_w;  ///< What the sensor gave, where that leaves the power unread.
 
-  void drop_impossible_power();
+  /// A sensor that fails may give any number. One that no card could give is unread.
+  void drop_impossible_values();
 
   /// The driver gives the cap and VRAM without the card's firmware, and a suspended card reads as not busy.
   bool has_telemetry() const { return power_w || sclk.dies_read > 0 || hotspot_c; }
@@ -205,6 +206,7 @@ struct ProcessUse {
   int pid = 0;
   std::optional<std::string> name;
   std::optional<std::uint64_t> vram_bytes;
+  std::optional<std::uint32_t> user;  ///< Only the daemon looks this up.
 };
 
 /// Who is using the cards, and what has gone wrong with them. A card that is not listed was not read.

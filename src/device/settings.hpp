@@ -81,6 +81,8 @@ struct CardState {
   std::optional<Range> mclk_mhz;
   /// NVIDIA's way: a clock is locked, if need be to one value, and the lock cannot be read.
   bool locks_clocks = false;
+  bool hides_locks =
+      false;  ///< Nor is there any sign of a lock on the graphics clock. Of one on memory there never is.
   std::optional<bool> ecc_until_reboot;
 };
 

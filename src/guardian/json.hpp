@@ -81,7 +81,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceOptions, source, amd_smi, sysfs_root, n
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Topics, power, clocks, modes, ranges)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Range, least, most, steps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CardState, settings, power_cap_w, sclk_mhz, mclk_mhz, locks_clocks,
-                                   ecc_until_reboot)
+                                   hides_locks, ecc_until_reboot)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FoundCard, card, state, target, left_changed)
 
 }  // namespace wattlap

@@ -59,6 +59,8 @@ Result<void> add_clocks(const Request& request, const FoundCard& found, Settings
   if (request.mclk_limit_mhz) {
     if (state.settings.clock_level == "perf_determinism")
       return fail("it is in performance determinism, which could not be put back after a memory clock limit");
+    if (state.mclk_mhz && state.mclk_mhz->steps.empty())
+      return fail("it shows no level of its memory clock that a limit could hold it to");
     const auto limits = limits_for(*request.mclk_limit_mhz, {"memory clock limit", "MHz"}, &Settings::mclk,
                                    state.mclk_mhz, found);
     if (!limits) return failure_of(limits);
@@ -93,6 +95,21 @@ Result<Settings> settings_for(const Request& request, const FoundCard& found) {
   auto settings = unnamed_settings_for(request, found);
   if (!settings) return fail("card {}: {}", found.card.number, settings.error().message);
   return settings;
+}
+
+Result<void> check_no_hidden_lock(const Request& request, bool steers_clock, const FoundCard& found) {
+  // What the daemon keeps there, or a dead writer left, was put on a card that had no lock.
+  const bool locks_graphics =
+      (steers_clock || request.sclk_limit_mhz || request.sclk_lock_mhz) && !found.target.sclk;
+  const bool locks_memory = request.mclk_limit_mhz && !found.target.mclk;
+  if (!found.state.locks_clocks || found.left_changed ||
+      !(locks_memory || (locks_graphics && found.state.hides_locks)))
+    return {};
+  return fail(
+      "card {}: its driver does not show whether someone has locked its {}, and ending our lock would remove "
+      "theirs; if "
+      "nobody has, add --assume-unlocked",
+      found.card.number, locks_memory ? "memory clock" : "clock");
 }
 
 std::string describe(const Range& range, std::string_view unit) {

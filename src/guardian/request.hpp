@@ -49,6 +49,9 @@ struct FoundCard {
 /// Fails, with the card and its range, if there are none.
 Result<Settings> settings_for(const Request& request, const FoundCard& found);
 
+/// Fails if the request would replace a lock of someone else's without our knowing.
+Result<void> check_no_hidden_lock(const Request& request, bool steers_clock, const FoundCard& found);
+
 /// "200 to 700 W".
 std::string describe(const Range& range, std::string_view unit);
 

@@ -50,6 +50,17 @@ std::vector<std::string> StateFolder::names() const {
   return found;
 }
 
+Result<void> StateFolder::close_to_others(std::optional<gid_t> readers) const {
+  const bool shared = readers && fchown(folder_.get(), static_cast<uid_t>(-1), *readers) == 0;
+  if (fchmod(folder_.get(), shared ? 0750 : 0700) == 0) return {};
+  return fail("'{}' cannot be closed to other users: {}", path_, errno_text());
+}
+
+void StateFolder::make_private(const std::string& name) const {
+  const Descriptor file(openat(folder_.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  if (file) fchmod(file.get(), 0600);
+}
+
 Result<void> StateFolder::check_owner(const Descriptor& file, const std::string& name) const {
   struct stat status {};
   if (!file && errno != ELOOP)
@@ -71,11 +82,12 @@ Result<std::optional<std::string>> StateFolder::read(const std::string& name, st
   return std::move(*content);
 }
 
-Result<void> StateFolder::write(const std::string& name, std::string_view content) const {
+Result<void> StateFolder::write(const std::string& name, std::string_view content, bool is_private) const {
   // Whoever writes a name holds its lock, so one draft is enough, and a crash leaves no more than one.
   const std::string draft = '.' + name + ".draft";
   unlinkat(folder_.get(), draft.c_str(), 0);
-  const Descriptor file(openat(folder_.get(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+  const Descriptor file(openat(folder_.get(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                               is_private ? 0600 : 0644));
   if (file && write_all(file.get(), content) && fsync(file.get()) == 0) return rename(draft, name);
   const auto failure = fail("'{}' cannot be written: {}", path_of(name), errno_text());
   unlinkat(folder_.get(), draft.c_str(), 0);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,11 +23,16 @@ class StateFolder {
   std::string path_of(const std::string& name) const { return path_ + '/' + name; }
   std::vector<std::string> names() const;
 
+  /// Lets nobody in but its owner, and `readers` if there are any.
+  Result<void> close_to_others(std::optional<gid_t> readers) const;
+  /// Lets only its owner read a file, if it is there.
+  void make_private(const std::string& name) const;
+
   /// Nothing if there is no such file.
   Result<std::optional<std::string>> read(const std::string& name, std::size_t limit) const;
 
   /// Replaces a file whole, and waits for the disk.
-  Result<void> write(const std::string& name, std::string_view content) const;
+  Result<void> write(const std::string& name, std::string_view content, bool is_private = false) const;
   /// Likewise waits. If it fails, the file is as it was.
   Result<void> append(const std::string& name, std::string_view content) const;
   Result<void> remove(const std::string& name) const;

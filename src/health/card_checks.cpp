@@ -168,6 +168,8 @@ Finding check_inforom(Seen seen) {
 
 Finding check_links_up(Seen seen) {
   const HealthReadings& health = seen.now.health;
+  if (health.links_unknown > 0 && health.links_down.value_or(0) == 0)
+    return {Outcome::not_checked, "a link is in a state that is new to wattlap"};
   if (!health.links_up) return not_reported();
   const std::string model = to_lower(seen.now.model);
   const bool may_be_unbridged = *health.links_up == 0 && model.find("sxm") == std::string::npos &&

@@ -34,7 +34,10 @@ Finding judge_xid(int xid) {
             fmt::format("it reported XID {}, {} (none is expected); {}", xid, kind.meaning,
                         kind.fatal ? "drain and reset it" : "if that recurs, run 'wattlap diag --level 2'")};
   }
-  return {};
+  // A program's own fault, and the clean-up after a program was killed.
+  if (xid == 13 || xid == 45) return {};
+  return {Finding::Outcome::warn,
+          fmt::format("it reported XID {} (none is expected); look it up in NVIDIA's catalogue", xid)};
 }
 
 }  // namespace wattlap

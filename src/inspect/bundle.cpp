@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "base/file.hpp"
+#include "base/secrets.hpp"
 #include "device/backend.hpp"
 #include "inspect/redaction.hpp"
 
@@ -35,7 +36,7 @@ Result<void> save_bundle(const std::string& folder, const SourceOptions& options
   const std::set<std::string> ids = known_ids(examination);
   for (auto& [name, content, may_hold_serials, is_binary] : files) {
     if (may_hold_serials) content = without_serials(content);
-    if (!is_binary) content = without_ids(content, ids);
+    if (!is_binary) content = without_secrets(without_ids(content, ids));
     const std::filesystem::path path = std::filesystem::path(folder) / name;
     std::error_code ignored;
     std::filesystem::create_directories(path.parent_path(), ignored);

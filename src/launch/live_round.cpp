@@ -38,7 +38,7 @@ Result<void> LiveRound::begin(Source& source, Startup startup) {
       round.ledger().add_total(Origin::option, {.work = {{stated.kind, stated.amount}}}, stated.window_name);
     });
   }
-  output_.emplace(options_.markers, &*recording_, !options_.command.empty());
+  output_.emplace(options_.markers, &*recording_, std::move(relays_));
   if (options_.command.empty()) output_->start();
   for (RoundPart* part : parts_) part->begin();
   return {};
@@ -96,6 +96,7 @@ RoundOutcome LiveRound::follow(Subject& subject) {
   if (!additions_.variables.empty()) writer_.write_checkpoint(report);
   for (RoundPart* part : parts_) part->complete(report, writer_.report_path());
   if (!interrupted && !told_to_stop) pass_output_on(report);
+  output_->lines().add_lost_output(report);
   RoundOutcome outcome = writer_.write_final(std::move(report), own.status.value_or(own_exit));
   subject.clean_up();
   return outcome;

@@ -16,6 +16,7 @@ namespace wattlap {
 struct RoundSockets {
   MarkServer marks;
   std::optional<TaskGroup> tasks;  ///< Under a launcher, the node's other tasks.
+  Relays relays;
 };
 
 /// Follows one round, from the moment its cards are known: its command, its signals, marks and output.
@@ -28,6 +29,7 @@ class LiveRound {
         writer_(writer),
         marks_(std::move(sockets.marks)),
         tasks_(std::move(sockets.tasks)),
+        relays_(std::move(sockets.relays)),
         parts_(std::move(parts)) {}
 
   std::string socket_variable() const;
@@ -56,6 +58,7 @@ class LiveRound {
   RoundWriter& writer_;
   MarkServer marks_;
   std::optional<TaskGroup> tasks_;
+  Relays relays_;  ///< Until the output is watched.
   RoundParts parts_;
   LaunchAdditions additions_;
   Inventory inventory_;

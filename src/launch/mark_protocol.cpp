@@ -9,6 +9,7 @@
 #include "base/file.hpp"
 #include "base/json_text.hpp"
 #include "base/numbers.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "base/unix_socket.hpp"
 
@@ -53,7 +54,7 @@ Result<void> check_mark(const Mark& mark) {
 std::string encode_mark(const Mark& mark) {
   json message{{"phase", name_of(mark.phase)}, {"wait", mark.wait}, {"work", mark.work}};
   if (mark.took_sec > 0) message["took_sec"] = mark.took_sec;
-  if (mark.window_name) message["name"] = *mark.window_name;
+  if (mark.window_name) message["name"] = without_secrets(*mark.window_name);
   if (mark.rank) message["rank"] = {{"variable", mark.rank->variable}, {"number", mark.rank->number}};
   return json_line(message);
 }
@@ -67,8 +68,13 @@ Result<Mark> decode_mark(std::string_view line) {
     mark.phase = *phase;
     mark.wait = message.value("wait", true);
     mark.took_sec = std::clamp(message.value("took_sec", 0.0), 0.0, kLongestTakenSec);
-    if (message.contains("work")) message.at("work").get_to(mark.work);
-    if (message.contains("name")) mark.window_name = message.at("name").get<std::string>();
+    for (const auto& [kind, amount] : message.value("work", std::map<std::string, double>())) {
+      // A negative count must not vanish in a sum.
+      double& sum = mark.work[normalized(kind)];
+      sum = std::min(sum, amount) < 0 ? -1 : sum + amount;
+    }
+    if (message.contains("name"))
+      mark.window_name = normalized(without_secrets(message.at("name").get<std::string>()));
     if (message.contains("rank")) {
       mark.rank = {message.at("rank").at("variable").get<std::string>(),
                    message.at("rank").at("number").get<int>()};

@@ -59,7 +59,7 @@ Result<RoundOutcome> run_round(const RunOptions& options, const SignalInbox& sig
   if (!attachment) return failure_of(attachment);
   const auto step = options.command.empty()
                         ? std::nullopt
-                        : job_step_of(own_environment(), expand_path(options.output.report));
+                        : job_step_of(own_environment(), expand_path(options.output.report_name()));
   if (step && step->local_rank != 0) {
     if (const auto exit = run_as_member(*step, options, signals))
       return RoundOutcome{.exit = *exit, .recorded_by_another_task = true};
@@ -77,6 +77,8 @@ Result<RoundOutcome> run_round(const RunOptions& options, const SignalInbox& sig
     turn_others_away();
     return failure_of(source_options);
   }
+
+  if (program) sockets->relays = Relay::for_standard_streams(options.markers.patterns);
 
   // Finding the cards can take long enough to be killed in. Only a card's name can still get the round
   // refused.

@@ -1,32 +1,15 @@
 #include "launch/round_writer.hpp"
 
-#include "base/file.hpp"
 #include "launch/provenance.hpp"
 #include "report/warnings.hpp"
 #include "round/round_report.hpp"
 
 namespace wattlap {
 
-Result<RoundFiles> RoundFiles::open(const OutputOptions& options) {
-  auto report = OutputFile::prepare(expand_path(options.report));
-  if (!report) return failure_of(report);
-  std::unique_ptr<SamplesFile> samples;
-  std::optional<std::string> samples_name;
-  if (options.samples) {
-    const std::string path = expand_path(*options.samples);
-    if (same_file(path, report->path())) return fail("--samples and --output both name '{}'", path);
-    auto prepared = SamplesFile::prepare(path);
-    if (!prepared) return failure_of(prepared);
-    samples = std::move(*prepared);
-    if (samples->is_file())
-      samples_name = path_relative_to_file(path, report->replaceable() ? report->path() : "report");
-  }
-  return RoundFiles{std::move(*report), std::move(samples), std::move(samples_name)};
-}
-
 RoundWriter::RoundWriter(const RunOptions& options, const Source& source, Scope scope, bool scope_may_grow,
                          RoundFiles files)
-    : source_(source),
+    : claims_(std::move(files.claims)),
+      source_(source),
       interval_(options.interval),
       checkpoint_interval_(options.output.checkpoint_interval),
       publisher_(std::move(files.report)),

@@ -3,21 +3,13 @@
 #include <memory>
 
 #include "launch/publisher.hpp"
+#include "launch/round_files.hpp"
 #include "launch/round_runner.hpp"
 #include "round/recording.hpp"
 #include "round/samples_file.hpp"
 #include "round/summary.hpp"
 
 namespace wattlap {
-
-/// A round's files. They are opened before any card is read, and are not changed by that.
-struct RoundFiles {
-  OutputFile report;
-  std::unique_ptr<SamplesFile> samples;
-  std::optional<std::string> samples_name;  ///< As the report refers to it.
-
-  static Result<RoundFiles> open(const OutputOptions& options);
-};
 
 /// Makes a wrapped round's reports, and writes them and its samples.
 class RoundWriter {
@@ -47,6 +39,7 @@ class RoundWriter {
   std::optional<std::string> report_path() const;
 
  private:
+  std::vector<OutputClaim> claims_;
   const Source& source_;
   std::optional<Duration> interval_;
   Duration checkpoint_interval_;

@@ -32,10 +32,14 @@ struct RecordingOptions {
   double throttle_threshold = kDefaultThrottleThreshold;
 };
 
+constexpr const char* kDefaultReportName = "gpu_power.json";
+
 struct OutputOptions {
-  std::string report = "gpu_power.json";
+  std::optional<std::string> report;
   std::optional<std::string> samples;
   Duration checkpoint_interval = std::chrono::seconds(30);
+
+  std::string report_name() const { return report.value_or(kDefaultReportName); }
 };
 
 struct RunOptions {

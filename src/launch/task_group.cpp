@@ -166,8 +166,8 @@ std::optional<ExitStatus> run_as_member(const JobStep& step, const RunOptions& o
     log::warning("this task is not recorded, because local rank 0 did not begin a round: " +
                  mark_socket.error().message);
 
+  OutputWatch output(options.markers, nullptr, Relay::for_standard_streams(options.markers.patterns));
   Command command;
-  OutputWatch output(options.markers, nullptr, true);
   std::vector<std::string> variables = output.added_variables();
   if (mark_socket) variables.push_back(fmt::format("{}={}", kSocketVariable, *mark_socket));
   const auto started = command.start(options.command, variables, signals, [&] { output.connect_child(); });

@@ -30,7 +30,7 @@
   X(different_cards) X(different_card_count) X(different_work) X(mixed_settings) X(partly_read) \
   X(busy_lower_bound) X(health_warning) X(at_edge) X(baseline_left_out) X(close_settings) \
   X(latency_borderline) X(latency_unread) X(no_clear_best) X(same_time) X(unlike_repeats) \
-  X(predictor_dropped) \
+  X(predictor_dropped) X(output_unread) X(output_lost) X(counts_disagree) \
   X(const_config_unwritten) X(const_config_overridden) X(cpu_assumed) X(event_unknown) \
   X(negative_coefficient) X(wide_bounds) X(copied_round) X(different_labels) \
   X(round_aborted) X(round_failed) X(round_unhealthy) X(round_unread) X(round_copied) \

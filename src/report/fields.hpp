@@ -281,6 +281,7 @@ void for_each_field(MaybeConst<Report> auto& report, Visit&& visit) {
   visit("label", report.label);
   visit("tags", report.tags);
   visit("command", report.command);
+  visit("command_digest", report.command_digest);
   visit("exit_code", report.exit_code);
   visit("aborted", report.aborted);
   visit("host", report.host);
@@ -308,6 +309,7 @@ void for_each_field(MaybeConst<Report> auto& report, Visit&& visit) {
   visit("joules_per", report.joules_per);
   visit("per_second", report.per_second);
   visit("latency_ms", report.latency_ms);
+  visit("failed_requests", report.failed_requests);
   visit("query_errors", report.query_errors);
   visit("last_error", report.last_error);
   visit("throttle_query_errors", report.throttle_query_errors);

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "report/fields.hpp"
+#include "report/user_text.hpp"
 
 namespace wattlap {
 namespace {
@@ -169,6 +170,16 @@ void fill_in_what_is_left_out(const json& document, Report& report) {
   }
 }
 
+/// Release 0.1 gave the count only in its warnings: "the client says that 12 requests failed".
+void count_failed_requests(Report& report) {
+  for (const Warning& warning : report.warnings) {
+    if (warning.code != Warn::failed_requests) continue;
+    const std::vector<std::string_view> words = split(warning.message, ' ');
+    if (const auto count = words.size() > 3 ? parse_number(words[words.size() - 3]) : std::nullopt)
+      report.failed_requests = report.failed_requests.value_or(0) + *count;
+  }
+}
+
 void sort_without_repeats(std::vector<int>& cards) {
   std::sort(cards.begin(), cards.end());
   cards.erase(std::unique(cards.begin(), cards.end()), cards.end());
@@ -198,6 +209,8 @@ Result<Report> parse_report(std::string_view text) {
   if (report.serving_gpus) sort_without_repeats(*report.serving_gpus);
   sort_without_repeats(report.unread_gpus);
   fill_in_what_is_left_out(document, report);
+  if (!has("failed_requests")) count_failed_requests(report);
+  clean_user_text(report);
   return report;
 }
 

@@ -295,6 +295,7 @@ struct Report {
   std::optional<std::string> label;
   std::map<std::string, std::string> tags;
   std::vector<std::string> command;
+  std::optional<std::string> command_digest;  ///< Where a secret in it was masked.
   std::optional<int> exit_code;
   bool aborted = false;
   std::optional<std::string> host;
@@ -325,6 +326,7 @@ struct Report {
   std::map<std::string, Figure> joules_per;
   std::map<std::string, Figure> per_second;
   std::map<std::string, Figure> latency_ms;
+  Figure failed_requests;
 
   std::int64_t query_errors = 0;
   std::optional<std::string> last_error;

@@ -7,6 +7,6 @@
 namespace wattlap {
 
 /// The text of gpu_power.json. Bytes that are not UTF-8 become U+FFFD.
-std::string to_json_text(const Report& report);
+std::string to_json_text(Report report);
 
 }  // namespace wattlap

@@ -210,6 +210,11 @@ CardReport figures_over(const WindowTally& windows, int gpu, const CardTally& ta
 
 CardReport work_out_card(const Card& card, const CardTally& tally, const FigureRules& rules) {
   CardReport report = figures_over(rules.all, card.number(), tally, rules);
+  if (card.clock_limit_is_presumed && report.limiter == "none" && report.sclk_mean_mhz) {
+    // It worked under its top clock with nothing to hold it back, so the top was not its limit.
+    report.sclk_max_mhz.reset();
+    report.limiter.reset();
+  }
   report.name = card.name;
   if (card.carrier().address) report.bdf = card.carrier().address->text();
   report.uuid = card.carrier().uuid;

@@ -51,6 +51,10 @@ void explain_clock(const CardAssessment& card, const FigureRules& rules, Report&
         fmt::format("the clock limit is null, because it moved between {} and {} during the measured phase",
                     wording::megahertz(tally.sclk_limit_mhz.min()),
                     wording::megahertz(tally.sclk_limit_mhz.max())));
+  } else if (!figures.sclk_max_mhz && rules.covers(tally.sclk_mhz.coverage)) {
+    warn(
+        "the clock limit is null, because it ran under its top clock unthrottled, and the driver does not "
+        "show locks");
   }
 }
 

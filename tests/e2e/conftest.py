@@ -36,6 +36,8 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("WATTLAP_NVML_LIBRARY", str(tmp_path / "absent/nvml.so"))
     monkeypatch.setenv("WATTLAP_DAEMON_SOCKET", f"{scratch}/absent.sock")
     monkeypatch.setenv("WATTLAP_SYSFS_ROOT", str(tmp_path / "absent"))
+    # Nobody else locks a simulated card, unless a test says so.
+    monkeypatch.setenv("WATTLAP_ASSUME_UNLOCKED", "1")
     for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
         monkeypatch.setenv(name, f"log_path={tmp_path}/sanitizer")
     monkeypatch.chdir(tmp_path)

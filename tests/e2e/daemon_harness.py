@@ -44,6 +44,8 @@ class Metrics:
 class Daemon:
     """Its socket is in the test's TMPDIR, and named in the environment of everything on the node."""
 
+    job_metrics = True
+
     def __init__(self, source="sysfs", options="", sim="", gpus=2, start=True):
         self.source, self.options = source, options
         self.node = node_for(source, sim, gpus=gpus)
@@ -57,6 +59,7 @@ class Daemon:
     def command(self, options=""):
         interval = "200ms" if self.source == "amd-smi" else "20ms"
         words = [WATTLAP, "daemon", "--source", self.source, "--listen", "127.0.0.1:0"]
+        words += ["--job-metrics"] * self.job_metrics
         words += shlex.split(f"{self.options} {options}")
         return words if "--interval" in words else [*words, "--interval", interval]
 

@@ -50,7 +50,7 @@ class ServedNode(Node):
         super().__init__(f"--faces {source} --cap 700", gpus)
         self.socket = f"{os.environ['TMPDIR']}/daemon.sock"
         self.env["WATTLAP_DAEMON_SOCKET"] = self.socket
-        options = ["--source", source, "--interval", "200ms", "--listen", "127.0.0.1:0"]
+        options = ["--source", source, "--interval", "200ms", "--listen", "127.0.0.1:0", "--job-metrics"]
         self.daemon = Service(WATTLAP, "daemon", *options, env=self.env | (env or {}))
         self.address = self.daemon.logged(r"http://(\S+)/metrics")[1]
         self.daemon.logged("ready on")

@@ -110,7 +110,10 @@ class Node:
         return [card[key] for card in self.get()["cards"]]
 
     def settings(self):
-        return [{key: card[key] for key in card if key != "writes"} for card in self.get()["cards"]]
+        return [
+            {key: card[key] for key in card if key not in ("writes", "mclk_mhz")}
+            for card in self.get()["cards"]
+        ]
 
     def journals(self):
         return sorted(self.state_dir.glob("*.journal"))

@@ -127,7 +127,7 @@ def test_a_gzip_file_cut_short_gives_what_was_whole():
         ("time_sec,power_w\n1,2\n", "neither"),
         ('{"per_gpu": {}}', "no traceEvents"),
         ("[1, 2]", "no traceEvents"),
-        ('{"traceEvents": [{"a" 1}, {}]}', "not valid JSON at byte 22"),
+        ('{"traceEvents": [], "a" 1, "b": 2}', "not valid JSON at byte 24"),
         ('{"traceEvents": ' + "[" * 100_000, "nests"),
         (b"SQLite format 3\0", "--output-format csv"),
         (b"\x1f\x8b\x08\0\0\0\0\0\0\x03\xff\xff\xff\xff\xff\xff", "damaged"),
@@ -316,3 +316,42 @@ def test_numbers_that_run_past_the_list_of_devices_place_none():
     found = as_json("activity", trace, "--report", save(round_report()))
     assert "activity_unmatched" in codes(found)
     assert not any(device and device["matched_by"] == "order" for device in found["devices"].values())
+
+
+def with_event_after_each(event):
+    """Three kernels of 1 ms."""
+    text = kineto(*(("kernel", 0, NOW + n * 10**7, NOW + n * 10**7 + 10**6) for n in range(3)))
+    return write("t.json", text.replace("}}", "}},\n" + event))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["\x01\x08", "a\nb", 'a"b', "a\0b", r"pkg\gpu\model.py", "ends in \\", "x" * 300_000 + '"'],
+    ids=len,
+)
+def test_a_frame_whose_name_is_no_json_costs_nothing(name):
+    frame = f'{{"ph": "X", "cat": "python_function", "name": "{name}", "ts": 1, "args": {{"id": 1}}}}'
+    activity = as_json("activity", with_event_after_each(frame))
+    device = activity["devices"]["0"]
+    assert (device["busy_ns"], device["first_start_ns"], activity["lower_bound"]) == (3 * 10**6, NOW, False)
+
+
+@pytest.mark.parametrize(
+    "members",
+    ['"name": "a"b", "ts": 1, "dur": 1', '"ts": 0, "dur": 1790000000000', '"ts": 5, "dur": 1.8e12'],
+)
+def test_a_kernel_that_cannot_be_read_or_cannot_be_true_makes_a_lower_bound(members):
+    activity = as_json(
+        "activity", with_event_after_each(f'{{"ph": "X", "cat": "kernel", "pid": 0, {members}}}')
+    )
+    assert (activity["devices"]["0"]["busy_ns"], activity["lower_bound"]) == (3 * 10**6, True)
+
+
+def test_a_kernel_far_outside_the_profiled_time_is_left_out():
+    events = [
+        ("Trace", 0, NOW, NOW + 10**8),
+        ("kernel", 0, NOW, NOW + 10**6),
+        ("kernel", 0, NOW, NOW + 10**11),
+    ]
+    activity = as_json("activity", write("t.json", kineto(*events)))
+    assert (activity["devices"]["0"]["busy_ns"], activity["lower_bound"]) == (10**6, True)

@@ -57,7 +57,8 @@ def test_regressions_are_against_the_baselines_mean_for_each_unit_of_work():
         assert [status(report, "--baseline", "main", flag, limit) for limit in ("5%", "4.9%")] == [0, 1]
     without_work = make_report(seconds=210, tokens=None)
     assert [
-        status(without_work, "--baseline", "main", "--max-slowdown", limit) for limit in ("110%", "1")
+        status(without_work, "--baseline", "main", "--max-slowdown", limit, "--allow-different", "work")
+        for limit in ("110%", "1")
     ] == [0, 1]
 
 
@@ -137,3 +138,58 @@ def test_a_bad_report_replaces_an_earlier_passing_junit_file():
     assert status(make_report(), "--junit", "power.xml") == 0
     assert wattlap("check", "missing.json", "--junit", "power.xml").returncode == 2
     assert ElementTree.parse("power.xml").find("testsuite").get("errors") == "1"
+
+
+def on_cards_named(name):
+    report = make_report()
+    return report | {"per_gpu": {gpu: card | {"name": name} for gpu, card in report["per_gpu"].items()}}
+
+
+@pytest.mark.parametrize(
+    ("aspect", "report"),
+    [
+        ("cards", make_report(clocks=(950,))),
+        ("model", on_cards_named("H100")),
+        ("source", make_report(source="nvml")),
+        ("cap", make_report(cap=600)),
+        ("work", make_report(tokens=0)),
+    ],
+)
+def test_a_baseline_that_is_not_comparable_judges_nothing_unless_the_difference_is_meant(aspect, report):
+    limits = ("--baseline", save(make_report(), "base.json"), "--max-energy-regression", "10%")
+    (_, check) = as_json("check", save(report, "round.json"), *limits, expect=3)["checks"]
+    assert (check["value"], check["message"].split("; ")[-1]) == (
+        None,
+        f"if that is meant, add --allow-different {aspect}",
+    )
+    assert status(report, *limits, "--allow-different", "clock") == 3
+    assert status(report, *limits, "--allow-different", f"clock,{aspect}") == 0
+
+
+@pytest.mark.parametrize(("failed", "expected"), [(50, 0), (51, 3)])
+def test_no_limit_is_judged_when_most_requests_failed(failed, expected):
+    said = {
+        "code": "failed_requests",
+        "gpu": None,
+        "message": f"the client says that {failed} requests failed",
+    }
+    for fields in ({"failed_requests": failed}, {"warnings": [said]}):
+        assert status(make_report(work={"requests": 50}, **fields), "--max-power-w", "9000") == expected
+
+
+def test_names_that_differ_only_in_unicode_form_are_one_workload():
+    def counting(name, joules):
+        return make_report(label=name, work={name: 10}, joules_per={name: joules}, per_second={name: 1})
+
+    composed, decomposed = save(counting("caf\u00e9", 100)), save(counting("cafe\u0301", 150))
+    assert (
+        wattlap("check", decomposed, "--baseline", composed, "--max-energy-regression", "10%").returncode == 1
+    )
+    (group,) = as_json("compare", composed, decomposed, "--baseline", "cafe\u0301")["groups"]
+    assert group["metrics"]["joules_per.caf\u00e9"]["mean"] == 125
+
+
+def test_a_cards_caveat_names_the_card_once():
+    caveat = {"code": "still_warming", "gpu": 0, "message": "card 0: it was still warming"}
+    (warning,) = as_json("compare", save(make_report(warnings=[caveat]), "a.json"))["warnings"]
+    assert warning["message"] == "in a.json, card 0: it was still warming"

@@ -149,7 +149,8 @@ def test_awkward_names_stay_text_and_are_never_paths():
         "jobs",
         "missed_marks",
     }
-    files = [path.name.split(".") for path in (daemon.state / "jobs").iterdir()]
+    # A hidden file is one that is being written.
+    files = [path.name.split(".") for path in (daemon.state / "jobs").glob("[!.]*")]
     assert len(files) == len(names)
     assert all(kind in ("open", "gpu_power") and "".join(rest).isdigit() for kind, *rest, _ in files)
     assert not Path("absolute").exists()
@@ -212,14 +213,14 @@ def test_groups_are_made_once_and_all_is_built_in():
     assert daemon.groups() == {"all": [0, 1]}
 
 
-def test_another_user_reads_everything_and_changes_only_their_own_jobs(as_user):
+def test_another_user_reads_the_cards_and_changes_only_their_own_jobs(as_user):
     daemon = Daemon()
     daemon.run("group create left --gpus 0")
     daemon.run("target set --power-cap 900")
     as_user(daemon, ALICE, "job start hers")
-    for words in ("job list", "job show hers", "group list", "target get", "watch --count 1 --group left"):
+    for words in ("job list", "group list", "target get", "watch --count 1 --group left"):
         as_user(daemon, BOB, words)
-    of_jobs = ["job mark hers finished", "job stop hers", "job remove hers", "job start hers --replace"]
+    of_jobs = [f"job {words} --owner {ALICE}" for words in ("mark hers finished", "stop hers", "remove hers")]
     of_groups = ["group create mine --gpus 0", "group remove left"]
     of_targets = ["target set --power-cap 800", "target clear", "target enforce"]
     for words in (*of_jobs, f"job start his --owner {ALICE}", *of_groups, *of_targets):
@@ -230,7 +231,7 @@ def test_another_user_reads_everything_and_changes_only_their_own_jobs(as_user):
     daemon.run(f"job start his --owner {BOB}")
     daemon.crash_and_restart()
     for job, owner, other in (("hers", ALICE, BOB), ("his", BOB, ALICE)):
-        assert "permission denied" in as_user(daemon, other, f"job remove {job}", status=2)
+        assert "there is no job" in as_user(daemon, other, f"job remove {job}", status=2)
         as_user(daemon, owner, f"job remove {job}")
 
 

@@ -107,7 +107,7 @@ def test_nvml_rounds_a_limit_down_to_a_supported_clock():
 
 
 def test_nvml_leaves_alone_a_lock_that_it_could_not_put_back():
-    node = node_for("nvml", "--sclk-limit 2000")
+    node = node_for("nvml", "--sclk-limit 2000 --nvidia-driver 570.86")
     assert "nvidia-smi -rgc" in node.refusal("run --sclk-limit 1500")
     assert cards_during(node, "--power-cap 700")[0]["sclk_max_mhz"] == 2000
 

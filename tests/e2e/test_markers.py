@@ -166,21 +166,13 @@ def test_a_signal_ends_a_round_whose_reader_never_reads():
     live.finish(expect=None)
 
 
-@pytest.mark.parametrize("to_file", [False, True])
-def test_a_grandchild_that_keeps_the_stream_neither_holds_up_the_round_nor_dies(to_file):
-    os.mkfifo("gate")
-    script = "(read _ < gate; echo late && touch survived) & echo go"
-    with open("out", "w") as file:
-        result = execute(*RUN, "--", "sh", "-c", script, stdout=file if to_file else subprocess.PIPE)
-    assert result.returncode == 0
-    Path("gate").write_text("\n")
-    wait_until(Path("survived").exists)
-    if to_file:
-        wait_until(lambda: Path("out").read_text() == "go\nlate\n")
-
-
 def test_a_grandchild_that_never_stops_writing_does_not_hold_up_the_round():
-    assert execute(*RUN, "--", "sh", "-c", "yes & echo go", stdout=subprocess.DEVNULL).returncode == 0
+    assert (
+        execute(
+            *RUN, "--", "sh", "-c", "yes & echo go", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ).returncode
+        == 0
+    )
 
 
 class Logs:

@@ -31,9 +31,9 @@ def test_clock_limits_are_staged_and_committed(kernel, last_row):
     assert node.changed() == {"level": "manual"}
     assert node.put(OD, "s 0 600", "c") == [None, None]
     assert node.read(OD) == "OD_SCLK:\n0: 600Mhz\n1: 1500Mhz\nOD_MCLK:\n0: 900Mhz\n1: 1150Mhz"
-    assert (node.read("pp_dpm_sclk").split()[-1], "1100Mhz *" in node.read("pp_dpm_mclk")) == (last_row, True)
+    assert (node.read("pp_dpm_sclk").split()[-1], "1200Mhz *" in node.read("pp_dpm_mclk")) == (last_row, True)
     node.load()
-    assert (node.clock(), node.clock("mem_0")) == ([600, 1500, 1500], [900, 1100, 1150])
+    assert (node.clock(), node.clock("mem_0")) == ([600, 1500, 1500], [900, 1200, 1150])
     node.put(OD, "r", "c")
     assert node.changed() == {"level": "manual"}
 
@@ -106,7 +106,7 @@ def test_an_mi250x_has_one_cap_and_limits_for_each_die():
 
 
 def test_nvml_sets_and_resets():
-    node = Node("--faces nvml --sclk-limit 2000")
+    node = Node("--faces nvml --sclk-limit 2000 --nvidia-driver 570.86")
     assert node.changed() == {"sclk_max_mhz": 2000, "locked": True}
     assert node.evaluate("[ask('GetMaxClockInfo', 0), ask('GetCurrentClocksEventReasons') & 2]") == [2400, 2]
     bad = [("SetPowerManagementLimit", 199000), ("SetGpuLockedClocks", 900, 800), ("SetComputeMode", 1)]
@@ -142,7 +142,7 @@ def test_a_fault_stops_a_change_on_every_face(fault, code, nvml_code, said):
     result = node.run("amd-smi", "set", "-g", "0", "--power-cap", "900")
     assert (said in result.stdout + result.stderr, result.returncode) == (True, int(nvml_code == 4))
     assert "already set" in node.smi("set -g 0 --power-cap 1400")["powercap"]
-    assert node.get()["cards"][0] == FACTORY | {"writes": 0}
+    assert node.get()["cards"][0] == FACTORY | {"writes": 0, "mclk_mhz": 2000, "overdrive_percent": 0}
     node.put(CAP, "800000000")
     assert node.changed() == ({"power_cap_w": 800} if "value" in fault else {})
 

@@ -37,10 +37,9 @@ TEST(EchoFilter, ALineThatWasHeldUpIsStillAnEchoAndALaterOneIsNot) {
 
 TEST(LineScanner, ALineInABlockDatesFromAnyTimeSinceThePieceBefore) {
   std::vector<bool> was_held;
-  LineScanner scanner({Pattern::parse(Pattern::Kind::phase, "measured=go").value()},
-                      [&](std::string_view, const Arrival& arrival) {
-                        was_held.push_back(arrival.earliest == arrival.piece_before);
-                      });
+  LineScanner scanner({"go"}, [&](const Line& line) {
+    was_held.push_back(line.arrival.earliest == line.arrival.piece_before);
+  });
   for (const std::string& piece :
        {std::string("go\n"), "go\n" + std::string(4093, 'x'), std::string("\ngo\n"), std::string("go\n")})
     scanner.feed(piece, Instant::max());

@@ -87,7 +87,7 @@ class ModelCard {
     CardSample& card = read.cards.emplace_back(working(0, read.counters[0].second.power_w));
     card.power_cap_w = kCapW;
     card.gpu_busy_fraction = moment(ms).watts > kIdleW ? 1 : 0;
-    card.drop_impossible_power();
+    card.drop_impossible_values();
     return read;
   }
 

@@ -43,6 +43,8 @@ def main(names: list[str]) -> int:
     if unknown := set(names) - set(BENCHMARKS):
         print(f"no benchmark {', '.join(unknown)}; there are: {', '.join(BENCHMARKS)}", file=sys.stderr)
         return 2
+    # Nobody else locks a simulated card.
+    os.environ["WATTLAP_ASSUME_UNLOCKED"] = "1"
     missed = False
     for name in names or BENCHMARKS:
         print(f"{name} (simulated cards)", flush=True)

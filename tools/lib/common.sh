@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 
 build_packages=(g++ cmake ninja-build ccache nlohmann-json3-dev libcli11-dev libspdlog-dev libfmt-dev
   libexpected-dev libtoml11-dev libboost-dev libre2-dev opencl-c-headers pkg-config rapidjson-dev zlib1g-dev
-  libeigen3-dev libpfm4-dev libutfcpp-dev)
+  libeigen3-dev libpfm4-dev libutfcpp-dev libutf8proc-dev)
 # shellcheck disable=SC2034  # Used by the scripts that source this file.
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 python3-pytest python3-pytest-xdist
   python3-jsonschema)

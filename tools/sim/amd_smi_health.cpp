@@ -82,7 +82,12 @@ SmiJson smi_link_status(const Node& node, const Device& device) {
   SmiJson letters = SmiJson::array();
   for (std::uint64_t slot = 0; slot < kXgmiSlots; ++slot) {
     const LinkState state = node.card(device.card).health.xgmi_link(slot, device.die(node));
-    letters.push_back(kLetters.at(static_cast<std::size_t>(state)));
+    const std::string letter = kLetters.at(static_cast<std::size_t>(state));
+    if (node.parallel_links && slot % 2 == 1) {
+      letters.back() = letters.back().get<std::string>() + '/' + letter;
+    } else {
+      letters.push_back(letter);
+    }
   }
   return letters;
 }

@@ -37,7 +37,7 @@ class Entry {
 
   Json clock() const {
     const DieClocks& die = card_.die(device_.die(node_));
-    const ClockLimits& limits = card_.settings.die(device_.die(node_)).limits;
+    const ClockLimits limits = node_.limits_for_smi(card_.settings.die(device_.die(node_)));
     const auto graphics = [&](int xcd) {
       return clock_slot(xcd < type_.xcds, oldest() ? die.sclk_mhz : node_.xcd_clock_mhz(die, xcd),
                         limits.sclk_min_mhz, limits.sclk_max_mhz);

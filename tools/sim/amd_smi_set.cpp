@@ -46,11 +46,13 @@ class Setter {
     const std::string& end = values_[1];
     if (clock != "sclk" && clock != "mclk") throw SmiError::bad_value(clock);
     if (end != "min" && end != "max") throw SmiError::bad_value(end);
-    const unsigned mhz = whole_number(values_[2]);
     const bool memory = clock == "mclk";
+    const unsigned mhz =
+        memory && node_.rocm >= 1001 ? level_under(whole_number(values_[2])) : whole_number(values_[2]);
+    const ClockLimits limits = node_.limits_for_smi(die());
     const bool raising_min = end == "min";
-    const double least = memory ? kLeastMemoryClockMhz : die().limits.sclk_min_mhz;
-    const double most = memory ? die().limits.mclk_max_mhz : die().limits.sclk_max_mhz;
+    const double least = memory ? kLeastMemoryClockMhz : limits.sclk_min_mhz;
+    const double most = memory ? limits.mclk_max_mhz : limits.sclk_max_mhz;
     if (mhz == (raising_min ? least : most)) return fmt::format("Clock limit is already set to {}MHz", mhz);
     if (raising_min && mhz > most)
       return fmt::format("Cannot set {} min value greater than max ({:.0f}MHz)", clock, most);
@@ -86,7 +88,8 @@ class Setter {
 
   Result reset_clocks() {
     const Outcome outcome = set_level(node_, device_, Level::automatic);
-    return {{"overdrive", "N/A"},
+    if (outcome == Outcome::done) node_.card(device_.card).settings.overdrive_percent = 0;
+    return {{"overdrive", "Overdrive set to 0"},
             {"clocks", sentence(outcome, "reset", "clocks")},
             {"performance", sentence(outcome, "reset", "performance level to auto")}};
   }
@@ -101,6 +104,14 @@ class Setter {
     return fmt::format("{} {} {}",
                        outcome == Outcome::done ? "Successfully" : "[AMDSMI_STATUS_INVAL] Unable to", verb,
                        what);
+  }
+
+  unsigned level_under(unsigned mhz) const {
+    unsigned found = mhz;
+    for (const double level : node_.type().memory_levels_mhz()) {
+      if (level <= mhz) found = static_cast<unsigned>(level);
+    }
+    return found;
   }
 
   const Settings& settings() const { return node_.card(device_.card).settings; }

@@ -12,9 +12,10 @@ constexpr std::uint64_t kMostPcieLanes = 16;
 constexpr std::array kPcieGigatransfers{2.5, 5.0, 8.0, 16.0, 32.0};  ///< From the first generation on.
 constexpr std::uint64_t kXgmiLinks = 7;
 constexpr std::uint64_t kXgmiSlots = 8;
-constexpr std::uint64_t kNvLinks = 18;
+constexpr std::uint64_t kMostNvLinks = 36;
 constexpr std::uint64_t kPageBytes = 4096;
 constexpr int kHotspotLimitC = 100;
+constexpr int kHardwareSlowdownAfterC = 2;  ///< Past the highest operating temperature, on NVML.
 constexpr int kMemoryLimitC = 105;
 
 enum class PageState { retired, pending, failed };

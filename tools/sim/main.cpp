@@ -92,6 +92,7 @@ struct NodeOptions {
   std::string kernel = "6.17";
   std::string nvidia_driver = "580.82";
   std::vector<int> hip_order;
+  int overdrive_percent = 0;
   std::uint64_t seed = 1;
   HostOptions host;
 
@@ -100,7 +101,7 @@ struct NodeOptions {
     app.add_option("--model", model, "Default: mi355x")->check(CLI::IsMember({"mi355x", "mi250x"}));
     app.add_option("--partitions", node.partitions, "For each MI355X")->check(CLI::IsMember({1, 2, 4, 8}));
     app.add_option("--rocm", rocm, "The generation of amd-smi. Default: 7.2")
-        ->check(CLI::IsMember({"6.0", "6.1", "6.2", "6.3", "6.4", "7.0", "7.1", "7.2"}));
+        ->check(CLI::IsMember({"6.0", "6.1", "6.2", "6.3", "6.4", "7.0", "7.1", "7.2", "10.1"}));
     app.add_flag("--guest", node.guest, "A virtual machine, whose amd-smi refuses the counters and the cap");
     app.add_option("--hip-order", hip_order, "The cards in the order that the masks count in")
         ->delimiter(',')
@@ -128,6 +129,15 @@ struct NodeOptions {
     app.add_option("--mig", node.mig_instances, "MIG instances on each card, for NVML")
         ->check(CLI::Range(0, 7));
     app.add_flag("!--no-gpm", node.has_gpm, "Cards from before Hopper, whose NVML gives no SM activity");
+    app.add_flag("--smi-shows-range", node.smi_shows_range,
+                 "amd-smi takes the hardware's clock range for the limits, as older ones do");
+    app.add_option("--overdrive", overdrive_percent, "Someone's earlier overdrive, in percent")
+        ->check(CLI::Range(0, 20));
+    app.add_flag("--parallel-links", node.parallel_links, "Two XGMI links to each peer");
+    app.add_option("--nvlinks", node.nvlinks, "On each card. Default: 18")
+        ->check(CLI::Range(std::uint64_t{1}, kMostNvLinks));
+    app.add_flag("--t-limit", node.t_limit,
+                 "NVML gives temperature thresholds only as margins, as from Ada on");
     app.add_option("--seed", seed, "Decides how the cards differ");
     app.add_option("--truth", host.truth_path, "Write what really happened to this file")->type_name("FILE");
     settings.declare(app);
@@ -137,7 +147,7 @@ struct NodeOptions {
     while (node.type().key != model) ++node.type_index;
     if (node.type().dies > 1 && node.partitions > 1)
       throw std::invalid_argument("an MI250X has no partitions");
-    node.rocm = 100 * (rocm[0] - '0') + (rocm[2] - '0');
+    node.rocm = 100 * std::stoi(rocm) + (rocm.back() - '0');
     const auto has_face = [&](const char* face) { return std::count(faces.begin(), faces.end(), face) > 0; };
     node.has_amd_smi = has_face("amd-smi");
     node.has_sysfs = has_face("sysfs");
@@ -152,7 +162,10 @@ struct NodeOptions {
     }
     std::copy(hip_order.begin(), hip_order.end(), node.hip_order.begin());
     node.kernel = 600 + std::stoi(kernel.substr(2));
-    for (Card& card : node.cards()) card.settings = factory_settings(node.type());
+    for (Card& card : node.cards()) {
+      card.settings = factory_settings(node.type());
+      card.settings.overdrive_percent = overdrive_percent;
+    }
     settings.apply(node);
     power_on(node, seed);
     return node;

@@ -54,12 +54,12 @@ double activity_at(const Activity& activity, std::uint64_t tick) {
   return computing ? 1 : activity.share;
 }
 
-double memory_level_under(const CardType& type, double limit_mhz) {
-  double level = kLeastMemoryClockMhz;
-  for (const double each : type.memory_levels_mhz()) {
-    if (each <= limit_mhz) level = each;
+/// The driver does not round a limit down, so one between two levels allows the higher.
+double memory_level_for(const CardType& type, double limit_mhz) {
+  for (const double level : type.memory_levels_mhz()) {
+    if (level >= limit_mhz) return level;
   }
-  return level;
+  return type.memory_clock_mhz;
 }
 
 Settings obeyed_settings(const Node& node, int card) {
@@ -74,7 +74,7 @@ void set_clocks(Card& card, const CardType& type, const Settings& obeyed, double
     const ClockLimits& limits = obeyed.die(index).limits;
     card.dies.at(static_cast<std::size_t>(index)) = {
         .sclk_mhz = std::min(mhz, limits.sclk_max_mhz),
-        .mclk_mhz = memory_level_under(type, limits.mclk_max_mhz),
+        .mclk_mhz = memory_level_for(type, limits.mclk_max_mhz),
         .floating = mhz > type.least_clock_mhz + 8 && mhz < limits.sclk_max_mhz - 8};
     card.clock_mhz += card.die(index).sclk_mhz / type.dies;
   }

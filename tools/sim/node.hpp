@@ -84,6 +84,7 @@ struct DieSettings {
 struct Settings {
   double cap_w = 0;
   std::array<DieSettings, kMostDies> dies{};
+  int overdrive_percent = 0;
   bool locked = false;
   bool memory_locked = false;
   bool ecc = true;
@@ -201,6 +202,10 @@ struct Node {
   bool has_sysfs = true;
   bool has_nvml = true;
   bool has_gpm = true;
+  bool smi_shows_range = false;  ///< amd-smi takes the hardware's clock range for the limits.
+  bool parallel_links = false;
+  bool t_limit = false;  ///< NVML gives temperature thresholds only as margins.
+  std::uint64_t nvlinks = 18;
   int kernel = 617;           ///< Numbered as `rocm` is.
   int table_revision = 8;     ///< Of gpu_metrics 1.x; 0 for none.
   int nvidia_driver = 58082;  ///< 100 times the major version, plus the minor.
@@ -255,6 +260,13 @@ struct Node {
 
   /// How many devices amd-smi shows for each card.
   int devices_per_card() const { return partitions * type().dies; }
+
+  /// A die's clock limits, as amd-smi believes them to be.
+  ClockLimits limits_for_smi(const DieSettings& die) const {
+    return smi_shows_range
+               ? ClockLimits{type().least_clock_mhz, type().top_clock_mhz, type().memory_clock_mhz}
+               : die.limits;
+  }
 };
 
 /// One entry of amd-smi's output: a card, a partition or a die.

@@ -26,6 +26,7 @@ std::optional<double> field_value(const Node& node, const Card& card, unsigned i
   if (id >= 76 && id <= 79) return 0;
   if (id == 82) return card.shown_memory_c();
   if (id == 185 || id == 186) return card.shown_power_w() * 1000;
+  if (node.t_limit && (id == 194 || id == 196)) return id == 194 ? -kHardwareSlowdownAfterC : 0;
   if (id == 230) return static_cast<double>(card.health.recovery);
   const double hardware_ns =
       id == 253 || id == 271 ? static_cast<double>(card.firmware.braked_ticks) * 1e6 : 0;
@@ -36,7 +37,7 @@ std::optional<double> field_value(const Node& node, const Card& card, unsigned i
 }
 
 CallKind call_that_reads(unsigned first_id) {
-  if (first_id == 230) return CallKind::any;
+  if (first_id == 230 || first_id == 196) return CallKind::any;
   return first_id == 74 ? CallKind::counters : CallKind::sample;
 }
 
@@ -109,8 +110,10 @@ int nvmlDeviceGetFieldValues(NvmlHandle handle, int count, void* values) {
     for (std::size_t at = 0; at < 40 * static_cast<std::size_t>(count); at += 40) {
       const auto id = take<unsigned>(values, at);
       const auto value = field_value(node, card, id);
-      const bool narrow = id == 82 || id == 185 || id == 186 || id == 230;
+      const bool is_signed = id == 194 || id == 196;
+      const bool narrow = is_signed || id == 82 || id == 185 || id == 186 || id == 230;
       put(values, at + 24, narrow ? 1 : 3);
+      if (is_signed) put(values, at + 24, 5);
       put(values, at + 28, value ? kOk : kUnsupported);
       // The rest of a narrow value's union is not the driver's to clear.
       put(values, at + 32,

@@ -81,9 +81,9 @@ int nvmlDeviceValidateInforom(NvmlHandle handle) {
 }
 
 int nvmlDeviceGetNvLinkState(NvmlHandle handle, unsigned link, unsigned* active) {
-  return with_card(handle, [&](const Node&, const Card& card) {
-    if (link >= kNvLinks) return kInvalidArgument;
-    *active = link + card.health.links_down < kNvLinks ? 1 : 0;
+  return with_card(handle, [&](const Node& node, const Card& card) {
+    if (link >= node.nvlinks) return kInvalidArgument;
+    *active = link + card.health.links_down < node.nvlinks ? 1 : 0;
     return kOk;
   });
 }
@@ -91,22 +91,33 @@ int nvmlDeviceGetNvLinkState(NvmlHandle handle, unsigned link, unsigned* active)
 /// All errors are on the first link.
 int nvmlDeviceGetNvLinkErrorCounter(NvmlHandle handle, unsigned link, unsigned kind,
                                     unsigned long long* count) {
-  return with_card(handle, [&](const Node&, const Card& card) {
+  return with_card(handle, [&](const Node& node, const Card& card) {
     // Replay, recovery, flit CRC, data CRC and data ECC.
     const std::array<std::uint64_t, 5> counts{card.health.link_hard_errors, 0, card.health.link_soft_errors,
                                               0, 0};
-    if (link >= kNvLinks || kind >= counts.size()) return kInvalidArgument;
+    if (link >= node.nvlinks || kind >= counts.size()) return kInvalidArgument;
     if (link == 0 && card.health.link_unread != 0) return kNotFound;
     *count = link == 0 ? counts.at(kind) : 0;
     return kOk;
   });
 }
 
-/// Only 1, slowdown, and 2, the memory's highest.
+/// 1 is the hardware's slowdown, 2 the memory's highest temperature, and 3 the GPU's.
 int nvmlDeviceGetTemperatureThreshold(NvmlHandle handle, int kind, unsigned* degrees) {
-  return with_card(handle, [&](const Node&, const Card&) {
-    if (kind != 1 && kind != 2) return kUnsupported;
-    *degrees = kind == 1 ? kHotspotLimitC : kMemoryLimitC;
+  return with_card(handle, [&](const Node& node, const Card&) {
+    constexpr std::array<unsigned, 3> kThresholds{kHotspotLimitC + kHardwareSlowdownAfterC, kMemoryLimitC,
+                                                  kHotspotLimitC};
+    if (kind < 1 || kind > 3 || node.t_limit) return kUnsupported;
+    *degrees = kThresholds.at(static_cast<std::size_t>(kind - 1));
+    return kOk;
+  });
+}
+
+int nvmlDeviceGetMarginTemperature(NvmlHandle handle, void* margin) {
+  return with_card(handle, [&](const Node& node, const Card& card) {
+    if (!node.t_limit) return kUnsupported;
+    if (take<unsigned>(margin, 0) != 0x01000008) return kInvalidArgument;
+    put(margin, 4, static_cast<int>(kHotspotLimitC - std::lround(card.shown_hotspot_c())));
     return kOk;
   });
 }

@@ -126,8 +126,9 @@ int nvmlDeviceGetApplicationsClock(NvmlHandle handle, int kind, unsigned* mhz) {
 }
 
 int nvmlDeviceGetCurrentClocksEventReasons(NvmlHandle handle, unsigned long long* reasons) {
-  return give(handle, reasons, [](const Node&, const Card& card) {
-    return (card.intensity > 0 ? 0 : 0x1) | (card.settings.locked ? 0x2 : 0) |
+  return give(handle, reasons, [](const Node& node, const Card& card) {
+    // The header of CUDA 13 says that 0x2 is no longer used.
+    return (card.intensity > 0 ? 0 : 0x1) | (card.settings.locked && node.nvidia_driver < 58000 ? 0x2 : 0) |
            (card.power_limited ? 0x4 : 0) | (card.heat_limited ? 0x20 : 0) |
            (card.health.power_brake != 0 ? 0x88 : 0);
   });

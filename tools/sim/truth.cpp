@@ -23,7 +23,9 @@ Json settings_json(const Node& node) {
     const Settings& settings = card.settings;
     Json entry{{"power_cap_w", settings.cap_w}};
     entry.update(die_json(settings.die(0)));
-    entry.update({{"locked", settings.locked},
+    entry.update({{"mclk_mhz", std::lround(card.die(0).mclk_mhz)},
+                  {"overdrive_percent", settings.overdrive_percent},
+                  {"locked", settings.locked},
                   {"memory_locked", settings.memory_locked},
                   {"ecc", settings.ecc},
                   {"ecc_pending", settings.ecc_pending},

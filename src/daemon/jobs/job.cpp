@@ -32,6 +32,16 @@ Instant time_at(std::int64_t ns) {
   return Instant(std::chrono::nanoseconds(std::max<std::int64_t>(ns, 0)));
 }
 
+/// Anyone may start a job on any card, and must not learn by that what other users run there.
+Status as_seen_by(uid_t owner, Status status) {
+  for (auto& [gpu, processes] : status.processes) {
+    for (ProcessUse& process : processes) {
+      if (owner != 0 && process.user != owner) process.name.reset();
+    }
+  }
+  return status;
+}
+
 Gap marks_lost_from(Instant from, std::string_view why) {
   return {from, Instant::max(), make_warning(Warn::marks_lost, {}, why)};
 }
@@ -229,7 +239,7 @@ void Job::add_edge(const EdgeRead& edge, Instant asked, Instant now) {
 
 void Job::add_status(const Status& status, bool with_errors, Instant asked) {
   if (asked < context_.started) return;
-  status_.note_processes(status);
+  status_.note_processes(as_seen_by(start_.spec.owner, status));
   if (with_errors && !std::exchange(has_first_errors_, true)) {
     status_.begin(status);
     errors_at_start_ = status.errors;

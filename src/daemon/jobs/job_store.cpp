@@ -5,6 +5,7 @@
 
 #include "base/log.hpp"
 #include "base/numbers.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "daemon/jobs/job_files.hpp"
 #include "daemon/state_file.hpp"
@@ -42,6 +43,12 @@ Result<std::string> read_job_file(const StateFolder& folder, const std::string& 
   if (!text) return failure_of(text);
   if (!*text) return fail("{} has been removed", folder.path_of(name));
   return std::move(**text);
+}
+
+/// Release 0.1 stored labels and tags as they were typed.
+Result<std::string> masked_report(const std::string& text) {
+  if (without_secrets(text) == text) return text;
+  return parse_report(text).map([](const Report& report) { return to_json_text(report); });
 }
 
 }  // namespace
@@ -102,12 +109,12 @@ void JobStore::load_report(const std::string& name, Order order, uid_t owner) {
 }
 
 void JobStore::index(Order order, Kept kept) {
-  if (find(kept.summary.id) != nullptr) {
-    if (order_by_id_.at(kept.summary.id) > order)
+  if (find(kept.summary.key()) != nullptr) {
+    if (order_by_key_.at(kept.summary.key()) > order)
       return write([file = kept.file](JobFiles& files) { return files.remove(file); }, nullptr);
-    remove(kept.summary.id, nullptr);
+    remove(kept.summary.key(), nullptr);
   }
-  order_by_id_[kept.summary.id] = order;
+  order_by_key_[kept.summary.key()] = order;
   orders_by_owner_[kept.summary.owner].insert(order);
   kept_[order] = std::move(kept);
   if (kept_.size() <= most_kept_) return;
@@ -115,7 +122,7 @@ void JobStore::index(Order order, Kept kept) {
       std::max_element(orders_by_owner_.begin(), orders_by_owner_.end(), [](const auto& a, const auto& b) {
         return std::pair(a.second.size(), *b.second.begin()) < std::pair(b.second.size(), *a.second.begin());
       });
-  remove(std::string(kept_.at(*greediest->second.begin()).summary.id), nullptr);
+  remove(kept_.at(*greediest->second.begin()).summary.key(), nullptr);
 }
 
 void JobStore::write(std::function<Result<void>(JobFiles&)> job, Then then) {
@@ -171,24 +178,33 @@ void JobStore::put(Serial serial, uid_t owner, const Report& report, Then then) 
   index(order, {summary_of(report, owner), file, text});
 }
 
-void JobStore::remove(const std::string& id, Then then) {
-  const auto kept = kept_.extract(order_by_id_.extract(id).mapped());
+void JobStore::remove(const JobKey& key, Then then) {
+  const auto kept = kept_.extract(order_by_key_.extract(key).mapped());
   const uid_t owner = kept.mapped().summary.owner;
   orders_by_owner_[owner].erase(kept.key());
   if (orders_by_owner_[owner].empty()) orders_by_owner_.erase(owner);
   write([file = kept.mapped().file](JobFiles& files) { return files.remove(file); }, std::move(then));
 }
 
-const JobSummary* JobStore::find(const std::string& id) const {
-  const auto found = order_by_id_.find(id);
-  return found == order_by_id_.end() ? nullptr : &kept_.at(found->second).summary;
+const JobSummary* JobStore::find(const JobKey& key) const {
+  const auto found = order_by_key_.find(key);
+  return found == order_by_key_.end() ? nullptr : &kept_.at(found->second).summary;
 }
 
-void JobStore::read_report(const std::string& id, std::function<void(const Result<std::string>&)> then) {
-  const Kept& kept = kept_.at(order_by_id_.at(id));
+std::set<uid_t> JobStore::owners_of(const std::string& id) const {
+  std::set<uid_t> owners;
+  for (auto entry = order_by_key_.lower_bound({id, 0}); entry != order_by_key_.end() && entry->first.id == id;
+       ++entry)
+    owners.insert(entry->first.owner);
+  return owners;
+}
+
+void JobStore::read_report(const JobKey& key, std::function<void(const Result<std::string>&)> then) {
+  const Kept& kept = kept_.at(order_by_key_.at(key));
   if (kept.unsaved) return then(*kept.unsaved);
   mailbox_.run_on(
-      writer_, [folder = folder_, file = kept.file] { return read_job_file(*folder, file); },
+      writer_,
+      [folder = folder_, file = kept.file] { return read_job_file(*folder, file).and_then(masked_report); },
       std::move(then));
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <tuple>
 
 #include "base/worker.hpp"
 #include "daemon/jobs/job_log.hpp"
@@ -16,6 +17,14 @@ namespace wattlap {
 
 enum class JobState { open, finished, aborted };
 
+/// Each user has ids of their own, so that none can take another's, or learn of it by trying.
+struct JobKey {
+  std::string id;
+  uid_t owner = 0;
+
+  bool operator<(const JobKey& other) const { return std::tie(id, owner) < std::tie(other.id, other.owner); }
+};
+
 /// What `job list` shows.
 struct JobSummary {
   std::string id;
@@ -25,6 +34,8 @@ struct JobSummary {
   Figure started_unix;
   Figure measured_sec;
   Figure energy_j;
+
+  JobKey key() const { return {id, owner}; }
 };
 
 class JobFiles;
@@ -65,11 +76,12 @@ class JobStore {
   /// Stores a finished job's report, and removes its log. If that makes too many, the user who has the most
   /// loses their oldest, so that no user can push out another's.
   void put(Serial serial, uid_t owner, const Report& report, Then then);
-  void remove(const std::string& id, Then then);
+  void remove(const JobKey& key, Then then);
 
   /// Null if there is none.
-  const JobSummary* find(const std::string& id) const;
-  void read_report(const std::string& id, std::function<void(const Result<std::string>&)> then);
+  const JobSummary* find(const JobKey& key) const;
+  std::set<uid_t> owners_of(const std::string& id) const;
+  void read_report(const JobKey& key, std::function<void(const Result<std::string>&)> then);
   std::vector<JobSummary> list() const;
 
  private:
@@ -92,7 +104,7 @@ class JobStore {
   Mailbox mailbox_;
   Serial last_serial_ = 0;
   std::map<Order, Kept> kept_;
-  std::map<std::string, Order> order_by_id_;
+  std::map<JobKey, Order> order_by_key_;
   std::map<uid_t, std::set<Order>> orders_by_owner_;
   bool disk_failed_ = false;
   Worker writer_;

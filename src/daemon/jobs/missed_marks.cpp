@@ -11,6 +11,7 @@
 #include "base/json_text.hpp"
 #include "base/log.hpp"
 #include "base/output_file.hpp"
+#include "guardian/json.hpp"
 #include "launch/mark_protocol.hpp"
 
 namespace wattlap {
@@ -38,8 +39,10 @@ std::optional<SentMark> read_mark(const std::string& path, uid_t user) {
   try {
     return SentMark{document.at("job").get<std::string>(),
                     decode_mark(document.at("mark").get<std::string>()).value(),
-                    document.at("sent_ns").get<std::int64_t>(), document.at("gave_up_ns").get<std::int64_t>(),
-                    document.at("id").get<std::uint64_t>()};
+                    document.at("sent_ns").get<std::int64_t>(),
+                    document.at("gave_up_ns").get<std::int64_t>(),
+                    document.at("id").get<std::uint64_t>(),
+                    document.value("owner", nlohmann::json()).get<std::optional<uid_t>>()};
   } catch (const std::exception&) {
     return std::nullopt;
   }
@@ -56,7 +59,8 @@ Result<void> leave_mark(const std::string& socket, const SentMark& sent) {
                                       {"mark", encode_mark(sent.mark)},
                                       {"sent_ns", sent.sent_ns},
                                       {"gave_up_ns", sent.gave_up_ns},
-                                      {"id", sent.id}});
+                                      {"id", sent.id},
+                                      {"owner", sent.owner}});
   const std::string path = fmt::format("{}/{:x}{}", own_folder_at(socket), sent.id, kMarkSuffix);
   auto left =
       OutputFile::prepare(path).and_then([&](const OutputFile& file) { return file.write(text, false); });

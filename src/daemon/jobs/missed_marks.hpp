@@ -17,6 +17,7 @@ struct SentMark {
   std::int64_t sent_ns = 0;     ///< On the monotonic clock. 0 if unknown.
   std::int64_t gave_up_ns = 0;  ///< When its sender stopped waiting for an answer, if it did.
   std::uint64_t id = 0;         ///< Random, to know a mark that comes twice. 0 if unknown.
+  std::optional<uid_t> owner;   ///< Of the job, if an admin named one.
 };
 
 /// Whether the daemon at this socket has made a folder for this user, which can be reached from here.

@@ -14,9 +14,6 @@
 namespace wattlap {
 namespace {
 
-constexpr std::size_t kMostOpenJobs = 1000;
-constexpr std::ptrdiff_t kMostOpenJobsOfUser = 256;
-
 std::map<int, std::string> addresses_of(const Scope& scope) {
   std::map<int, std::string> addresses;
   for (const Card& card : scope.cards)
@@ -38,8 +35,21 @@ std::vector<MissedMarks::Found> read_folders(const MissedMarks& missed, const st
 
 }  // namespace
 
+Result<void> check_job_quota(std::size_t own, std::size_t all, bool by_admin) {
+  constexpr std::size_t kMostOfUser = 256;
+  constexpr std::size_t kMost = 1000;
+  // Each user may have a few, however many the others have, up to a limit that only very many users reach.
+  constexpr std::size_t kAssured = 16;
+  constexpr std::size_t kMostWithAssured = 4000;
+  if (!by_admin && own >= kMostOfUser)
+    return fail("one user may have {} open jobs at most; stop some", kMostOfUser);
+  if (all >= kMost && own >= kAssured) return fail("there may be {} open jobs at most; stop some", kMost);
+  if (all >= kMostWithAssured && !by_admin) return fail("the daemon has too many open jobs");
+  return {};
+}
+
 OpenJobs::~OpenJobs() {
-  for (auto& [id, open] : open_) {
+  for (auto& [key, open] : open_) {
     if (open.job.save_due() != Instant::max()) save(open);
   }
 }
@@ -53,7 +63,8 @@ void OpenJobs::load() {
 
 void OpenJobs::resume(JobStore::Serial serial, JobLog log) {
   const JobStart start = log.start;
-  if (open_.contains(start.spec.id)) return node_.store.set_log_aside(serial, "another open job has its id");
+  const JobKey key{start.spec.id, start.spec.owner};
+  if (open_.contains(key)) return node_.store.set_log_aside(serial, "another open job has its id");
   const auto scope = start.spec.cards.resolve(node_.cards);
   const bool rebooted = start.clocks.boot_id != read_clocks().boot_id;
   if (rebooted || !scope || addresses_of(*scope) != start.addresses) {
@@ -63,8 +74,7 @@ void OpenJobs::resume(JobStore::Serial serial, JobLog log) {
     return node_.store.put(serial, start.spec.owner, Job::abandoned(start, node_.interval, why), nullptr);
   }
   Open& open =
-      open_.try_emplace(start.spec.id, serial, start, *scope, node_.source_options.query_timeout, false)
-          .first->second;
+      open_.try_emplace(key, serial, start, *scope, node_.source_options.query_timeout, false).first->second;
   open.job.resume(std::move(log), node_.source.name(), missed_marks_.was_reachable(), Clock::now());
   missed_marks_.make_folder_for(start.spec.owner);
   save(open, true);
@@ -88,14 +98,14 @@ void OpenJobs::take_missed_marks(const std::vector<MissedMarks::Found>& folders)
   for (const MissedMarks::Found& folder : folders) {
     files.insert(files.end(), folder.files.begin(), folder.files.end());
     for (const SentMark& sent : folder.marks) {
-      if (const auto open = open_.find(sent.job);
-          open != open_.end() && may_leave_marks(folder.user, open->second.job))
+      const auto key = find(sent.job, sent.owner, {folder.user, folder.user == geteuid()});
+      if (const auto open = key ? open_.find(*key) : open_.end(); open != open_.end())
         in_order.emplace(sent.gave_up_ns, std::pair(&open->second, &sent));
     }
     if (!folder.some_unread) continue;
     log::warning(fmt::format("a mark that user {} left cannot be read, so their jobs' figures may be null",
                              folder.user));
-    for (auto& [id, open] : open_) {
+    for (auto& [key, open] : open_) {
       if (may_leave_marks(folder.user, open.job)) open.job.note_unread_mark();
     }
   }
@@ -111,43 +121,45 @@ void OpenJobs::take_missed_marks(const std::vector<MissedMarks::Found>& folders)
   settle_all();
 }
 
-Result<void> OpenJobs::check_owner(const std::string& id, const Caller& caller) const {
-  const JobSummary* finished = node_.store.find(id);
-  if (!open_.contains(id) && finished == nullptr)
+Result<JobKey> OpenJobs::find(const std::string& id, std::optional<uid_t> owner, const Caller& caller) const {
+  if (owner && owner != caller.user && !caller.is_admin)
+    return failure_of(caller.must_be_admin("use another user's job"));
+  std::set<uid_t> owners = node_.store.owners_of(id);
+  for (auto open = open_.lower_bound({id, 0}); open != open_.end() && open->first.id == id; ++open)
+    owners.insert(open->first.owner);
+  if (const uid_t first_choice = owner.value_or(caller.user); owners.contains(first_choice))
+    return JobKey{id, first_choice};
+  if (owners.empty() || owner || !caller.is_admin)
     return fail("there is no job '{}'; see 'wattlap job list'", id);
-  const uid_t owner = open_.contains(id) ? open_.at(id).job.start().spec.owner : finished->owner;
-  return caller.user == owner
-             ? Result<void>()
-             : caller.must_be_admin(fmt::format("change job '{}', besides its owner (user {})", id, owner));
+  if (owners.size() > 1)
+    return fail("{} users have a job '{}'; say whose you mean with --owner", owners.size(), id);
+  return JobKey{id, *owners.begin()};
 }
 
-Result<void> OpenJobs::check_room(const Caller& caller) const {
-  const auto own = std::count_if(open_.begin(), open_.end(), [&](const auto& entry) {
-    return entry.second.job.start().spec.owner == caller.user;
-  });
-  if (!caller.is_admin && own >= kMostOpenJobsOfUser)
-    return fail("one user may have {} open jobs at most; stop some", kMostOpenJobsOfUser);
-  if (open_.size() >= kMostOpenJobs)
-    return fail("there may be {} open jobs at most; stop some", kMostOpenJobs);
-  return {};
+Result<void> OpenJobs::check_room(uid_t owner, const Caller& caller) const {
+  const auto own = std::count_if(open_.begin(), open_.end(),
+                                 [&](const auto& entry) { return entry.first.owner == owner; });
+  return check_job_quota(static_cast<std::size_t>(own), open_.size(), caller.is_admin);
 }
 
 Result<void> OpenJobs::start(const JobSpec& spec, bool replace, const Caller& caller, const Answer& answer) {
-  if (auto fits = check_name(spec.id, "a job's id").and_then([&] { return check_room(caller); }); !fits)
-    return fits;
   if (spec.owner != caller.user && !caller.is_admin)
     return caller.must_be_admin("start a job for another user");
+  if (auto fits = check_name(spec.id, "a job's id").and_then([&] { return check_room(spec.owner, caller); });
+      !fits)
+    return fits;
+  const JobKey key{spec.id, spec.owner};
   const auto scope = spec.cards.resolve(node_.cards);
   if (!scope) return failure_of(scope);
-  if (open_.contains(spec.id) || node_.store.find(spec.id) != nullptr) {
+  if (open_.contains(key) || node_.store.find(key) != nullptr) {
     if (!replace)
       return fail("there is a job '{}' already; choose another id, or add --replace to drop that one",
                   spec.id);
-    if (auto removed = remove(spec.id, caller, [](const auto& /*reply*/) {}); !removed) return removed;
+    remove(key, [](const auto& /*reply*/) {});
   }
   Open& open =
       open_
-          .try_emplace(spec.id, node_.store.next_serial(),
+          .try_emplace(key, node_.store.next_serial(),
                        JobStart{spec, read_clocks(), std::string(node_.source.name()), addresses_of(*scope)},
                        *scope, node_.source_options.query_timeout, source_hung_)
           .first->second;
@@ -160,11 +172,10 @@ Result<void> OpenJobs::start(const JobSpec& spec, bool replace, const Caller& ca
   return {};
 }
 
-Result<void> OpenJobs::mark(SentMark sent, bool can_leave_marks, const Caller& caller, const Answer& answer) {
-  if (auto allowed = check_owner(sent.job, caller); !allowed) return allowed;
-  if (!open_.contains(sent.job) || open_.at(sent.job).job.ended())
-    return fail("job '{}' has been stopped", sent.job);
-  Open& open = open_.at(sent.job);
+Result<void> OpenJobs::mark(const JobKey& key, SentMark sent, bool can_leave_marks, const Caller& caller,
+                            const Answer& answer) {
+  if (!open_.contains(key) || open_.at(key).job.ended()) return fail("job '{}' has been stopped", key.id);
+  Open& open = open_.at(key);
   // A hung source costs jobs one query timeout, and not one each.
   sent.mark.wait = sent.mark.wait && !source_hung_;
   const auto wait = open.job.mark(
@@ -180,7 +191,7 @@ Result<void> OpenJobs::mark(SentMark sent, bool can_leave_marks, const Caller& c
 void OpenJobs::read_cpu() {
   if (!cpu_.rapl()) return;
   const CpuReading reading = cpu_.read();
-  for (auto& [id, open] : open_) open.job.add_cpu_reading(reading, cpu_.rapl()->has_dram());
+  for (auto& [key, open] : open_) open.job.add_cpu_reading(reading, cpu_.rapl()->has_dram());
 }
 
 /// One read serves every job. Where any window closes, its counters come first.
@@ -207,60 +218,48 @@ void OpenJobs::end(Open& open, std::optional<int> exit_code) {
     return read_folders(missed, {owner, geteuid()});
   };
   node_.mailbox.run_on(marks_reader_, read,
-                       [this, id = open.job.start().spec.id, serial = open.serial](const auto& folders) {
-                         if (open_.contains(id) && open_.at(id).serial == serial)
-                           open_.at(id).missed_marks_read = true;
+                       [this, key = open.key(), serial = open.serial](const auto& folders) {
+                         if (open_.contains(key) && open_.at(key).serial == serial)
+                           open_.at(key).missed_marks_read = true;
                          take_missed_marks(folders);
                        });
 }
 
-Result<void> OpenJobs::stop(const std::string& id, std::optional<int> exit_code, const Caller& caller,
-                            const Answer& answer) {
-  if (auto allowed = check_owner(id, caller); !allowed) return allowed;
+void OpenJobs::stop(const JobKey& key, std::optional<int> exit_code, const Answer& answer) {
   // Stopping twice is harmless, and so a client that lost the first answer can ask again.
-  if (!open_.contains(id)) {
-    node_.store.read_report(id, [answer](const Result<std::string>& text) {
+  if (!open_.contains(key)) {
+    return node_.store.read_report(key, [answer](const Result<std::string>& text) {
       answer(text.map([](const std::string& report) {
         return nlohmann::json{{"report", report}, {"warning", "it had been stopped already"}};
       }));
     });
-    return {};
   }
-  open_.at(id).stoppers.push_back(answer);
-  end(open_.at(id), exit_code);
-  return {};
+  open_.at(key).stoppers.push_back(answer);
+  end(open_.at(key), exit_code);
 }
 
-Result<void> OpenJobs::remove(const std::string& id, const Caller& caller, const Answer& answer) {
-  if (auto allowed = check_owner(id, caller); !allowed) return allowed;
-  const auto open = open_.extract(id);
-  if (!open) {
-    node_.store.remove(id, answer_once_saved(answer));
-    return {};
-  }
-  const auto gone = fail("job '{}' was removed meanwhile", id);
+void OpenJobs::remove(const JobKey& key, const Answer& answer) {
+  const auto open = open_.extract(key);
+  if (!open) return node_.store.remove(key, answer_once_saved(answer));
+  const auto gone = fail("job '{}' was removed meanwhile", key.id);
   for (const Waiter& waiter : open.mapped().waiters) waiter.answer(gone);
   for (const Answer& stopper : open.mapped().stoppers) stopper(gone);
   node_.store.drop_log(open.mapped().serial, answer_once_saved(answer));
-  return {};
 }
 
-Result<void> OpenJobs::show(const std::string& id, const Answer& answer) {
-  if (!open_.contains(id) && node_.store.find(id) == nullptr)
-    return fail("there is no job '{}'; see 'wattlap job list'", id);
+void OpenJobs::show(const JobKey& key, const Answer& answer) {
   const auto send = [answer](const Result<std::string>& text) {
     answer(text.map([](const std::string& report) { return nlohmann::json{{"report", report}}; }));
   };
-  open_.contains(id) ? send(to_json_text(report_of(open_.at(id)))) : node_.store.read_report(id, send);
-  return {};
+  open_.contains(key) ? send(to_json_text(report_of(open_.at(key)))) : node_.store.read_report(key, send);
 }
 
 std::vector<JobSummary> OpenJobs::list_open() const {
   std::vector<JobSummary> summaries;
-  for (const auto& [id, open] : open_) {
+  for (const auto& [key, open] : open_) {
     const JobStart& start = open.job.start();
     JobSummary& summary =
-        summaries.emplace_back(JobSummary{id,
+        summaries.emplace_back(JobSummary{key.id,
                                           start.spec.owner,
                                           JobState::open,
                                           {},
@@ -273,9 +272,9 @@ std::vector<JobSummary> OpenJobs::list_open() const {
 void OpenJobs::tick() {
   if (open_.empty()) return;
   const Instant now = Clock::now();
-  for (auto& [id, open] : open_) {
+  for (auto& [key, open] : open_) {
     if (open.job.ended() || now - open.job.started() < longest_job_) continue;
-    log::warning(fmt::format("job {} is closed, because nobody stopped it within --longest-job", id));
+    log::warning(fmt::format("job {} is closed, because nobody stopped it within --longest-job", key.id));
     open.expired = true;
     end(open, std::nullopt);
   }

@@ -9,6 +9,9 @@
 
 namespace wattlap {
 
+/// Whether one more may be opened, for a user who has `own` of `all` the open jobs.
+Result<void> check_job_quota(std::size_t own, std::size_t all, bool by_admin);
+
 /// The open jobs, and who may do what to them. A call that succeeds answers later, once the counters
 /// are read and the disk has them.
 class OpenJobs {
@@ -38,11 +41,16 @@ class OpenJobs {
   void load();
 
   Result<void> start(const JobSpec& spec, bool replace, const Caller& caller, const Answer& answer);
-  Result<void> mark(SentMark sent, bool can_leave_marks, const Caller& caller, const Answer& answer);
-  Result<void> stop(const std::string& id, std::optional<int> exit_code, const Caller& caller,
+
+  /// The job that a caller means, if it may have it. That is its own, or for an admin also `owner`'s, or else
+  /// the one user's who has such an id. The four calls after this take what it gives.
+  Result<JobKey> find(const std::string& id, std::optional<uid_t> owner, const Caller& caller) const;
+
+  Result<void> mark(const JobKey& key, SentMark sent, bool can_leave_marks, const Caller& caller,
                     const Answer& answer);
-  Result<void> remove(const std::string& id, const Caller& caller, const Answer& answer);
-  Result<void> show(const std::string& id, const Answer& answer);
+  void stop(const JobKey& key, std::optional<int> exit_code, const Answer& answer);
+  void remove(const JobKey& key, const Answer& answer);
+  void show(const JobKey& key, const Answer& answer);
 
   std::vector<JobSummary> list_open() const;
 
@@ -65,6 +73,8 @@ class OpenJobs {
     Open(JobStore::Serial number, JobStart start, Scope scope, Duration query_timeout, bool source_hung)
         : serial(number), job(std::move(start), std::move(scope), query_timeout, source_hung) {}
 
+    JobKey key() const { return {job.start().spec.id, job.start().spec.owner}; }
+
     JobStore::Serial serial;
     Job job;
     std::vector<Waiter> waiters;
@@ -76,8 +86,7 @@ class OpenJobs {
   };
 
   void resume(JobStore::Serial serial, JobLog log);
-  Result<void> check_owner(const std::string& id, const Caller& caller) const;
-  Result<void> check_room(const Caller& caller) const;
+  Result<void> check_room(uid_t owner, const Caller& caller) const;
   void wait_for(Open& open, Waiter waiter);
   void end(Open& open, std::optional<int> exit_code);
   void want_edge();
@@ -95,7 +104,7 @@ class OpenJobs {
   Worker marks_reader_;  ///< Not the store's thread, which every mark waits for.
   Duration longest_job_;
   CpuSensor cpu_;
-  std::map<std::string, Open> open_;
+  std::map<JobKey, Open> open_;
   bool source_hung_ = false;  ///< Then a new job does not wait for it to time out again.
 };
 

@@ -77,10 +77,10 @@ class CardMetrics {
     });
   }
 
-  void add_jobs() {
+  void add_jobs(bool by_name) {
     const std::vector<JobSummary> jobs = node_.jobs().list_open();
     out_.family("wattlap_gpu_job_info", "A job that is open on the card, and its owner's user id.");
-    for (const JobSummary& job : jobs) {
+    for (const JobSummary& job : by_name ? std::span(jobs) : std::span<const JobSummary>()) {
       series(fmt::format(R"({},owner="{}")", Exposition::label("job_id", job.id), job.owner),
              [&](const Each& card) {
                return std::binary_search(job.gpus.begin(), job.gpus.end(), card.watch.card().number())
@@ -177,7 +177,7 @@ class CardMetrics {
 
 }  // namespace
 
-std::string metrics_text(const Node* node, std::int64_t clients_dropped) {
+std::string metrics_text(const Node* node, std::int64_t clients_dropped, bool names_jobs) {
   Exposition out;
   const auto plain = [&](std::string_view name, std::string_view help, auto value) {
     out.family(name, help);
@@ -204,7 +204,7 @@ std::string metrics_text(const Node* node, std::int64_t clients_dropped) {
   cards.add_readings();
   cards.add_counters();
   cards.add_errors();
-  cards.add_jobs();
+  cards.add_jobs(names_jobs);
   cards.add_targets();
   cards.add_health();
   cards.add_policies();

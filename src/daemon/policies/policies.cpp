@@ -45,6 +45,8 @@ Result<void> Policies::load() {
     }
     entries_ = std::move(entries);
   };
+  // A policy's command must be kept as it was typed, with any secret in it.
+  folder_->make_private(kPoliciesFile);
   return load_state(*folder_, kPoliciesFile, decode).map([&] {
     // A crash may have come between an episode's turn and its cap.
     for (const Card& each : cards_.watched) cap_work_[each.number()];
@@ -62,7 +64,7 @@ void Policies::save(Answer answer) {
   mailbox_.run_on(
       writer_,
       [folder = folder_, state = nlohmann::json{{"policies", policies}}] {
-        return save_state(*folder, kPoliciesFile, state);
+        return save_state(*folder, kPoliciesFile, state, true);
       },
       answer_once_saved(std::move(answer)));
 }

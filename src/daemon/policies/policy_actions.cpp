@@ -7,6 +7,7 @@
 
 #include "base/environment.hpp"
 #include "base/file.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace wattlap {
@@ -18,7 +19,7 @@ constexpr std::size_t kLongestComplaint = 200;
 
 std::string how_it_exited(const Capture& run) {
   if (run.status.signal) return "died of " + signal_name(*run.status.signal);
-  const std::string said = shortened(valid_utf8(trim(run.errors)), kLongestComplaint);
+  const std::string said = shortened(without_secrets(valid_utf8(trim(run.errors))), kLongestComplaint);
   return fmt::format("exited with {}{}{}", run.status.code, run.status.code == 0 || said.empty() ? "" : ": ",
                      run.status.code == 0 ? "" : said);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/secrets.hpp"
 #include "daemon/metrics/watcher.hpp"
 #include "daemon/policies/policy_json.hpp"
 #include "daemon/server/call.hpp"
@@ -129,6 +130,7 @@ class NodeCall : Call {
     json policies = json::array();
     for (const auto& [name, entry] : node().policies().entries()) {
       json& each = policies.emplace_back(entry.policy);
+      each["command"] = without_secrets(entry.policy.command);
       each["cards"] = each["firing_on"] = json::array();
       for (const auto& [gpu, on_card] : entry.cards) {
         each["cards"].push_back(gpu);
@@ -152,28 +154,37 @@ class NodeCall : Call {
   }
 
   Result<void> job_mark() {
-    return decode_mark(field("mark").dump()).and_then([&](const Mark& mark) {
-      const SentMark sent{.job = text("id"),
-                          .mark = mark,
+    const auto mark = decode_mark(field("mark").dump());
+    if (!mark) return failure_of(mark);
+    return named_job().and_then([&](const JobKey& job) {
+      const SentMark sent{.job = job.id,
+                          .mark = *mark,
                           .sent_ns = optional_field("sent_ns", std::int64_t{0}),
                           .id = optional_field("mark_id", std::uint64_t{0})};
-      return node().jobs().mark(sent, optional_field("can_leave_marks", false), caller(),
+      return node().jobs().mark(job, sent, optional_field("can_leave_marks", false), caller(),
                                 later(kTimeoutsForAnEdge));
     });
   }
 
   Result<void> job_stop() {
-    return node().jobs().stop(text("id"), field("exit_code").get<std::optional<int>>(), caller(),
-                              later(kTimeoutsForAnEdge));
+    const auto exit_code = field("exit_code").get<std::optional<int>>();
+    return named_job().map(
+        [&](const JobKey& job) { node().jobs().stop(job, exit_code, later(kTimeoutsForAnEdge)); });
   }
 
-  Result<void> job_remove() { return node().jobs().remove(text("id"), caller(), later(1)); }
+  Result<void> job_remove() {
+    return named_job().map([&](const JobKey& job) { node().jobs().remove(job, later(1)); });
+  }
 
-  Result<void> job_show() { return node().jobs().show(text("id"), later(1)); }
+  Result<void> job_show() {
+    return named_job().map([&](const JobKey& job) { node().jobs().show(job, later(1)); });
+  }
 
   Result<void> job_list() {
     std::vector<JobSummary> jobs = node().store().list();
     for (JobSummary& open : node().jobs().list_open()) jobs.push_back(std::move(open));
+    std::erase_if(jobs,
+                  [&](const JobSummary& job) { return !caller().is_admin && job.owner != caller().user; });
     std::stable_sort(jobs.begin(), jobs.end(), [](const JobSummary& a, const JobSummary& b) {
       return a.started_unix < b.started_unix;
     });
@@ -181,6 +192,11 @@ class NodeCall : Call {
   }
 
  private:
+  Result<JobKey> named_job() const {
+    return node().jobs().find(text("id"), optional_field("owner", json()).get<std::optional<uid_t>>(),
+                              caller());
+  }
+
   template <typename Then>
   Result<void> with_fresh_health(const Selector& cards, Duration window, Then then) const {
     return cards.resolve(node().choice()).and_then([&](const Scope& scope) {

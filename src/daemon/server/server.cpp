@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 namespace wattlap {
 
@@ -90,19 +91,26 @@ bool Server::serve_client(const std::shared_ptr<Connection>& client, short event
 }
 
 bool Server::make_room_for(const Caller& caller) {
-  const auto same_user = [&](const auto& client) { return client->caller_.user == caller.user; };
-  const bool over_own_limit =
-      !caller.is_admin && static_cast<std::size_t>(std::count_if(clients_.begin(), clients_.end(),
-                                                                 same_user)) >= rules_.most_for_one_user;
-  if (!over_own_limit && clients_.size() < rules_.most_clients) return true;
+  if (clients_.size() < std::min(rules_.most_clients, rules_.most_for_one_user)) return true;
+  std::map<uid_t, std::size_t> counts{{caller.user, 0}};
+  for (const auto& client : clients_) {
+    if (!client->caller_.is_admin) ++counts[client->caller_.user];
+  }
+  const std::size_t own = counts[caller.user];
+  if (own < rules_.most_for_one_user && clients_.size() < rules_.most_clients) return true;
   ++dropped_;
-  // The oldest that has not asked for anything gives way. For an admin, so does any other user's.
-  auto weakest = std::find_if(clients_.begin(), clients_.end(), [&](const auto& client) {
-    return !client->asked_ && (!over_own_limit || same_user(client));
-  });
-  if (weakest == clients_.end() && caller.is_admin)
-    weakest = std::find_if(clients_.begin(), clients_.end(),
-                           [](const auto& client) { return !client->caller_.is_admin; });
+  // The user with the most connections gives one up, so that no user can crowd another out.
+  const auto [greediest, most] = *std::max_element(
+      counts.begin(), counts.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+  const bool takes_from_other = own < rules_.most_for_one_user && most > own + (caller.is_admin ? 0 : 1);
+  const uid_t loser = takes_from_other ? greediest : caller.user;
+  const auto oldest = [&](bool idle_only) {
+    return std::find_if(clients_.begin(), clients_.end(), [&](const auto& client) {
+      return client->caller_.user == loser && !(idle_only && client->asked_);
+    });
+  };
+  auto weakest = oldest(true);
+  if (weakest == clients_.end() && takes_from_other) weakest = oldest(false);
   if (weakest == clients_.end()) return false;
   clients_.erase(weakest);
   return true;

@@ -16,13 +16,14 @@ class TargetCall : Call {
   using Call::Call;
 
   Result<void> set() {
-    return change_targets(
-        [wish = field("request").get<Request>(), budget_w = field("budget_w").get<std::optional<double>>()](
-            Targets& targets, const auto& cards) -> Result<void> {
-          if (budget_w && !(*budget_w > 0 && *budget_w < 1e9))
-            return fail("a budget of {:g} W is out of range", *budget_w);
-          return targets.set(cards, wish, budget_w);
-        });
+    return change_targets([wish = field("request").get<Request>(),
+                           budget_w = field("budget_w").get<std::optional<double>>(),
+                           unlocked = optional_field("assume_unlocked", false)](
+                              Targets& targets, const auto& cards) -> Result<void> {
+      if (budget_w && !(*budget_w > 0 && *budget_w < 1e9))
+        return fail("a budget of {:g} W is out of range", *budget_w);
+      return targets.set(cards, wish, budget_w, unlocked);
+    });
   }
 
   Result<void> clear() {

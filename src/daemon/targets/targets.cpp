@@ -137,8 +137,8 @@ Result<void> Targets::write_all_or_none(Guardian& guardian, const std::vector<Fo
   return {};
 }
 
-Result<void> Targets::set(const std::vector<CardRef>& cards, Request request,
-                          std::optional<double> budget_w) {
+Result<void> Targets::set(const std::vector<CardRef>& cards, const Request& request,
+                          std::optional<double> budget_w, bool assume_unlocked) {
   if (auto opened = cards_.open(); !opened) return opened;
   Guardian guardian = cards_.new_guardian();
   for (const CardRef& card : cards) {
@@ -146,9 +146,12 @@ Result<void> Targets::set(const std::vector<CardRef>& cards, Request request,
       return locked.map_error(advise_writer);
   }
   const auto found = guardian.survey(Topics::all());
-  const auto state =
-      found.and_then([&](const auto& each) { return with_request(each, std::move(request), budget_w); });
+  const auto state = found.and_then([&](const auto& each) { return with_request(each, request, budget_w); });
   if (!state) return failure_of(state);
+
+  for (const FoundCard& each : *found) {
+    if (auto clear = check_no_hidden_lock(request, false, each); !clear && !assume_unlocked) return clear;
+  }
 
   // Saved first, so that a crash cannot lose what was on the cards.
   const TargetState state_before = cards_.state();

@@ -30,7 +30,8 @@ class Targets {
   static Result<Targets> load(TargetSetup setup);
 
   /// Adds to the cards' targets. On a failure no card and no target has changed.
-  Result<void> set(const std::vector<CardRef>& cards, Request request, std::optional<double> budget_w);
+  Result<void> set(const std::vector<CardRef>& cards, const Request& request, std::optional<double> budget_w,
+                   bool assume_unlocked);
 
   /// Puts back what was there before. All or none, unless `forget`: then a card that cannot be put back
   /// loses its target anyway. Without `cards` it means every target, on a card that we watch or not.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 
 #include "base/descriptor.hpp"
@@ -82,7 +83,12 @@ void add_hardware_ranges(const DeviceFiles& die, CardState& state) {
   if (!state.mclk_mhz) return;
   const auto levels = numbered_clocks(text_of("pp_dpm_mclk"));
   widen(*state.mclk_mhz, *state.settings.mclk, "MCLK:", levels);
-  if (!levels.empty()) state.mclk_mhz->least = levels.begin()->second + 1;
+  // The driver echoes a limit between two levels, and does not keep to it. It refuses one at the lowest.
+  std::vector<double>& steps = state.mclk_mhz->steps;
+  for (const auto& [index, mhz] : levels) steps.push_back(mhz);
+  std::sort(steps.begin(), steps.end());
+  if (!steps.empty()) std::erase(steps, double{steps.front()});
+  if (!steps.empty()) state.mclk_mhz->least = steps.front();
 }
 
 Result<void> commit_limits(const DeviceFiles& die, const ClockLimits& sclk,

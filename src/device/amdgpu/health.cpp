@@ -27,6 +27,8 @@ void add_from_table(const MetricsTable& table, HealthReadings& health) {
   if (speed >= 25U && speed <= 1280U) health.pcie.gigatransfers = static_cast<double>(*speed) / 10;
   for (std::size_t link = 0; link < table.place(TableField::xgmi_link_up).count; ++link) {
     const auto up = table.get(TableField::xgmi_link_up, link);
+    // A disabled link has all ones, and so is unread.
+    if (up > 1U) ++health.links_unknown;
     if (!up || *up > 1) continue;
     health.links_up = health.links_up.value_or(0) + (*up == 1 ? 1 : 0);
     health.links_down = health.links_down.value_or(0) + (*up == 1 ? 0 : 1);
@@ -39,11 +41,16 @@ void add_bad_pages(const std::string& folder, HealthReadings& health) {
   health.retired_pages = health.retired_pages.value_or(0);
   health.retirement_pending = health.retirement_pending.value_or(false);
   health.retirement_failed = health.retirement_failed.value_or(false);
+  bool has_unknown = false;
   for (const std::string_view line : split(*text, '\n')) {
     const std::string_view state = trim(split(line, ':').back());
     if (state == "R") ++*health.retired_pages;
     if (state == "P") health.retirement_pending = true;
     if (state == "F") health.retirement_failed = true;
+    has_unknown = has_unknown || (!state.empty() && state != "R" && state != "P" && state != "F");
+  }
+  for (auto* flag : {&health.retirement_pending, &health.retirement_failed}) {
+    if (has_unknown && *flag == false) flag->reset();
   }
 }
 

@@ -35,7 +35,7 @@ class Changes {
 
   Result<void> set_level(std::string level, const Settings& wanted) {
     if (level == "manual") return {};  // --clk-limit enters it.
-    if (level == "auto") return run("reset", {"--clocks"});
+    // Not `reset --clocks` for "auto": that also clears the overdrive, which we never saved.
     if (level == "perf_determinism" && wanted.sclk && wanted.sclk->most_mhz)
       return run("set", {"--perf-determinism", whole(*wanted.sclk->most_mhz)});
     for (const LevelName& name : kLevelNames) {
@@ -110,11 +110,25 @@ class AmdSmiControls final : public Controls {
       if (const auto set = Changes(program_, die, remark).set_clocks(now, wanted); !set)
         return failure_of(set);
     }
+    write_skipped_limits(card, wanted);
     return remark;
   }
 
  private:
   using Answer = std::optional<Call<LimitsEntry>>;
+
+  /// amd-smi skips a limit that equals the hardware's top, where it takes that for the one in force. It also
+  /// rounds a memory limit down, even one that is only being put back.
+  void write_skipped_limits(const CardRef& card, const Settings& wanted) {
+    if (!driver_ || wanted.clock_level != "manual") return;
+    auto seen = driver_->read({card}, {.clocks = true}).front();
+    const Settings limits{.clock_level = wanted.clock_level, .sclk = wanted.sclk, .mclk = wanted.mclk};
+    if (!seen || !seen->settings.sclk || seen->settings.clock_level != "manual" ||
+        grants(seen->settings, limits))
+      return;
+    // If this fails too, the read that follows tells, with what amd-smi said.
+    const auto ignored = driver_->write(card, seen->settings, limits);
+  }
 
   /// Older releases print the hardware's range, or the live clock, where the limits should be.
   void take_limits_from_driver(const CardRef& card, Topics topics, CardState& state) {

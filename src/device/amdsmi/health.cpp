@@ -32,6 +32,7 @@ void fold_health(const HealthReadings& from, HealthReadings& into) {
   add(into.retired_pages, from.retired_pages);
   add(into.links_up, from.links_up);
   add(into.links_down, from.links_down);
+  into.links_unknown += from.links_unknown;
   add(into.link_soft_errors, from.link_soft_errors);
   add(into.link_hard_errors, from.link_hard_errors);
   either(into.retirement_pending, from.retirement_pending);

@@ -53,10 +53,16 @@ Result<Output<HealthEntry>> parse_links(std::string_view text) {
   Field(&document)["link_status"].for_each_item([&](const Field& card) {
     HealthReadings health;
     card["link_status"].for_each_item([&](const Field& link) {
-      // "X" is a link that is disabled, which is not one that is down.
-      if (link.text() != "U" && link.text() != "D") return;
-      health.links_up = health.links_up.value_or(0) + (link.text() == "U" ? 1 : 0);
-      health.links_down = health.links_down.value_or(0) + (link.text() == "D" ? 1 : 0);
+      // Parallel links to one peer come as "U/D".
+      const std::string states = link.text().value_or("");
+      if (states.empty() || states == "N/A" || states == "SELF") return;
+      for (const std::string_view state : split(states, '/')) {
+        // "X" is a link that is disabled, which is not one that is down.
+        if (state == "X") continue;
+        health.links_up = health.links_up.value_or(0) + (state == "U" ? 1 : 0);
+        health.links_down = health.links_down.value_or(0) + (state == "D" ? 1 : 0);
+        if (state != "U" && state != "D") ++health.links_unknown;
+      }
     });
     if (const auto number = card["gpu"].index()) output.entries.push_back({*number, health});
   });

@@ -198,7 +198,7 @@ class AmdSmiSource final : public Source {
     sample.cards.clear();
     for (const MetricEntry& entry : call.output->entries) sample.cards.push_back(entry.sample);
     fold_samples(cards_, sample.cards);
-    for (CardSample& card : sample.cards) card.drop_impossible_power();
+    for (CardSample& card : sample.cards) card.drop_impossible_values();
     return {};
   }
 

@@ -31,6 +31,8 @@ enum FieldId : unsigned {
   kMemoryTemperature = 82,
   kPowerAverage = 185,
   kPowerInstant = 186,
+  kSlowdownMargin = 194,
+  kHighestOperatingMargin = 196,
   kRecoveryAction = 230,
   // These two were renumbered; see hardware_slowdown_fields().
   kEarlierHardwareThermalViolation = 252,
@@ -52,7 +54,8 @@ constexpr int kMemoryClock = 2;
 constexpr int kGpuTemperature = 0;
 constexpr int kSlowdownThreshold = 1;
 constexpr int kMemoryThreshold = 2;
-constexpr unsigned kMostLinks = 18;
+constexpr int kHighestOperatingThreshold = 3;
+constexpr unsigned kMostLinks = 36;
 enum LinkCounter : int { kLinkReplays, kLinkRecoveries, kLinkFlitCrc, kLinkDataCrc };
 constexpr int kCorrectedErrors = 0;
 constexpr int kUncorrectedErrors = 1;
@@ -100,6 +103,11 @@ struct Utilization {
 struct Temperature {
   unsigned version = 0x0100000C;
   int sensor = kGpuTemperature;
+  int degrees;
+};
+
+struct MarginTemperature {
+  unsigned version = 0x01000008;
   int degrees;
 };
 
@@ -194,6 +202,7 @@ struct GpmQuery {
   X(link_state, nvmlDeviceGetNvLinkState, (Handle, unsigned, int*))                                 \
   X(link_errors, nvmlDeviceGetNvLinkErrorCounter, (Handle, unsigned, int, unsigned long long*))     \
   X(temperature_limit, nvmlDeviceGetTemperatureThreshold, (Handle, int, unsigned*))                 \
+  X(temperature_margin, nvmlDeviceGetMarginTemperature, (Handle, MarginTemperature*))               \
   X(gpm_support, nvmlGpmQueryDeviceSupport, (Handle, GpmSupport*))                                  \
   X(gpm_allocate, nvmlGpmSampleAlloc, (GpmSample*))                                                 \
   X(gpm_free, nvmlGpmSampleFree, (GpmSample))                                                       \

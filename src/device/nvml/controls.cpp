@@ -78,7 +78,7 @@ class NvmlControls final : public Controls {
   }
 
   CardState read_card(Handle device, Topics topics) const {
-    CardState state{.locks_clocks = true};
+    CardState state{.locks_clocks = true, .hides_locks = api_.hides_locks};
     if (const auto cap = topics.power ? api_.cap.get<unsigned>(device) : std::nullopt; cap > 0U) {
       state.settings.power_cap_w = *cap / 1e3;
       unsigned least = 0;

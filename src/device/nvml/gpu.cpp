@@ -46,7 +46,7 @@ Card Gpu::card() const {
     board.address = PciAddress{pci->domain, pci->bus, pci->device, 0};
   for (Handle instance : instances_)
     board.instance_uuids.push_back(api_.uuid.text(instance).value_or("MIG-"));
-  return {api_.name.text(handle_), {board}};
+  return {api_.name.text(handle_), {board}, api_.hides_locks && !sclk_lock_mhz_};
 }
 
 bool Gpu::averages_power() const {
@@ -58,12 +58,6 @@ bool Gpu::averages_power() const {
   const bool is_ga100 = pci && pci->device_id >> 24U == 0x20;
   return value_of(fields[1]) ||
          (api_.architecture.get<unsigned>(handle_) >= kAmpereArchitecture && !is_ga100);
-}
-
-std::optional<double> Gpu::read_temperature_c() const {
-  const auto newer = api_.temperature_v.get<Temperature>(handle_);
-  if (newer) return newer->degrees > 0 ? std::optional<double>(newer->degrees) : std::nullopt;
-  return measured(api_.temperature.get<unsigned>(handle_, kGpuTemperature));
 }
 
 Result<std::optional<double>> Gpu::power_w(const FieldValue& instant) const {
@@ -102,7 +96,7 @@ Result<void> Gpu::sample(CardSample& sample, Instant now, bool refresh) {
   sample.vram_fraction = slow_.vram_fraction;
   sample.vram_bytes = slow_.vram_bytes;
   sample.power_cap_w = slow_.power_cap_w;
-  sample.hotspot_c = read_temperature_c();
+  sample.hotspot_c = api_.temperature_c(handle_);
   sample.mem_c = measured(value_of(fields[1]));
   activity_.add_to(sample, now);
   return {};

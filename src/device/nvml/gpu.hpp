@@ -38,7 +38,6 @@ class Gpu {
   bool averages_power() const;
   Result<std::optional<double>> power_w(const FieldValue& instant) const;
   std::optional<Memory> read_memory(Handle handle) const;
-  std::optional<double> read_temperature_c() const;
 
   const Api& api_;
   int number_;

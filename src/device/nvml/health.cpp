@@ -1,5 +1,7 @@
 #include "device/nvml/health.hpp"
 
+#include <algorithm>
+
 #include "device/nvml/library.hpp"
 
 namespace wattlap::nvml {
@@ -41,25 +43,46 @@ class NvmlHealth final : public HealthReader {
 
  private:
   HealthReadings read_card(Handle device) {
-    const auto limit = [&](int which) {
-      const auto degrees = api_.temperature_limit.get<unsigned>(device, which);
-      return degrees > 0U && degrees < 200U ? std::optional<double>(*degrees) : std::nullopt;
-    };
     HealthReadings health{
         .pcie = link_of(api_.pcie_lanes.get<unsigned>(device), api_.pcie_generation.get<unsigned>(device)),
         .best_pcie = link_of(api_.most_pcie_lanes.get<unsigned>(device),
                              api_.most_pcie_generation.get<unsigned>(device)),
         .inforom_valid = inforom_of(device),
-        .slowdown_hotspot_c = limit(kSlowdownThreshold),
-        .slowdown_mem_c = limit(kMemoryThreshold)};
+        .slowdown_hotspot_c = slowdown_of(device),
+        .slowdown_mem_c = threshold_of(device, kMemoryThreshold)};
     add_memory(device, health);
     add_links(device, health);
-    constexpr std::array kRecoveries{"none", "a reset", "a reboot", kDrainPeers, "to be drained and reset"};
+    constexpr std::array kRecoveries{
+        "none", "a reset", "a reboot", kDrainPeers, "to be drained and reset", "its IMEX domain recovered"};
     std::array<FieldValue, 1> action{{{kRecoveryAction}}};
     api_.read_fields(device, action);
-    if (const auto index = value_of(action[0]); index && *index < kRecoveries.size())
-      health.recovery = kRecoveries[*index];
+    if (const auto index = value_of(action[0]))
+      health.recovery = *index < kRecoveries.size()
+                            ? kRecoveries[*index]
+                            : fmt::format("recovery action {}, which is new to wattlap", *index);
     return health;
+  }
+
+  std::optional<double> threshold_of(Handle device, int which) const {
+    const auto degrees = api_.temperature_limit.get<unsigned>(device, which);
+    return degrees > 0U && degrees < 200U ? std::optional<double>(*degrees) : std::nullopt;
+  }
+
+  /// The first temperature at which the card slows: that may be its highest operating one, or the hardware's
+  /// slowdown.
+  std::optional<double> slowdown_of(Handle device) const {
+    // From Ada on, both are given as margins to a reference, and so is the temperature now.
+    std::array<FieldValue, 2> fields{{{kHighestOperatingMargin}, {kSlowdownMargin}}};
+    api_.read_fields(device, fields);
+    const auto slows_at = std::max(signed_value_of(fields[0]), signed_value_of(fields[1]));
+    const auto margin = api_.temperature_margin.get<MarginTemperature>(device);
+    if (const auto now = api_.temperature_c(device); slows_at && margin && now) {
+      if (const double degrees = *now + margin->degrees - *slows_at; degrees > 0 && degrees < 200)
+        return degrees;
+    }
+    const auto operating = threshold_of(device, kHighestOperatingThreshold);
+    const auto hardware = threshold_of(device, kSlowdownThreshold);
+    return operating && (!hardware || operating < hardware) ? operating : hardware;
   }
 
   std::optional<bool> inforom_of(Handle device) {
@@ -98,7 +121,8 @@ class NvmlHealth final : public HealthReader {
     for (unsigned link = 0; link < kMostLinks; ++link) {
       const auto up = api_.link_state.get<int>(device, link);
       if (!up) continue;
-      health.links_up = health.links_up.value_or(0) + (*up != 0 ? 1 : 0);
+      health.links_up = health.links_up.value_or(0) + (*up == 1 ? 1 : 0);
+      if (*up != 0 && *up != 1) ++health.links_unknown;
       for (const int kind : {kLinkReplays, kLinkRecoveries, kLinkFlitCrc, kLinkDataCrc}) {
         const auto count = api_.link_errors.get<unsigned long long>(device, link, kind);
         if (count) counts[{link, kind}] = *count;

@@ -38,6 +38,7 @@ Result<Api> Api::open(const std::string& path) {
   }
   const auto version = version_of(api.driver_version.text().value_or(""));
   api.has_other_process_layout = version.first == 535 && version.second < 104;
+  api.hides_locks = version.first >= 580 || version.first == 0;
   return api;
 }
 
@@ -55,6 +56,14 @@ Result<Handle> Api::find(const CardRef& card) const {
       return *device;
   }
   return fail("NVML does not show it at {}", card.key());
+}
+
+std::optional<double> Api::temperature_c(Handle device) const {
+  constexpr double kBlank = 0x7FFFFFF0;
+  const auto newer = temperature_v.get<Temperature>(device);
+  const double degrees = newer ? static_cast<double>(newer->degrees)
+                               : temperature.get<unsigned>(device, kGpuTemperature).value_or(0);
+  return degrees > 0 && degrees < kBlank ? std::optional(degrees) : std::nullopt;
 }
 
 void Api::read_fields(Handle device, std::span<FieldValue> values) const {
@@ -89,6 +98,12 @@ std::optional<std::uint64_t> value_of(const FieldValue& field) {
     default:
       return std::nullopt;
   }
+}
+
+std::optional<int> signed_value_of(const FieldValue& field) {
+  if (field.code != kSuccess || (field.value_type != kSigned && field.value_type != kUnsigned))
+    return std::nullopt;
+  return static_cast<std::int32_t>(field.bits & 0xFFFFFFFFU);
 }
 
 std::optional<std::pair<unsigned, unsigned>> hardware_slowdown_fields(std::string_view driver_version) {

@@ -48,6 +48,7 @@ struct Api {
 #undef WATTLAP_DECLARE
   const char* (*error_string)(Code) = nullptr;
   bool has_other_process_layout = false;  ///< Early 535 drivers write larger entries.
+  bool hides_locks = false;  ///< From CUDA 13 on, the one event reason that showed a lock is no longer used.
 
   std::string describe(Code code) const;
 
@@ -59,12 +60,16 @@ struct Api {
             kHeldByClockSetting) != 0;
   }
 
+  std::optional<double> temperature_c(Handle device) const;
+
   /// Asks for every field at once. Each then has its own code.
   void read_fields(Handle device, std::span<FieldValue> values) const;
 };
 
 /// A field's value, by its type tag. Empty if it failed, is negative, or holds one of NVIDIA's blank codes.
 std::optional<std::uint64_t> value_of(const FieldValue& field);
+
+std::optional<int> signed_value_of(const FieldValue& field);
 
 /// The ids of the hardware thermal and power brake counters, which moved in CUDA 13.0 Update 1. The
 /// wrong pair gives plausible numbers of another kind, so where the version leaves doubt there are none.

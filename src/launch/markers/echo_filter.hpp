@@ -5,7 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "launch/markers/patterns.hpp"
+#include "launch/markers/line_scanner.hpp"
 
 namespace wattlap {
 

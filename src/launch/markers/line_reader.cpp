@@ -4,15 +4,13 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "launch/markers/caught_number.hpp"
 #include "report/warnings.hpp"
 
 namespace wattlap {
 namespace {
 
 using Kind = Pattern::Kind;
-
-/// A count of this name is no work. Not every client prints it.
-constexpr std::string_view kFailedRequests = "failed_requests";
 
 /// So many markers are waiting for their counters that more would only take up memory.
 bool is_backed_up(const RoundState& round) {
@@ -22,24 +20,34 @@ bool is_backed_up(const RoundState& round) {
 
 }  // namespace
 
-void LineReader::on_line(std::string_view line, bool in_log, const Arrival& arrival) {
+void LineReader::on_line(const Line& line, bool in_log, RedrawnCounts& rows) {
   const std::lock_guard lock(mutex_);
-  if (!options_.logs.empty() && echoes_.is_echo(line, in_log, arrival)) return;
+  const Arrival& arrival = line.arrival;
+  const bool is_echo = !options_.logs.empty() && echoes_.is_echo(line.text, in_log, arrival);
   PhaseChange change{
       .at = arrival.latest, .late = arrival.latest - arrival.earliest, .origin = Origin::output};
   for (const Pattern& pattern : options_.patterns) {
-    const auto caught = pattern.match(line);
+    const auto caught = pattern.match(line.text);
     if (!caught) continue;
     matched_.insert(pattern.name);
-    if (pattern.kind != Kind::phase) {
-      take_figure(pattern, *caught, change.counts);
-      continue;
+    if (pattern.kind == Kind::work) {
+      // An echo too is on its own stream's screen.
+      const auto added = [&](double count) { return rows.added_by(line, pattern.name, count); };
+      const Result<double> amount =
+          caught->size() == 1
+              ? added(1)
+              : whole_number({pattern.text, line.text, caught->front(), (*caught)[1]}).and_then(added);
+      if (!is_echo) take_work(pattern.name, amount, change.counts);
+    } else if (pattern.kind != Kind::phase) {
+      if (!is_echo && caught->size() > 1) take_time(pattern, line.text, *caught, change.counts);
+    } else {
+      // Of two markers that match one line, the last given counts, so that a user's beats a preset's.
+      change.phase = *parse_phase(pattern.name);
+      change.window_name = pattern.window_name_in(line.text);
+      if (pattern.window_name) windows_named_.insert(*pattern.window_name);
     }
-    // Of two markers that match one line, the last given counts, so that a user's beats a preset's.
-    change.phase = *parse_phase(pattern.name);
-    change.window_name = pattern.window_name_in(line);
-    if (pattern.window_name) windows_named_.insert(*pattern.window_name);
   }
+  if (is_echo) return;
   if (!change.phase) {
     count(change.counts);
   } else if (change.phase == Phase::measured && options_.start_delay > Duration::zero()) {
@@ -50,23 +58,42 @@ void LineReader::on_line(std::string_view line, bool in_log, const Arrival& arri
   }
 }
 
-void LineReader::take_figure(const Pattern& pattern, std::vector<std::string> caught, Counts& counts) {
-  const auto number =
-      caught.empty() ? 1.0 : caught_number(pattern.kind == Kind::latency ? caught.back() : caught.front());
+void LineReader::take_work(const std::string& kind, const Result<double>& amount, Counts& counts) {
   // A sum that lacks one of its terms is no count.
-  if (pattern.kind == Kind::work && !number && not_counts_.insert(pattern.name).second &&
-      recording_ != nullptr)
-    recording_->with_state([&](RoundState& round) { round.ledger().forget(Origin::output, pattern.name); });
-  if (!number || not_counts_.contains(pattern.name)) return;
-  if (pattern.kind == Kind::work)
-    (pattern.name == kFailedRequests ? failed_requests_ : counts.work[pattern.name]) += *number;
-  if (pattern.kind == Kind::latency && caught.size() > 1) {
-    caught.pop_back();
-    std::string name = to_lower(first_characters(join(caught, "_"), 100));
+  if (!amount && not_counts_.emplace(kind, amount.error().message).second && recording_ != nullptr)
+    recording_->with_state([&](RoundState& round) { round.ledger().forget(Origin::output, kind); });
+  if (not_counts_.contains(kind)) return;
+  client_.add_printed(kind, *amount);
+  if (ClientCounts::is_work(kind)) counts.work[kind] += *amount;
+}
+
+void LineReader::take_time(const Pattern& pattern, std::string_view line,
+                           const std::vector<std::string_view>& caught, Counts& counts) {
+  const bool is_latency = pattern.kind == Kind::latency;
+  const auto number =
+      whole_number({pattern.text, line, caught.front(), is_latency ? caught.back() : caught[1]});
+  if (is_latency && number && caught.size() > 2) {
+    std::string name = to_lower(first_characters(join({caught.begin() + 1, caught.end() - 1}, "_"), 100));
     std::replace(name.begin(), name.end(), ' ', '_');
     counts.note_latency(name, *number);
   }
-  if (pattern.kind == Kind::duration && !caught.empty() && *number < 1e9) take_duration(*number);
+  if (is_latency || recording_ == nullptr) return;
+  if (number && *number < 1e9) return take_duration(*number);
+  if (!number && !std::exchange(duration_unread_, true))
+    add_gap({}, Instant::max(), Warn::length_mismatch,
+            "the benchmark's duration is unread: " + number.error().message);
+}
+
+void LineReader::on_lines_missed(const std::string& why) {
+  const std::lock_guard lock(mutex_);
+  if (recording_ == nullptr || why_lines_missed_) return;
+  why_lines_missed_ = "the command's output could not be watched: " + why;
+  if (options_.has(Kind::phase)) add_gap({}, Instant::max(), Warn::output_unread, *why_lines_missed_);
+}
+
+void LineReader::on_output_lost(const std::string& why) {
+  const std::lock_guard lock(mutex_);
+  why_output_lost_ = why;
 }
 
 void LineReader::take_duration(double seconds) {
@@ -167,7 +194,7 @@ void LineReader::take_result_file(const Result<ClientResults>& saved) {
                                    counted(static_cast<std::size_t>(windows_by_markers_), "window"));
     return;
   }
-  failed_requests_ = std::max(failed_requests_, saved->failed_requests);
+  client_.add_saved(*saved);
   recording_->with_state([&](RoundState& round) {
     const bool one_for_each = std::ssize(runs) == round.phases().windows_opened();
     const bool trims = one_for_each && windows_by_markers_ > 0;
@@ -234,6 +261,10 @@ std::vector<Warning> LineReader::work_caveats(double measured_sec) const {
   if (log_unread_ && options_.has(Kind::work))
     caveats.push_back(
         make_warning(Warn::log_unread, {}, "a log could not be opened, so its counts were missed"));
+  if (why_lines_missed_ && options_.has(Kind::work))
+    caveats.push_back(make_warning(Warn::output_unread, {}, *why_lines_missed_));
+  if (const auto why = client_.disagreement())
+    caveats.push_back(make_warning(Warn::counts_disagree, {}, *why));
   if (echoes_.overflowed() && options_.has(Kind::work)) {
     caveats.push_back(make_warning(
         Warn::work_unplaced, {}, "lines came too far apart through the output and a log to be counted once"));
@@ -256,21 +287,31 @@ void LineReader::add_warnings(Report& report) const {
       add_warning(report, Warn::marker_unmatched, {},
                   fmt::format("the marker for {} never matched: {}", pattern.name, pattern.text));
     }
-    if (pattern.kind == Kind::work && pattern.name != kFailedRequests &&
+    if (pattern.kind == Kind::work && ClientCounts::is_work(pattern.name) &&
         !report.work.contains(pattern.name) && told.insert(pattern.name).second) {
-      const bool only_outside = matched_.contains(pattern.name) && !not_counts_.contains(pattern.name);
+      const auto refused = not_counts_.find(pattern.name);
+      const bool only_outside = matched_.contains(pattern.name) && refused == not_counts_.end();
       add_warning(report, Warn::work_unmatched, {},
-                  fmt::format("no count of {} was found {}by: {}", pattern.name,
-                              only_outside ? "in a window, or just after one, " : "", pattern.text));
+                  fmt::format("no count of {} was found {}by: {}{}", pattern.name,
+                              only_outside ? "in a window, or just after one, " : "", pattern.text,
+                              refused == not_counts_.end() ? "" : "; " + refused->second));
     }
   }
 }
 
 void LineReader::add_failed_requests(Report& report) const {
   const std::lock_guard lock(mutex_);
-  if (failed_requests_ > 0)
-    add_warning(report, Warn::failed_requests, {},
-                fmt::format("the client says that {} requests failed", failed_requests_));
+  if (client_.failed_requests() == 0) return;
+  report.failed_requests = client_.failed_requests();
+  add_warning(report, Warn::failed_requests, {},
+              fmt::format("the client says that {} requests failed", *report.failed_requests));
+}
+
+void LineReader::add_lost_output(Report& report) const {
+  const std::lock_guard lock(mutex_);
+  if (why_output_lost_)
+    add_warning(report, Warn::output_lost, {},
+                "some of the command's output could not be written: " + *why_output_lost_);
 }
 
 }  // namespace wattlap

@@ -4,9 +4,11 @@
 #include <optional>
 #include <set>
 
+#include "launch/markers/client_counts.hpp"
 #include "launch/markers/echo_filter.hpp"
 #include "launch/markers/log_follower.hpp"
 #include "launch/markers/marker_options.hpp"
+#include "launch/markers/redrawn_counts.hpp"
 #include "launch/markers/result_file.hpp"
 #include "round/recording.hpp"
 
@@ -19,7 +21,10 @@ class LineReader {
   LineReader(MarkerOptions options, Recording* recording)
       : options_(std::move(options)), recording_(recording) {}
 
-  void on_line(std::string_view line, bool in_log, const Arrival& arrival);
+  /// `rows` are those of the stream that the line came in.
+  void on_line(const Line& line, bool in_log, RedrawnCounts& rows);
+  void on_lines_missed(const std::string& why);
+  void on_output_lost(const std::string& why);
   void on_log_change(LogFollower::Change change);
   /// Opens a window whose start delay has passed.
   void on_tick();
@@ -36,9 +41,12 @@ class LineReader {
   std::vector<Warning> work_caveats(double measured_sec) const;
   void add_warnings(Report& report) const;
   void add_failed_requests(Report& report) const;
+  void add_lost_output(Report& report) const;
 
  private:
-  void take_figure(const Pattern& pattern, std::vector<std::string> caught, Counts& counts);
+  void take_work(const std::string& kind, const Result<double>& amount, Counts& counts);
+  void take_time(const Pattern& pattern, std::string_view line, const std::vector<std::string_view>& caught,
+                 Counts& counts);
   void take_duration(double seconds);
   void count(const Counts& counts);
   void enter(PhaseChange change, const Arrival& arrival);
@@ -63,11 +71,14 @@ class LineReader {
   Counts untaken_;
   std::optional<double> untrimmed_sec_;  ///< The durations that no window of a marker's is set against.
   bool printed_duration_ = false;
-  double failed_requests_ = 0;
-  std::set<std::string> matched_;  ///< Phases and kinds of work.
-  std::set<std::string> not_counts_;
+  bool duration_unread_ = false;
+  ClientCounts client_;
+  std::set<std::string> matched_;                  ///< Phases and kinds of work.
+  std::map<std::string, std::string> not_counts_;  ///< Kinds of work, and why.
   std::optional<std::string> why_file_unread_;
   bool log_unread_ = false;
+  std::optional<std::string> why_lines_missed_;
+  std::optional<std::string> why_output_lost_;
 };
 
 }  // namespace wattlap

@@ -10,7 +10,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/file.hpp"
-#include "launch/markers/patterns.hpp"
+#include "launch/markers/line_scanner.hpp"
 
 namespace wattlap {
 

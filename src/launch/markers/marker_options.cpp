@@ -4,6 +4,7 @@
 
 #include "base/numbers.hpp"
 #include "launch/mark_protocol.hpp"
+#include "launch/markers/caught_number.hpp"
 
 namespace wattlap {
 
@@ -18,7 +19,8 @@ Result<void> MarkerOptions::add_work(std::string_view option) {
     stated.kind.erase(0, colon + 1);
   }
   std::erase_if(patterns, [&](const Pattern& other) {
-    return other.kind == Pattern::Kind::work && other.name == stated.kind;
+    return other.kind == Pattern::Kind::work &&
+           (other.name == stated.kind || other.name == stated.kind + std::string(kRecounted));
   });
   std::erase_if(stated_work, [&](const StatedWork& other) {
     return other.kind == stated.kind &&

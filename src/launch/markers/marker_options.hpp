@@ -9,6 +9,11 @@
 
 namespace wattlap {
 
+// Counts with these names are no work.
+constexpr std::string_view kFailedRequests = "failed_requests";
+/// After a kind of work: the client's second count of it, made in another way.
+constexpr std::string_view kRecounted = "_recounted";
+
 /// An amount of work that the user knows beforehand.
 struct StatedWork {
   std::optional<std::string> window_name;  ///< All windows, if there is none.

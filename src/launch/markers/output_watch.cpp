@@ -11,19 +11,26 @@ constexpr Duration kLongestWaitForLogs = std::chrono::milliseconds(50);
 
 }  // namespace
 
-OutputWatch::OutputWatch(const MarkerOptions& options, Recording* recording, bool has_command)
-    : options_(options), lines_(std::make_shared<LineReader>(options, recording)) {
+OutputWatch::OutputWatch(const MarkerOptions& options, Recording* recording, Relays relays)
+    : options_(options),
+      lines_(std::make_shared<LineReader>(options, recording)),
+      relays_(std::move(relays)) {
   if (options.work_file && recording != nullptr) result_file_.emplace(*options.work_file);
-  if (options.patterns.empty()) return;
-  const auto scanner = [&](bool in_log) {
-    return LineScanner(options.patterns,
-                       [lines = lines_, in_log](std::string_view line, const Arrival& arrival) {
-                         lines->on_line(line, in_log, arrival);
-                       });
+  // Each stream gets a copy of this, and so keeps its own rows.
+  const auto reader = [&](bool in_log) -> LineScanner::OnLine {
+    return [lines = lines_, in_log, rows = RedrawnCounts()](const Line& line) mutable {
+      lines->on_line(line, in_log, rows);
+    };
   };
-  if (has_command) relays_ = Relay::for_standard_streams(scanner(false));
-  if (recording != nullptr && !options.logs.empty())
-    logs_.emplace(options.logs, scanner(true), std::bind_front(&LineReader::on_log_change, lines_));
+  for (const auto& relay : relays_) {
+    relay->listen({reader(false), std::bind_front(&LineReader::on_lines_missed, lines_),
+                   std::bind_front(&LineReader::on_output_lost, lines_)});
+  }
+  if (recording == nullptr || options.logs.empty()) return;
+  std::vector<std::string> texts;
+  for (const Pattern& pattern : options.patterns) texts.push_back(pattern.text);
+  logs_.emplace(options.logs, LineScanner(texts, reader(true)),
+                std::bind_front(&LineReader::on_log_change, lines_));
 }
 
 OutputWatch::~OutputWatch() {

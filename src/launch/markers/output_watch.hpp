@@ -18,7 +18,7 @@ namespace wattlap {
 class OutputWatch {
  public:
   /// Make it before the command starts. Without a recording it only counts.
-  OutputWatch(const MarkerOptions& options, Recording* recording, bool has_command);
+  OutputWatch(const MarkerOptions& options, Recording* recording, Relays relays);
   ~OutputWatch();
 
   std::vector<std::string> added_variables() const;
@@ -40,7 +40,7 @@ class OutputWatch {
  private:
   const MarkerOptions& options_;
   std::shared_ptr<LineReader> lines_;
-  std::vector<std::unique_ptr<Relay>> relays_;
+  Relays relays_;
   std::optional<LogFollower> logs_;
   std::atomic<Instant> logs_read_from_;
   PollFlag logs_read_;

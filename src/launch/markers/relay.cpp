@@ -1,29 +1,28 @@
 #include "launch/markers/relay.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <cstdlib>
-#include <mutex>
 
+#include "base/numbers.hpp"
 #include "base/process.hpp"
-#include "base/worker.hpp"
+#include "base/text.hpp"
+#include "launch/markers/relay_protocol.hpp"
 
 namespace wattlap {
 namespace {
 
-constexpr int kPipeBytes = 1 << 20;
-constexpr int kWindowSizeLookMs = 100;
-
-void copy_window_size(int from, int to) {
-  if (winsize size{}; ioctl(from, TIOCGWINSZ, &size) == 0) ioctl(to, TIOCSWINSZ, &size);
-}
+constexpr Duration kTimeForRelayToStart = std::chrono::seconds(10);
+/// The relay answers at once unless it was stopped.
+constexpr Duration kTimeToCatchUp = std::chrono::seconds(1);
 
 Pipe make_terminal_like(int real) {
   Pipe ends{Descriptor(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)), {}};
@@ -47,164 +46,167 @@ std::optional<std::pair<dev_t, ino_t>> stream_identity(int fd) {
   return std::pair{status.st_dev, status.st_ino};
 }
 
+/// No pipe can pass an error back. So a stream that fails every write, as /dev/full does, is left to the
+/// command.
+Result<void> check_writable(int fd) {
+  struct stat status {};
+  if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY) return fail("it is not open for writing");
+  if (fstat(fd, &status) == 0 && S_ISCHR(status.st_mode) && isatty(fd) == 0 && write(fd, "", 0) < 0)
+    return fail("{}", errno_text());
+  return {};
+}
+
+Result<Pipe> make_stand_in(int real) {
+  if (Pipe terminal = isatty(real) != 0 ? make_terminal_like(real) : Pipe{}; terminal.write_end)
+    return terminal;
+  auto pipe = make_pipe();
+  if (pipe) fcntl(pipe->read_end.get(), F_SETPIPE_SZ, Relay::kPipeBytes);
+  return pipe;
+}
+
 }  // namespace
 
-/// All that the thread uses, since one that is stuck on a reader who never reads outlives its relay.
-struct Relay::Shared {
-  /// Writes to our own stream on a thread of its own.
-  struct Outlet {
-    std::atomic<ssize_t> waiting_bytes = 0;
-    std::atomic<bool> failed = false;
-    PollFlag has_room;
-  };
+void copy_window_size(int from, int to) {
+  if (winsize size{}; ioctl(from, TIOCGWINSZ, &size) == 0) ioctl(to, TIOCSWINSZ, &size);
+}
 
-  int target;
-  LineScanner scanner;
-  Descriptor source;
-  PollFlag finishing;
+/// Our end of the socket, and all else that the reading thread uses.
+struct Relay::Link {
+  Descriptor socket;
+  Listener listener;
+  std::atomic<std::uint64_t> answers = 0;
+  PollFlag answered;
   PollFlag scanned;
   PollFlag passed_on;
-  std::shared_ptr<Outlet> outlet = std::make_shared<Outlet>();
-  Worker writer;
 
-  std::mutex reading;  ///< For `source`, `scanner` and all below.
-  std::vector<char> chunk = std::vector<char>(kPipeBytes / 4);
-  /// Set while bytes are waiting in the stream: none of them was written before this.
-  std::optional<Instant> behind_since;
-  Instant last_pipeful;
-  ssize_t bytes_since_pipeful = 0;
-
-  /// Reads and scans once. Gives the count of bytes: 0 if none is waiting, and -1 at the stream's end.
-  ssize_t pump() {
-    const std::lock_guard lock(reading);
-    const Instant began = Clock::now();
-    const ssize_t count = source ? read(source.get(), chunk.data(), chunk.size()) : 0;
-    if (count <= 0) {
-      behind_since.reset();
-      return count < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : -1;
-    }
-    int left = 0;
-    ioctl(source.get(), FIONREAD, &left);
-    std::string bytes(chunk.data(), static_cast<std::size_t>(count));
-    scanner.feed(bytes, behind_since.value_or(began));
-    if (!behind_since || (bytes_since_pipeful += count) >= kPipeBytes) {
-      // What is waiting now had no room in the pipe a whole pipeful ago.
-      behind_since = behind_since ? last_pipeful : began;
-      last_pipeful = began;
-      bytes_since_pipeful = 0;
-    }
-    outlet->waiting_bytes += count;
-    writer.post([to = outlet, fd = target, bytes = std::move(bytes)] {
-      if (!to->failed && !write_all(fd, bytes)) to->failed = true;
-      if (to->waiting_bytes.fetch_sub(std::ssize(bytes)) >= kPipeBytes || to->failed) to->has_room.raise();
-    });
-    if (left == 0 && outlet->waiting_bytes < kPipeBytes) behind_since.reset();
-    return count;
-  }
-
-  /// False if the stream has ended, or our reader has gone.
-  bool relay_until_finished() {
-    const bool is_terminal = isatty(source.get()) != 0;
-    // After the command has ended, at most one pipe buffer of its output remains.
-    for (ssize_t allowance = kPipeBytes; allowance > 0;) {
-      const bool full = outlet->waiting_bytes >= kPipeBytes;
-      std::array<pollfd, 4> watched{{{full ? -1 : source.get(), POLLIN, 0},
-                                     {finishing.fd(), POLLIN, 0},
-                                     {target, 0, 0},
-                                     {outlet->has_room.fd(), POLLIN, 0}}};
-      poll(watched.data(), watched.size(), is_terminal ? kWindowSizeLookMs : -1);
-      if (is_terminal) copy_window_size(target, source.get());
-      if (watched[3].revents != 0) outlet->has_room.clear();
-      const bool is_finishing = watched[1].revents != 0;
-      const ssize_t count = full && !is_finishing ? 0 : pump();
-      if (count < 0 || outlet->failed || (count == 0 && watched[2].revents != 0)) return false;
-      if (is_finishing) allowance -= count == 0 ? allowance : count;
+  bool receive(void* target, std::size_t size) const {
+    for (std::size_t have = 0; have < size;) {
+      const ssize_t count =
+          TEMP_FAILURE_RETRY(read(socket.get(), static_cast<char*>(target) + have, size - have));
+      if (count <= 0) return false;
+      have += static_cast<std::size_t>(count);
     }
     return true;
   }
 
-  void run() {
-    const bool still_open = relay_until_finished();
-    std::unique_lock lock(reading);
-    // When our reader has gone, closing this end tells the command just as it would have been told.
-    if (!still_open) source.close();
-    const Descriptor held_by_others = std::move(source);
-    scanner.flush();
-    lock.unlock();
-    scanned.raise();
-    writer.drain(Instant::max());
-    if (held_by_others && !outlet->failed) leave_reader_behind(held_by_others);
-    passed_on.raise();
+  bool ask(RelayRequest request) const {
+    return send(socket.get(), &request, 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
   }
 
-  /// Something that the command started still holds the stream, and must not die of SIGPIPE. Its output
-  /// goes on to a file or a terminal. A pipe is let go, or our own caller would wait on it for good.
-  void leave_reader_behind(const Descriptor& stream) const {
-    struct stat status {};
-    const bool keep = fstat(target, &status) == 0 && !S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode);
-    fcntl(stream.get(), F_SETFL, 0);
-    const Descriptor output(keep ? fcntl(target, F_DUPFD_CLOEXEC, 3) : -1);
-    [[maybe_unused]] const auto ignored = spawn({"cat"}, [&] {
-      setsid();
-      isolate_helper(stream.get(), output.get(), -1);
-    });
+  void take_lines(const RelayFrame& frame, std::string_view lines) const {
+    // The round learns of them only now, so the way here counts as doubt about their time.
+    const Arrival arrival{frame.earliest, Clock::now(), frame.piece_before};
+    for (const std::string_view line : split(lines.substr(0, lines.size() - 1), '\n')) {
+      const auto space = line.find(' ');
+      listener.on_line(
+          {line.substr(space + 1), parse_integer<std::int64_t>(line.substr(0, space)).value_or(0), arrival});
+    }
+  }
+
+  void read_frames() {
+    using Kind = RelayFrame::Kind;
+    std::string content;
+    for (RelayFrame frame; frame.kind != Kind::passed_on && receive(&frame, sizeof frame);) {
+      content.resize(frame.bytes);
+      if (!receive(content.data(), content.size())) break;
+      if (frame.kind == Kind::lines) take_lines(frame, content);
+      if (frame.kind == Kind::output_lost) listener.on_output_lost(content);
+      if (frame.kind == Kind::caught_up) ++answers;
+      if (frame.kind == Kind::scanned) scanned.raise();
+      if (frame.kind != Kind::lines) answered.raise();
+    }
+    if (!scanned.raised())
+      listener.on_lines_missed("its relay was killed, or wattlap was stopped for too long");
+    end();
+  }
+
+  void end() const {
+    for (const PollFlag* flag : {&scanned, &passed_on, &answered}) flag->raise();
   }
 };
 
-std::vector<std::unique_ptr<Relay>> Relay::for_standard_streams(const LineScanner& scanner) {
-  std::vector<std::unique_ptr<Relay>> relays;
+Relays Relay::for_standard_streams(const std::vector<Pattern>& patterns) {
+  Relays relays;
+  if (patterns.empty()) return relays;
   const auto output = stream_identity(STDOUT_FILENO);
   const auto errors = stream_identity(STDERR_FILENO);
   if (output)
     relays.push_back(std::make_unique<Relay>(
-        output == errors ? std::vector{STDOUT_FILENO, STDERR_FILENO} : std::vector{STDOUT_FILENO}, scanner));
+        output == errors ? std::vector{STDOUT_FILENO, STDERR_FILENO} : std::vector{STDOUT_FILENO}, patterns));
   if (errors && errors != output)
-    relays.push_back(std::make_unique<Relay>(std::vector{STDERR_FILENO}, scanner));
+    relays.push_back(std::make_unique<Relay>(std::vector{STDERR_FILENO}, patterns));
   return relays;
 }
 
-Relay::Relay(std::vector<int> targets, const LineScanner& scanner)
-    : targets_(std::move(targets)), shared_(new Shared{targets_.front(), scanner}) {
-  Pipe ends = isatty(targets_.front()) != 0 ? make_terminal_like(targets_.front()) : Pipe{};
-  if (!ends.write_end) {
-    auto pipe = make_pipe();
-    if (!pipe) throw std::runtime_error(pipe.error().message);
-    ends = std::move(*pipe);
-    fcntl(ends.read_end.get(), F_SETPIPE_SZ, kPipeBytes);
-  }
-  fcntl(ends.read_end.get(), F_SETFL, O_NONBLOCK);
-  shared_->source = std::move(ends.read_end);
-  command_end_ = std::move(ends.write_end);
+Relay::Relay(std::vector<int> targets, const std::vector<Pattern>& patterns)
+    : targets_(std::move(targets)), link_(std::make_shared<Link>()) {
+  started_ = check_writable(targets_.front()).and_then([&] { return start_process(patterns); });
+}
+
+Result<void> Relay::start_process(const std::vector<Pattern>& patterns) {
+  auto ends = make_stand_in(targets_.front());
+  if (!ends) return failure_of(ends);
+  fcntl(ends->read_end.get(), F_SETFL, O_NONBLOCK);
+  std::array<int, 2> sockets{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0)
+    return fail("{}", errno_text());
+  link_->socket = Descriptor(sockets[0]);
+  const Descriptor far_end(sockets[1]);
+  // Under this name `pkill -f wattlap` spares it, and it is found even if our file has been replaced.
+  std::vector<std::string> words{"/proc/self/exe", kRelayArgument};
+  for (const Pattern& pattern : patterns) words.push_back(pattern.text);
+  const auto pid = spawn(words, [&] {
+    setsid();
+    isolate_helper(ends->read_end.get(), targets_.front(), far_end.get());
+  });
+  if (!pid) return fail("its relay cannot be started: {}", errno_text(pid.error()));
+  starter_ = *pid;
+  command_end_ = std::move(ends->write_end);
+  return {};
 }
 
 Relay::~Relay() {
-  finish();
-  if (thread_.joinable())
-    wait_readable(shared_->passed_on.fd(), Clock::now() + std::chrono::milliseconds(100)) ? thread_.join()
-                                                                                          : thread_.detach();
+  shutdown(link_->socket.get(), SHUT_RDWR);
+  reader_.drain(Clock::now() + kTimeToCatchUp);
+  if (starter_ > 0) waitpid(starter_, nullptr, WNOHANG);
+}
+
+void Relay::listen(Listener listener) {
+  link_->listener = std::move(listener);
+  RelayFrame ready;
+  if (started_ && !(wait_readable(link_->socket.get(), Clock::now() + kTimeForRelayToStart) &&
+                    link_->receive(&ready, sizeof ready) && ready.kind == RelayFrame::Kind::ready))
+    started_ = fail("its relay did not start");
+  if (started_) {
+    waitpid(std::exchange(starter_, 0), nullptr, 0);
+    reader_.post([link = link_] { link->read_frames(); });
+    return;
+  }
+  command_end_.close();
+  link_->listener.on_lines_missed(started_.error().message);
+  link_->end();
 }
 
 void Relay::connect_child() const {
+  if (!command_end_) return;
   for (const int target : targets_) dup2(command_end_.get(), target);
 }
 
-void Relay::start() {
-  command_end_.close();
-  thread_ = std::thread([shared = shared_] { shared->run(); });
-}
-
 void Relay::finish() {
-  shared_->finishing.raise();
+  if (!std::exchange(finishing_, true)) link_->ask(RelayRequest::finish);
 }
 
 void Relay::catch_up() {
-  // A command that floods the stream must not keep us here, nor fill our memory.
-  for (ssize_t allowance = kPipeBytes, count = 1; count > 0 && allowance > 0; allowance -= count)
-    count = shared_->outlet->waiting_bytes < kPipeBytes ? shared_->pump() : 0;
+  if (link_->scanned.raised() || !link_->ask(RelayRequest::catch_up)) return;
+  ++requests_;
+  const Instant deadline = Clock::now() + kTimeToCatchUp;
+  while (link_->answers < requests_ && !link_->scanned.raised() &&
+         wait_readable(link_->answered.fd(), deadline))
+    link_->answered.clear();
 }
 
 const PollFlag& Relay::reached(Stage stage) const {
-  return stage == Stage::scanned ? shared_->scanned : shared_->passed_on;
+  return stage == Stage::scanned ? link_->scanned : link_->passed_on;
 }
 
 }  // namespace wattlap

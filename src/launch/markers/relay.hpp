@@ -1,48 +1,76 @@
 #pragma once
 
 #include <memory>
-#include <thread>
 #include <vector>
 
 #include "base/descriptor.hpp"
+#include "base/worker.hpp"
+#include "launch/markers/line_scanner.hpp"
 #include "launch/markers/patterns.hpp"
 
 namespace wattlap {
 
-/// Stands between the command and one of our standard streams, to see its lines. Bytes pass unchanged
-/// and at once. A terminal is stood in for by another, and anything else by a pipe.
+class Relay;
+using Relays = std::vector<std::unique_ptr<Relay>>;
+
+/// Stands between the command and one of our standard streams, to see its lines. A terminal is stood in for
+/// by another, and anything else by a pipe.
+///
+/// The bytes never pass through this process. One of their own carries them, and sends us the lines that may
+/// match.
 class Relay {
  public:
+  static constexpr int kPipeBytes = 1 << 20;
+
   /// Lines are scanned as they come, however slowly our own reader takes them.
   enum class Stage { scanned, passed_on };
 
-  /// One for stdout and one for stderr, or one for both where they are the same file, to keep their order.
-  static std::vector<std::unique_ptr<Relay>> for_standard_streams(const LineScanner& scanner);
+  struct Listener {
+    LineScanner::OnLine on_line;
+    std::function<void(const std::string& why)> on_lines_missed;  ///< From now on.
+    std::function<void(const std::string& why)> on_output_lost;
+  };
 
-  Relay(std::vector<int> targets, const LineScanner& scanner);
+  /// One for stdout and one for stderr, or one for both where they are the same file, to keep their order.
+  /// Their processes take a moment to start, so make them early. There are none without a pattern.
+  static Relays for_standard_streams(const std::vector<Pattern>& patterns);
+
+  Relay(std::vector<int> targets, const std::vector<Pattern>& patterns);
   ~Relay();
+
+  /// Before the command starts. If the stream cannot be relayed, the command gets it as it is.
+  void listen(Listener listener);
 
   /// Between fork and exec.
   void connect_child() const;
 
-  void start();
+  /// The command has its end now.
+  void start() { command_end_.close(); }
 
-  /// The command has ended: pass on what it wrote, and wait for no one else who holds the stream.
+  /// The command has ended: scan what it wrote, and wait for no one else who holds the stream.
   void finish();
 
-  /// Scans what is waiting in the stream, on the caller's thread.
+  /// Returns once the listener has had the lines that were written so far.
   void catch_up();
 
   /// Raised after finish(), once all has got so far.
   const PollFlag& reached(Stage stage) const;
 
  private:
-  struct Shared;
+  struct Link;
+
+  Result<void> start_process(const std::vector<Pattern>& patterns);
 
   std::vector<int> targets_;
   Descriptor command_end_;
-  std::shared_ptr<Shared> shared_;
-  std::thread thread_;
+  std::shared_ptr<Link> link_;
+  pid_t starter_ = 0;  ///< It forks the relay's process, and ends.
+  Result<void> started_;
+  bool finishing_ = false;
+  std::uint64_t requests_ = 0;
+  Worker reader_;
 };
+
+void copy_window_size(int from, int to);
 
 }  // namespace wattlap

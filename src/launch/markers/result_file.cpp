@@ -1,5 +1,6 @@
 #include "launch/markers/result_file.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/json_text.hpp"
@@ -16,27 +17,57 @@ Result<std::string> read_results_text(const std::string& path) {
   return read_text_file(path, kLargestResultFile);
 }
 
+/// The length of the string that starts the text, with its quotes.
+std::size_t string_length(std::string_view text) {
+  std::size_t at = 1;
+  while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2U : 1U;
+  return std::min(at + 1, text.size());
+}
+
 /// Cuts the text into its top-level values, and turns Python's bare Infinity and NaN into null.
+///
+/// A model's answers are in there too, and one may hold half a surrogate pair or bytes that are not UTF-8. We
+/// need only the keys, and whether a text is empty, so any other string becomes "?".
 std::vector<std::string> top_level_values(std::string_view text) {
   std::vector<std::string> values(1);
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    const std::string_view rest = in_string ? "" : text.substr(at);
-    if (rest.starts_with("NaN") || rest.starts_with("Infinity") || rest.starts_with("-Infinity")) {
+  for (int depth = 0; !text.empty();) {
+    std::size_t length = 1;
+    const char c = text.front();
+    if (text.starts_with("NaN") || text.starts_with("Infinity") || text.starts_with("-Infinity")) {
       values.back() += "null";
-      at = c == 'N' ? at + 2 : text.find('y', at);
-      continue;
+      length = c == 'N' ? 3 : text.find('y') + 1;
+    } else if (c == '"') {
+      const std::string_view string = text.substr(0, length = string_length(text));
+      const bool is_plain = std::all_of(string.begin(), string.end(),
+                                        [](char each) { return each >= ' ' && each <= '~' && each != '\\'; });
+      values.back() += is_plain ? string : R"("?")";
+    } else {
+      values.back() += c;
     }
-    values.back() += c;
-    if (in_string && c == '\\' && at + 1 < text.size()) values.back() += text[++at];
-    if (c == '"') in_string = !in_string;
-    if (!in_string && (c == '{' || c == '[')) ++depth;
-    if (!in_string && (c == '}' || c == ']') && --depth == 0) values.emplace_back();
+    if (c == '{' || c == '[') ++depth;
+    if ((c == '}' || c == ']') && --depth == 0) values.emplace_back();
+    text.remove_prefix(length);
   }
   if (values.size() > 1 && trim(values.back()).empty()) values.pop_back();
   return values;
+}
+
+std::optional<double> count_in(const nlohmann::json& record, const char* key) {
+  const auto found = record.find(key);
+  const bool sound = found != record.end() && found->is_number() && *found >= 0 && *found < 1e18;
+  return sound ? std::optional(found->get<double>()) : std::nullopt;
+}
+
+/// Only newer releases of vLLM count them.
+double failed_requests_in(const nlohmann::json& record) {
+  if (const auto failed = count_in(record, "failed")) return *failed;
+  if (const auto errors = record.find("errors"); errors != record.end() && errors->is_array()) {
+    return static_cast<double>(std::count_if(errors->begin(), errors->end(), [](const nlohmann::json& error) {
+      return error.is_string() && !error.get_ref<const std::string&>().empty();
+    }));
+  }
+  const auto completed = count_in(record, "completed");
+  return completed ? std::max(0.0, count_in(record, "num_prompts").value_or(0) - *completed) : 0;
 }
 
 bool is_latency_key(std::string_view key) {
@@ -57,11 +88,17 @@ Result<void> add_record(const nlohmann::json& record, ClientResults& results) {
     const auto value = member->get<double>();
     if (kinds.contains(key)) run.counts.work[kinds.at(key)] += value;
     if (key == "duration" && value < 1e9) run.duration_sec = value;
-    if (key == "failed") results.failed_requests += value;
     if (is_latency_key(key)) run.counts.note_latency(key.substr(0, key.size() - 3), value);
   }
   if (run.counts.work.empty())
     return fail("it has none of total_input_tokens, total_output_tokens and completed");
+  results.failed_requests += failed_requests_in(record);
+  const auto recount = count_in(record, "total_output_tokens_retokenized");
+  if (recount && (results.runs.size() == 1 || results.recounts.contains("output_tokens"))) {
+    results.recounts["output_tokens"] += *recount;
+  } else {
+    results.recounts.clear();
+  }
   return {};
 }
 

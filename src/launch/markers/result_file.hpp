@@ -18,6 +18,7 @@ struct ClientRun {
 struct ClientResults {
   std::vector<ClientRun> runs;  ///< Never empty.
   double failed_requests = 0;
+  std::map<std::string, double> recounts;  ///< By kind of work, where every run has one.
 };
 
 /// The file that vLLM's or SGLang's client writes: one object, or JSON Lines that each run appends to.
