@@ -33,6 +33,8 @@ void warn_if_work_differs(const std::vector<const Repeats*>& groups, std::vector
   std::map<std::string, std::pair<Extreme, Extreme>> ranges;
   for (const Repeats* group : groups) {
     for (const RoundSummary* round : group->rounds) {
+      // Where the load is what varies, so may the amount of work.
+      if (round->params != groups.front()->params) return;
       for (const auto& [name, amount] : round->work()) {
         auto& [least, most] =
             ranges.try_emplace(name, Extreme{amount, group}, Extreme{amount, group}).first->second;
@@ -88,6 +90,10 @@ const std::vector<Aspect>& aspects() {
        }},
       {"source", "source", Warn::different_source, [](const RoundSummary& round) { return round.source; }},
       {"work", "the work that they count", Warn::different_work, kinds_of_work},
+      {"params", "params", std::nullopt,
+       [](const RoundSummary& round) {
+         return Text(round.params.empty() ? "none" : wording::assignments(round.params));
+       }},
       {"cap", "power cap", std::nullopt,
        [](const RoundSummary& round) {
          return round.power_cap_w ? wording::watts(round.power_cap_w) : Text();
@@ -125,6 +131,11 @@ void warn_of_unlike_rounds(const std::vector<const Repeats*>& groups, std::vecto
 }
 
 std::optional<std::string> mixed_settings(const std::vector<const RoundSummary*>& rounds) {
+  for (const RoundSummary* round : rounds) {
+    if (round->params != rounds.front()->params)
+      return fmt::format("different params ('{}' and '{}')", wording::assignments(rounds.front()->params),
+                         wording::assignments(round->params));
+  }
   std::set<double> caps;
   std::set<double> limits;
   for (const RoundSummary* round : rounds) {

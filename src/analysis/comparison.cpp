@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "analysis/comparability.hpp"
+#include "analysis/steps.hpp"
 #include "base/numbers.hpp"
 #include "base/text.hpp"
 #include "report/wording.hpp"
@@ -33,7 +34,8 @@ auto setting_of(const Group& group) {
   // A clock limit orders groups only beside a cap or a label: every report has one, set or not.
   const bool comparable =
       group.repeats.power_cap_w || group.repeats.name != group.repeats.rounds.front()->path;
-  return std::tuple(group.repeats.power_cap_w, comparable ? group.repeats.sclk_max_mhz : std::nullopt);
+  return OperatingPoint{group.repeats.power_cap_w, comparable ? group.repeats.sclk_max_mhz : std::nullopt,
+                        group.repeats.params};
 }
 
 Result<std::size_t> find_baseline(const std::vector<Group>& groups,
@@ -112,6 +114,51 @@ void warn_of_weak_figures(const Group& group, std::vector<Warning>& warnings) {
   }
 }
 
+std::vector<Group> groups_in_order(const std::vector<const RoundSummary*>& rounds, const GroupBy& by) {
+  std::vector<Group> groups;
+  for (Repeats& repeats : group_repeats(rounds, by)) groups.push_back(summarise_repeats(std::move(repeats)));
+  std::stable_sort(groups.begin(), groups.end(),
+                   [](const Group& a, const Group& b) { return setting_of(a) < setting_of(b); });
+  return groups;
+}
+
+Frontier frontier_of_groups(const std::vector<Group>& groups, const std::optional<std::string>& kind) {
+  std::vector<FrontierPoint> points;
+  for (const Group& group : groups) {
+    const Estimate* speed = group.metric(kind ? metric::kRate + *kind : metric::kTime);
+    const Estimate* energy = group.metric(kind ? metric::kJoulesPer + *kind : metric::kEnergy);
+    if (speed == nullptr || energy == nullptr) continue;
+    FrontierPoint& point =
+        points.emplace_back(FrontierPoint{group.name(), setting_of(group), *speed, *energy});
+    const auto& rounds = group.repeats.rounds;
+    // The latencies of a round in which requests failed are those of the ones that got through.
+    if (std::any_of(rounds.begin(), rounds.end(),
+                    [](const RoundSummary* round) { return round->caveat(Warn::failed_requests); }))
+      continue;
+    for (const auto& [name, ms] : rounds.front()->metrics_under(metric::kLatency))
+      point.latency_ms[name] = *group.metric(metric::kLatency + name);
+  }
+  std::vector<OperatingPoint*> places;
+  places.reserve(points.size());
+  for (FrontierPoint& point : points) places.push_back(&point.at);
+  keep_what_varies(places);
+  return find_frontier(std::move(points), kind);
+}
+
+Frontier frontier_of(const Comparison& comparison, const std::vector<RoundSummary>& rounds,
+                     const CompareOptions& options) {
+  if (options.whole_rounds || options.group_by.key != GroupBy::Key::settings ||
+      std::all_of(rounds.begin(), rounds.end(),
+                  [](const RoundSummary& round) { return round.steps.empty(); }))
+    return frontier_of_groups(comparison.groups, comparison.kind_of_work);
+  const std::vector<RoundSummary> steps = split_into_steps(rounds);
+  std::vector<const RoundSummary*> usable;
+  for (const RoundSummary& step : steps) {
+    if (!step.defect) usable.push_back(&step);
+  }
+  return frontier_of_groups(groups_in_order(usable, {}), comparison.kind_of_work);
+}
+
 }  // namespace
 
 const Estimate* Group::metric(const std::string& metric_name) const {
@@ -156,14 +203,12 @@ Result<Comparison> compare_rounds(const std::vector<RoundSummary>& rounds, const
     return fail("--group-by: no usable round has the tag '{}'", by.tag);
   }
   std::vector<Group>& groups = comparison.groups;
-  for (Repeats& repeats : group_repeats(usable, options.group_by))
-    groups.push_back(summarise_repeats(std::move(repeats)));
-  std::stable_sort(groups.begin(), groups.end(),
-                   [](const Group& a, const Group& b) { return setting_of(a) < setting_of(b); });
+  groups = groups_in_order(usable, by);
   const auto baseline = find_baseline(groups, options.baseline);
   if (!baseline) return failure_of(baseline);
   comparison.baseline = *baseline;
   comparison.kind_of_work = main_kind_of_work(usable);
+  comparison.frontier = frontier_of(comparison, rounds, options);
 
   std::vector<const Repeats*> sets;
   for (Group& group : groups) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/frontier.hpp"
 #include "analysis/grouping.hpp"
 #include "analysis/round_summary.hpp"
 #include "analysis/statistics.hpp"
@@ -35,6 +36,7 @@ struct Comparison {
   std::vector<Group> groups;  ///< In order of cap, then of clock limit.
   std::size_t baseline = 0;
   std::optional<std::string> kind_of_work;  ///< The one that tables and sentences speak of.
+  Frontier frontier;
   std::vector<const RoundSummary*> left_out;
   std::vector<Warning> warnings;
 };
@@ -42,6 +44,7 @@ struct Comparison {
 struct CompareOptions {
   GroupBy group_by;
   std::optional<std::string> baseline;  ///< A group's name, label or cap.
+  bool whole_rounds = false;            ///< On the frontier, in place of a round's named windows.
 };
 
 /// Fails only for a baseline or a tag that fits no group. With no usable round there are no groups.

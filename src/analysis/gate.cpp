@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/comparability.hpp"
-#include "analysis/statistics.hpp"
+#include "analysis/regression.hpp"
 #include "base/numbers.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -129,100 +128,24 @@ void add_absolute_checks(const Report& report, const Limits& limits, std::vector
     checks.push_back(latency_check(report, name, limit));
 }
 
-/// The kind of work that the round shares with its baseline; nothing if either counts none at all.
-/// Fails where totals would mislead: the round did none of the work that the baseline did.
-Result<std::optional<std::string>> shared_kind_of_work(const RoundSummary& round,
-                                                       const std::vector<const RoundSummary*>& baseline) {
-  const auto usual = main_kind_of_work(baseline);
-  const std::map<std::string, double> done = round.work();
-  if (!usual || done.empty()) return std::nullopt;
-  if (done.contains(*usual) && done.at(*usual) <= 0) return fail("the round's count of {} is 0", *usual);
-  if (done.contains(*usual)) return usual;
-  for (const auto& entry : done) {
-    const auto counts_it = [&](const RoundSummary* each) {
-      return each->metric(metric::kWork + entry.first) > 0.0;
-    };
-    if (entry.second > 0 && std::any_of(baseline.begin(), baseline.end(), counts_it)) return entry.first;
+void withhold_judgement(std::vector<Check>& checks) {
+  for (Check& check : checks) {
+    if (check.status == Judgement::unknown) continue;
+    check.status = Judgement::unknown;
+    check.message = "not judged, because the round is not sound";
   }
-  return fail("the round counts no {}, which the baseline does", *usual);
 }
 
-/// A cost against the baseline's mean, for each unit of work where both count it.
-Check regression_check(std::string name, std::string_view cost, const char* total, double limit,
-                       const RoundSummary& round, const std::vector<const RoundSummary*>& baseline) {
-  const auto shared = shared_kind_of_work(round, baseline);
-  if (!shared) return {.name = std::move(name), .limit = limit, .message = shared.error().message};
-  const std::optional<std::string>& kind = *shared;
-  const auto cost_of = [&](const RoundSummary& each) -> Figure {
-    if (!kind) return each.metric(total);
-    // A unit's cost is that of the windows that did it, and the report knows when it cannot be told.
-    if (total == std::string_view(metric::kEnergy)) return each.metric(metric::kJoulesPer + *kind);
-    const Figure rate = each.metric(metric::kRate + *kind);
-    return rate > 0.0 ? Figure(1 / *rate) : std::nullopt;
-  };
-  std::vector<double> references;
-  for (const RoundSummary* each : baseline) {
-    if (cost_of(*each) > 0.0) references.push_back(*cost_of(*each));
-  }
-
-  Check unknown{.name = name, .limit = limit};
-  if (const auto mixed = mixed_settings(baseline)) {
-    unknown.message = fmt::format("the baseline's rounds ran at {}, so their mean means nothing", *mixed);
-  } else if (references.empty()) {
-    unknown.message = fmt::format("no usable round of the baseline has its {} read", cost);
-  } else if (!cost_of(round)) {
-    unknown.message = fmt::format("the {} is unread", cost);
-  }
-  if (!unknown.message.empty()) return unknown;
-  const std::string what = fmt::format("the change in {}{}, against the mean of {},", cost,
-                                       kind ? " for each " + wording::unit_of_work(*kind) : "",
-                                       counted(references.size(), "baseline round"));
-  return against_limit(std::move(name), {what, "%", 100},
-                       round_to(*cost_of(round) / estimate_mean(references).mean - 1, 6), limit);
-}
-
-/// Why the baseline is no measure of the round, unless the user meant it to differ so.
-std::optional<std::string> why_unlike(const Repeats& judged, const Repeats& baseline, const Limits& limits) {
-  auto differences = differences_between({&judged, &baseline});
-  // With a kind of work that all of them count, costs are set against each other for each unit of it.
-  const auto kind = shared_kind_of_work(*judged.rounds.front(), baseline.rounds);
-  if (!kind || *kind) differences.erase("work");
-  std::vector<std::string> names;
-  std::vector<std::string> sentences;
-  for (const auto& [name, sentence] : differences) {
-    if (limits.allowed_differences.contains(name)) continue;
-    names.push_back(name);
-    sentences.push_back(sentence);
-  }
-  if (names.empty()) return std::nullopt;
-  return fmt::format("not judged, because {}; if that is meant, add --allow-different {}",
-                     join(sentences, "; "), join(names, ","));
-}
-
-void add_regression_checks(const RoundSummary& round, const Limits& limits,
-                           const std::vector<RoundSummary>& baseline, GateResult& result) {
-  Repeats usable{.name = "baseline"};
-  for (const RoundSummary& each : baseline) {
-    if (each.defect) {
-      result.warnings.push_back(left_out_warning(each));
-    } else {
-      usable.rounds.push_back(&each);
-    }
-  }
-  const Repeats judged{.name = "this round", .rounds = {&round}};
-  if (!round.defect) warn_of_unlike_rounds({&judged, &usable}, result.warnings);
-  if (const auto mixed =
-          usable.rounds.empty() ? std::nullopt : mixed_settings({&round, usable.rounds.front()})) {
-    result.warnings.push_back({Warn::mixed_settings, {}, "this round and its baseline ran at " + *mixed});
-  }
-  const auto unlike = mixed_settings(usable.rounds) ? std::nullopt : why_unlike(judged, usable, limits);
-  const auto add = [&](const char* name, const char* cost, const char* total, Figure limit) {
-    if (!limit) return;
-    result.checks.push_back(unlike ? Check{.name = name, .limit = limit, .message = *unlike}
-                                   : regression_check(name, cost, total, *limit, round, usable.rounds));
-  };
-  add("max-energy-regression", "energy", metric::kEnergy, limits.max_energy_regression);
-  add("max-slowdown", "time", metric::kTime, limits.max_slowdown);
+std::vector<Check> checks_of_round(const Report& report, const RoundSummary& round, const Limits& limits) {
+  std::vector<Check> checks{
+      round.defect
+          ? Check{.name = "round", .message = "the round cannot be judged, because " + round.defect->reason}
+          : Check{.name = "round",
+                  .status = Judgement::pass,
+                  .message = "it ran to its end, and its cards were read"}};
+  add_absolute_checks(report, limits, checks);
+  if (round.defect) withhold_judgement(checks);
+  return checks;
 }
 
 }  // namespace
@@ -232,23 +155,21 @@ std::string_view name_of(Judgement judgement) {
   return judgement == Judgement::pass ? "pass" : "fail";
 }
 
-GateResult judge(const Report& report, const Limits& limits, const std::vector<RoundSummary>& baseline) {
-  const RoundSummary round = summary_of(report, "");
+GateResult judge(const std::vector<std::pair<std::string, Report>>& reports, const Limits& limits,
+                 const std::vector<RoundSummary>& baseline) {
   GateResult result;
-  add_absolute_checks(report, limits, result.checks);
-  add_regression_checks(round, limits, baseline, result);
-  for (Check& check : result.checks) {
-    if (!round.defect || check.status == Judgement::unknown) continue;
-    check.status = Judgement::unknown;
-    check.message = "not judged, because the round is not sound";
+  std::vector<RoundSummary> rounds;
+  for (const auto& [path, report] : reports) {
+    rounds.push_back(summary_of(report, reports.size() > 1 ? path : ""));
+    for (Check& check : checks_of_round(report, rounds.back(), limits)) {
+      check.round = rounds.back().path;
+      result.checks.push_back(std::move(check));
+    }
   }
-  result.checks.insert(
-      result.checks.begin(),
-      round.defect
-          ? Check{.name = "round", .message = "the round cannot be judged, because " + round.defect->reason}
-          : Check{.name = "round",
-                  .status = Judgement::pass,
-                  .message = "it ran to its end, and its cards were read"});
+  std::vector<Check> changes = check_against_baseline(rounds, limits, baseline, result.warnings);
+  if (std::any_of(rounds.begin(), rounds.end(), [](const RoundSummary& round) { return round.defect; }))
+    withhold_judgement(changes);
+  result.checks.insert(result.checks.end(), changes.begin(), changes.end());
 
   const auto any = [&](Judgement status) {
     return std::any_of(result.checks.begin(), result.checks.end(),

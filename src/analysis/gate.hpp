@@ -21,7 +21,13 @@ struct Limits {
   std::map<std::string, double> max_latency_ms;
   Figure max_energy_regression;
   Figure max_slowdown;
+  std::map<std::string, double>
+      max_latency_regression;                 ///< The empty name stands for each that the baseline has.
   std::set<std::string> allowed_differences;  ///< From the baseline: the names of aspects.
+
+  bool needs_baseline() const {
+    return max_energy_regression || max_slowdown || !max_latency_regression.empty();
+  }
 };
 
 enum class Judgement { pass, fail, unknown };
@@ -35,17 +41,23 @@ struct Check {
   Figure value;
   Figure limit;
   std::string message;
-  std::string subject;  ///< Tells apart checks of one name that are not about cards.
+  std::optional<Interval> ci95;  ///< Of a change against the baseline, where there are repeats.
+  std::string round;             ///< Its report, where several are checked.
+  std::string subject;           ///< Tells apart checks of one name that are not about cards.
 };
 
 struct GateResult {
   Judgement status = Judgement::unknown;
-  std::vector<Check> checks;  ///< The first says whether the round can be judged at all.
+  std::vector<Check> checks;  ///< Each round's first says whether it can be judged at all.
   std::vector<Warning> warnings;
 };
 
 /// Fails closed: what was not read is `unknown`, and so is everything about a round with a defect.
 /// A limit that is plainly broken outweighs one that is unknown.
-GateResult judge(const Report& report, const Limits& limits, const std::vector<RoundSummary>& baseline);
+///
+/// The reports come with their paths. Each must keep the absolute limits, and their mean those against the
+/// baseline.
+GateResult judge(const std::vector<std::pair<std::string, Report>>& reports, const Limits& limits,
+                 const std::vector<RoundSummary>& baseline);
 
 }  // namespace wattlap

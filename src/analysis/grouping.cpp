@@ -4,27 +4,30 @@
 #include <functional>
 #include <tuple>
 
+#include "analysis/operating_point.hpp"
 #include "base/text.hpp"
+#include "report/wording.hpp"
 
 namespace wattlap {
 namespace {
 
-using GroupKey = std::tuple<std::optional<std::string>, Figure, Figure>;
+using GroupKey = std::tuple<std::optional<std::string>, Figure, Figure, Params>;
 
 GroupKey key_of(const RoundSummary& round, const GroupBy& by) {
   switch (by.key) {
     case GroupBy::Key::settings:
-      if (round.label || round.power_cap_w) return {round.label, round.power_cap_w, round.sclk_max_mhz};
+      if (round.label || round.power_cap_w || !round.params.empty())
+        return {round.label, round.power_cap_w, round.sclk_max_mhz, round.params};
       break;
     case GroupBy::Key::label:
-      return {round.label, Figure(), Figure()};
+      return {round.label, Figure(), Figure(), Params()};
     case GroupBy::Key::cap:
-      return {std::nullopt, round.power_cap_w, Figure()};
+      return {std::nullopt, round.power_cap_w, Figure(), Params()};
     case GroupBy::Key::sclk:
-      return {std::nullopt, Figure(), round.sclk_max_mhz};
+      return {std::nullopt, Figure(), round.sclk_max_mhz, Params()};
     case GroupBy::Key::tag:
       if (const auto tag = round.tags.find(by.tag); tag != round.tags.end())
-        return {tag->second, Figure(), Figure()};
+        return {tag->second, Figure(), Figure(), Params()};
       break;
   }
   return {};
@@ -35,27 +38,27 @@ std::string in_unit(Figure value, std::string_view unit, std::string_view otherw
 }
 
 std::string name_for(const GroupKey& key, const RoundSummary& first) {
-  const auto& [text, cap, clock] = key;
+  const auto& [text, cap, clock, params] = key;
   if (text) return *text;
+  if (!cap && !params.empty()) return wording::assignments(params);
   return cap ? in_unit(cap, "W", "") : in_unit(clock, "MHz", first.path);
 }
 
 /// A label counts too, if it only repeats the round's cap or clock limit.
 bool names_a_setting(const GroupKey& key, const RoundSummary& first) {
-  auto [text, cap, clock] = key;
-  if (!text) return cap || clock;
+  auto [text, cap, clock, params] = key;
+  if (!text) return cap || clock || !params.empty();
   std::erase(*text, ' ');
   return text == fmt::format("{:g}W", first.power_cap_w.value_or(0)) ||
          text == fmt::format("{:g}MHz", first.sclk_max_mhz.value_or(0));
 }
 
 template <typename T>
-std::optional<T> shared_by(const std::vector<const RoundSummary*>& rounds,
-                           std::optional<T> RoundSummary::*field) {
+T shared_by(const std::vector<const RoundSummary*>& rounds, T RoundSummary::*field) {
   const auto& first = rounds.front()->*field;
   const bool all = std::all_of(rounds.begin(), rounds.end(),
                                [&](const RoundSummary* round) { return round->*field == first; });
-  return all ? first : std::nullopt;
+  return all ? first : T();
 }
 
 /// Where groups share a name and `detail` tells them apart, adds it.
@@ -92,10 +95,14 @@ std::vector<Repeats> group_repeats(const std::vector<const RoundSummary*>& round
     group.label = shared_by(group.rounds, &RoundSummary::label);
     group.power_cap_w = shared_by(group.rounds, &RoundSummary::power_cap_w);
     group.sclk_max_mhz = shared_by(group.rounds, &RoundSummary::sclk_max_mhz);
+    group.params = shared_by(group.rounds, &RoundSummary::params);
   }
   tell_apart(groups, [](const Repeats& group) { return in_unit(group.power_cap_w, "W", "cap unread"); });
   tell_apart(groups,
              [](const Repeats& group) { return in_unit(group.sclk_max_mhz, "MHz", "clock limit unread"); });
+  tell_apart(groups, [](const Repeats& group) {
+    return group.params.empty() ? "no params" : wording::assignments(group.params);
+  });
   tell_apart(groups, [](const Repeats& group) { return group.rounds.front()->path; });
   return groups;
 }

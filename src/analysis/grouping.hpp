@@ -14,7 +14,7 @@ namespace wattlap {
 struct GroupBy {
   enum class Key { settings, label, cap, sclk, tag };
 
-  Key key = Key::settings;  ///< Label, cap and clock limit together.
+  Key key = Key::settings;  ///< Label, cap, clock limit and params together.
   std::string tag;
 
   static Result<GroupBy> parse(std::string_view text);
@@ -27,6 +27,7 @@ struct Repeats {
   std::optional<std::string> label;
   Figure power_cap_w;
   Figure sclk_max_mhz;
+  std::map<std::string, std::string> params;
   bool named_after_setting = false;
 };
 

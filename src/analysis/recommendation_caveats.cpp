@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/numbers.hpp"
 #include "report/wording.hpp"
 
 namespace wattlap {
@@ -18,6 +19,7 @@ class Caveats {
   explicit Caveats(Recommendation& recommendation) : result_(recommendation) {}
 
   void of_baseline() {
+    if (result_.several_axes) return;
     double highest = result_.settings.back().setting;
     for (const Trial& trial : result_.left_out)
       highest = std::max(highest, trial.setting(*result_.swept).value_or(0));
@@ -73,20 +75,35 @@ class Caveats {
     for (const SettingResult& each : result_.settings) {
       if (&each != &best && each.misses.empty()) rivals.push_back(&each);
     }
-    of_close_settings(best, rivals);
-    // With a margin, the best was not chosen for being ahead.
-    if (!rivals.empty() && result_.best_index == result_.least_energy_index) of_runner_up(best, rivals);
+    if (result_.options.seeks_least_energy() && !result_.several_axes) {
+      of_close_settings(best, rivals);
+      // With a margin, the best was not chosen for being ahead.
+      if (!rivals.empty() && result_.best_index == result_.least_energy_index) of_runner_up(best, rivals);
+    }
     for (const std::string& latency : best.missed_by_repeat) {
       warn(Warn::latency_borderline, "at {} the mean of '{}' meets its limit, but not every repeat does",
            name(best), latency);
     }
-    const bool is_lowest = &best == &result_.settings.front();
-    if (!is_lowest && &best != &result_.settings.back()) return;
-    warn(Warn::at_edge, "{} is the {} {} measured, so a {} one may be better still", name(best),
-         is_lowest ? "lowest" : "highest", names_of(*result_.swept).noun, is_lowest ? "lower" : "higher");
+    of_edge(best, "power cap", [](const OperatingPoint& point) { return point.power_cap_w; });
+    of_edge(best, "clock limit", [](const OperatingPoint& point) { return point.clock_mhz; });
+    for (const auto& param : best.point.params)
+      of_edge(best, param.first,
+              [&](const OperatingPoint& point) { return parse_number(point.params.at(param.first)); });
   }
 
  private:
+  /// `place` is along one axis, and is nothing for a value that has no order.
+  template <typename Place>
+  void of_edge(const SettingResult& best, const std::string& axis, Place place) {
+    std::set<Figure> places;
+    for (const SettingResult& each : result_.settings) places.insert(place(each.point));
+    const bool is_lowest = place(best.point) == *places.begin();
+    if (places.contains(std::nullopt) || (!is_lowest && place(best.point) != *places.rbegin())) return;
+    warn(Warn::at_edge, "{} {} the {} {} measured, so a {} one may be better still", name(best),
+         result_.several_axes ? "has" : "is", is_lowest ? "lowest" : "highest", axis,
+         is_lowest ? "lower" : "higher");
+  }
+
   void of_close_settings(const SettingResult& best, const std::vector<const SettingResult*>& rivals) {
     std::vector<std::string> close;
     const SettingResult* fastest = &best;
@@ -112,7 +129,7 @@ class Caveats {
          name(*second));
   }
 
-  std::string name(const SettingResult& each) const { return setting_text(*result_.swept, each.setting); }
+  std::string name(const SettingResult& each) const { return each.point.text(); }
 
   template <typename... Args>
   void warn(Warn code, fmt::format_string<Args...> format, Args&&... args) {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "analysis/steps.hpp"
 #include "base/text.hpp"
 #include "device/backend.hpp"
 #include "report/warnings.hpp"
@@ -133,12 +134,12 @@ Figure RoundSummary::metric(const std::string& name) const {
   return found == metrics.end() ? Figure() : found->second;
 }
 
-std::map<std::string, double> RoundSummary::work() const {
-  std::map<std::string, double> counts;
-  for (const auto& [name, amount] : metrics) {
-    if (name.starts_with(metric::kWork)) counts[name.substr(std::string_view(metric::kWork).size())] = amount;
+std::map<std::string, double> RoundSummary::metrics_under(std::string_view prefix) const {
+  std::map<std::string, double> found;
+  for (const auto& [name, value] : metrics) {
+    if (name.starts_with(prefix)) found[name.substr(prefix.size())] = value;
   }
-  return counts;
+  return found;
 }
 
 const Warning* RoundSummary::caveat(const WarningCode& code) const {
@@ -156,8 +157,14 @@ RoundSummary summary_of(const Report& report, std::string path) {
   RoundSummary summary{.path = std::move(path),
                        .label = report.label,
                        .tags = report.tags,
+                       .params = report.params,
                        .defect = defect_of(report),
-                       .source = origin_of(report.source)};
+                       .started_unix = report.started_unix,
+                       .host = report.host,
+                       .kernel = report.kernel,
+                       .driver_version = report.driver_version,
+                       .source = origin_of(report.source),
+                       .node_count = report.nodes ? std::max(report.nodes->size(), std::size_t{1}) : 1};
   if (summary.label == "") summary.label.reset();
   const auto add = [&](const std::string& name, Figure value) {
     if (value) summary.metrics[name] = *value;
@@ -186,6 +193,7 @@ RoundSummary summary_of(const Report& report, std::string path) {
       summary.caveats.push_back(warning);
   }
   summary.hold_options = hold_options_of(report);
+  if (const auto kind = main_kind_of_work({&summary})) summary.steps = steps_of(report, *kind);
   if (report.governor) {
     // Its clock limit moves, so what makes such rounds repeats is the top that it was given, and phi.
     const auto top = report.applied.value_or(AppliedReport{}).sclk_limit_mhz;

@@ -51,16 +51,23 @@ struct RoundSummary {
   std::string path;
   std::optional<std::string> label;
   std::map<std::string, std::string> tags;
+  std::map<std::string, std::string> params;
   std::optional<Defect> defect;
   std::optional<std::string> health_warning;  ///< The first incident of a round whose cards did not fail.
   std::vector<Warning> caveats;               ///< The first of its warnings with each of `kCaveatCodes`.
   std::string start;  ///< Where and when it began; empty if the report does not say exactly.
+
+  Figure started_unix;
+  std::optional<std::string> host;
+  std::optional<std::string> kernel;
+  std::optional<std::string> driver_version;
 
   Figure power_cap_w;  ///< These two only if all serving cards agree.
   Figure sclk_max_mhz;
   std::string hold_options;           ///< Those of `run` that set the cards so. Empty if wattlap set nothing.
   std::optional<std::string> source;  ///< amd-smi and sysfs read the same table, and so count as one.
   std::optional<std::size_t> card_count;
+  std::size_t node_count = 1;
   std::set<std::string> models;
 
   std::map<std::string, double> metrics;  ///< Those that were read.
@@ -70,8 +77,14 @@ struct RoundSummary {
   std::optional<Interval> widest_bounds;
   std::vector<std::pair<int, double>> card_clocks_mhz;  ///< Empty unless every serving card's was read.
 
+  /// The metrics of each named window, if the round stepped through loads: several names count one kind of
+  /// work.
+  std::vector<std::pair<std::string, std::map<std::string, double>>> steps;
+
   Figure metric(const std::string& name) const;
-  std::map<std::string, double> work() const;
+  std::map<std::string, double> work() const { return metrics_under(metric::kWork); }
+  /// By the rest of their names.
+  std::map<std::string, double> metrics_under(std::string_view prefix) const;
   const Warning* caveat(const WarningCode& code) const;
 };
 

@@ -1,6 +1,7 @@
 #include "analysis/statistics.hpp"
 
 #include <boost/math/distributions/students_t.hpp>
+#include <boost/math/statistics/univariate_statistics.hpp>
 #include <boost/math/tools/toms748_solve.hpp>
 #include <cmath>
 
@@ -81,6 +82,41 @@ Estimate estimate_mean(const std::vector<double>& values) {
   estimate.stddev = std::sqrt(squares / (count - 1));
   estimate.ci95 = interval_around(estimate.mean, *estimate.stddev / std::sqrt(count), count - 1);
   return estimate;
+}
+
+bool differ_clearly(const Estimate& a, const Estimate& b) {
+  if (!a.stddev || !b.stddev) return std::abs(a.mean - b.mean) > kNoiseOfOneRound * std::max(a.mean, b.mean);
+  // The 95% point lies between these, and is slow to work out for each pair of a thousand points.
+  constexpr double kLeastPoint = 1.95;
+  constexpr double kGreatestPoint = 12.71;
+  const WelchTest test(a, b, 1);
+  const double size = std::abs(test.difference);
+  return size > kLeastPoint * test.error && (size > kGreatestPoint * test.error || test.excess() > 0);
+}
+
+NoisyRatio::NoisyRatio(const std::vector<double>& measured, const std::vector<double>& baseline)
+    : ratio(estimate_mean(measured).mean / estimate_mean(baseline).mean),
+      freedom(static_cast<double>(measured.size() + baseline.size() - 2)) {
+  double squares = 0;
+  double weight = 0;
+  for (std::vector<double> logs : {measured, baseline}) {
+    for (double& value : logs) value = std::log(value);
+    squares += std::pow(estimate_mean(logs).stddev.value_or(0), 2) * static_cast<double>(logs.size() - 1);
+    weight += 1 / static_cast<double>(logs.size());
+  }
+  if (freedom > 0) log_error = std::sqrt(squares / freedom * weight);
+}
+
+double NoisyRatio::quantile(double chance) const {
+  return ratio * std::exp(t_exceeded_with(1 - chance, freedom) * log_error);
+}
+
+double t_exceeded_with(double chance, double freedom) {
+  return quantile(complement(StudentsT(freedom), chance));
+}
+
+double median_of(std::vector<double> values) {
+  return boost::math::statistics::median(values);
 }
 
 Change compare_means(const Estimate& measured, const Estimate& baseline) {

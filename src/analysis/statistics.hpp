@@ -32,4 +32,29 @@ struct Change {
 
 Change compare_means(const Estimate& measured, const Estimate& baseline);
 
+/// A single round says nothing of its noise, so differences within the tolerance of our figures are taken for
+/// that.
+constexpr double kNoiseOfOneRound = 0.03;
+
+/// By Welch's test at 95%, where both have repeats.
+bool differ_clearly(const Estimate& a, const Estimate& b);
+
+/// The ratio of two sets of positive values that have the same relative noise. Pooling it lets one side be a
+/// single round.
+struct NoisyRatio {
+  double ratio = 1;
+  double log_error = 0;
+  double freedom = 0;  ///< 0 if neither side has repeats.
+
+  NoisyRatio(const std::vector<double>& measured, const std::vector<double>& baseline);
+  /// The true ratio is below this with the given chance. It needs some freedom.
+  double quantile(double chance) const;
+};
+
+/// The value that Student's t passes with this chance.
+double t_exceeded_with(double chance, double freedom);
+
+/// `values` must not be empty.
+double median_of(std::vector<double> values);
+
 }  // namespace wattlap

@@ -21,10 +21,6 @@ std::set<double> settings_in(const std::vector<Trial>& trials, Swept swept) {
   return settings;
 }
 
-std::string range_of_settings(const std::set<double>& settings, Swept swept) {
-  return setting_text(swept, *settings.begin()) + " to " + setting_text(swept, *settings.rbegin());
-}
-
 /// `defect_in` gives a trial's defect, if it has one.
 template <typename Judge>
 void leave_out(SiftedTrials& sifted, Judge defect_in) {
@@ -45,13 +41,22 @@ std::optional<Defect> unread_unless(bool read, std::string_view what) {
               : std::optional(Defect{Warn::round_unread, fmt::format("its {} is unread", what)});
 }
 
+std::set<std::string> params_that_vary(const std::vector<Trial>& trials) {
+  std::map<std::string, std::set<std::string>> values;
+  for (const Trial& trial : trials) {
+    for (const auto& [name, value] : trial.point.params) values[name].insert(value);
+  }
+  std::set<std::string> names;
+  for (const auto& [name, seen] : values) {
+    if (seen.size() > 1) names.insert(name);
+  }
+  return names;
+}
+
+/// Where one setting of the cards is all that varies, or nothing does.
 Result<std::optional<Swept>> find_swept(const SiftedTrials& sifted, std::optional<Swept> given) {
   const std::set<double> caps = settings_in(sifted.usable, Swept::power_cap);
   const std::set<double> clocks = settings_in(sifted.usable, Swept::clock);
-  if (caps.size() > 1 && clocks.size() > 1) {
-    return fail("both the power cap ({}) and the clock limit ({}) vary; give a sweep of one of them",
-                range_of_settings(caps, Swept::power_cap), range_of_settings(clocks, Swept::clock));
-  }
   if (caps.size() > 1 || clocks.size() > 1) {
     const Swept varying = caps.size() > 1 ? Swept::power_cap : Swept::clock;
     if (given.value_or(varying) == varying) return varying;
@@ -68,29 +73,60 @@ Result<std::optional<Swept>> find_swept(const SiftedTrials& sifted, std::optiona
   return all_caps >= all_clocks ? Swept::power_cap : Swept::clock;
 }
 
+/// Gives each trial its place on the axes that vary, and leaves out those that have none.
+Result<void> place_on_axes(SiftedTrials& sifted, std::optional<Swept> given) {
+  bool by_cap = settings_in(sifted.usable, Swept::power_cap).size() > 1;
+  bool by_clock = settings_in(sifted.usable, Swept::clock).size() > 1;
+  const std::set<std::string> params = params_that_vary(sifted.usable);
+  sifted.several_axes = !params.empty() || (by_cap && by_clock);
+  if (!sifted.several_axes) {
+    const auto found = find_swept(sifted, given);
+    if (!found) return failure_of(found);
+    by_cap = *found == Swept::power_cap;
+    by_clock = *found == Swept::clock;
+  }
+  if (by_cap != by_clock) sifted.swept = by_cap ? Swept::power_cap : Swept::clock;
+  leave_out(sifted, [&](const Trial& trial) {
+    if (by_cap && !trial.point.power_cap_w) return unread_unless(false, names_of(Swept::power_cap).noun);
+    if (by_clock && !trial.point.clock_mhz) return unread_unless(false, names_of(Swept::clock).noun);
+    const auto lacking = std::find_if(params.begin(), params.end(), [&](const std::string& name) {
+      return !trial.point.params.contains(name);
+    });
+    if (lacking != params.end()) return unread_unless(false, *lacking);
+    return unread_unless(sifted.several_axes || sifted.swept, "setting");
+  });
+  for (Trial& trial : sifted.usable) {
+    trial.varied = {by_cap ? trial.point.power_cap_w : Figure(), by_clock ? trial.point.clock_mhz : Figure()};
+    for (const std::string& name : params) trial.varied.params[name] = trial.point.params.at(name);
+  }
+  return {};
+}
+
 /// A label may name a setting or a single round. Two that each run through settings name two sweeps.
 Result<void> check_labels(SiftedTrials& sifted) {
-  std::map<std::string, std::set<double>> settings_by_label;
-  std::map<double, std::set<std::string>> labels_by_setting;
+  std::map<std::string, std::set<OperatingPoint>> settings_by_label;
+  std::map<OperatingPoint, std::set<std::string>> labels_by_setting;
   for (const Trial& trial : sifted.usable) {
-    settings_by_label[trial.label].insert(*trial.setting(*sifted.swept));
-    labels_by_setting[*trial.setting(*sifted.swept)].insert(trial.label);
+    settings_by_label[trial.label].insert(trial.varied);
+    labels_by_setting[trial.varied].insert(trial.label);
   }
   std::vector<std::string> sweeps;
   for (const auto& [label, settings] : settings_by_label) {
     if (settings.size() > 1) sweeps.push_back(label);
   }
-  if (sweeps.size() > 1) {
+  // Over several axes, a label may name one of them, as "700W" does. Two workloads would meet at a point.
+  const bool meet = std::any_of(labels_by_setting.begin(), labels_by_setting.end(),
+                                [](const auto& each) { return each.second.size() > 1; });
+  if (sweeps.size() > 1 && (meet || !sifted.several_axes)) {
     return fail("the rounds mix workloads: the labels {} each span several settings; give one label's rounds",
                 some_of(sweeps));
   }
   for (const auto& [setting, labels] : labels_by_setting) {
     if (labels.size() == 1) continue;
-    sifted.warnings.push_back(
-        {Warn::different_labels,
-         {},
-         fmt::format("at {}, rounds with the labels {} are averaged as repeats",
-                     setting_text(*sifted.swept, setting), some_of({labels.begin(), labels.end()}))});
+    sifted.warnings.push_back({Warn::different_labels,
+                               {},
+                               fmt::format("at {}, rounds with the labels {} are averaged as repeats",
+                                           setting.text(), some_of({labels.begin(), labels.end()}))});
     break;
   }
   return {};
@@ -123,11 +159,20 @@ std::optional<std::string> kind_most_counted(const std::vector<Trial>& trials) {
 /// Totals favour whichever round did least, so they are used only where nothing says that the work differed.
 Result<void> choose_unit_of_work(SiftedTrials& sifted) {
   const auto kind = kind_most_counted(sifted.usable);
+  if (!kind && !sifted.usable.front().varied.params.empty())
+    sifted.warnings.push_back({Warn::work_uncounted,
+                               {},
+                               "no work is counted, so totals are compared, as if every round did the same "
+                               "work; count it with --work or --preset"});
   if (!kind) return {};
   leave_out(sifted, [&](const Trial& trial) {
     const bool idle = trial.work.contains(*kind) && trial.work.at(*kind) <= 0;
     return idle ? std::optional(Defect{Warn::round_idle, "it counted no " + wording::spaced(*kind)})
                 : std::nullopt;
+  });
+  leave_out(sifted, [&](const Trial& trial) {
+    return unread_unless(!trial.work_in_doubt.contains(*kind),
+                         "cost for each " + wording::unit_of_work(*kind));
   });
   std::set<double> amounts;
   const Trial* uncounted = nullptr;
@@ -141,7 +186,8 @@ Result<void> choose_unit_of_work(SiftedTrials& sifted) {
                   trial.origin, trial.work.begin()->first, *kind);
     }
   }
-  if (uncounted != nullptr && *amounts.rbegin() <= *amounts.begin() * (1 + kSameWorkWithin)) {
+  if (uncounted != nullptr && !amounts.empty() &&
+      *amounts.rbegin() <= *amounts.begin() * (1 + kSameWorkWithin)) {
     sifted.warnings.push_back(
         {Warn::different_work,
          {},
@@ -181,18 +227,11 @@ Result<SiftedTrials> sift_trials(std::vector<Trial> trials, std::optional<Swept>
   leave_out(sifted, [](const Trial& trial) {
     return unread_unless(trial.energy_j && trial.time_s, trial.energy_j ? "time" : "energy");
   });
-  const auto found = find_swept(sifted, swept);
-  if (!found) return failure_of(found);
-  sifted.swept = *found;
-  leave_out(sifted, [&](const Trial& trial) {
-    return sifted.swept
-               ? unread_unless(trial.setting(*sifted.swept).has_value(), names_of(*sifted.swept).noun)
-               : unread_unless(false, "setting");
-  });
+  if (const auto placed = place_on_axes(sifted, swept); !placed) return failure_of(placed);
   if (sifted.usable.empty()) return sifted;
   const auto checked = check_labels(sifted).and_then([&] { return choose_unit_of_work(sifted); });
   if (!checked) return failure_of(checked);
-  warn_if_other_setting_comes_and_goes(sifted);
+  if (sifted.swept) warn_if_other_setting_comes_and_goes(sifted);
   return sifted;
 }
 

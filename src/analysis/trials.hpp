@@ -3,9 +3,11 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "analysis/operating_point.hpp"
 #include "analysis/round_summary.hpp"
 #include "base/result.hpp"
 
@@ -34,26 +36,33 @@ struct Trial {
   std::string origin;  ///< A report's path, or "FILE line N".
   std::optional<Defect> defect;
   std::string label;
-  Figure power_cap_w;
-  Figure clock_mhz;
+  OperatingPoint point;
+  Figure cards;
+  std::size_t nodes = 1;  ///< Over which the cards are spread.
   Figure energy_j;
   Figure time_s;
   std::map<std::string, double> work;
+  std::set<std::string> work_in_doubt;  ///< The kinds for which its report gives no figure for each unit.
   std::map<std::string, double> latency_ms;
 
-  Figure setting(Swept swept) const { return swept == Swept::power_cap ? power_cap_w : clock_mhz; }
+  OperatingPoint varied;  ///< Once it is sifted: the part of `point` that is swept.
+
+  Figure setting(Swept swept) const {
+    return swept == Swept::power_cap ? point.power_cap_w : point.clock_mhz;
+  }
 };
 
 /// The trials that can be held against one another. Each has its setting, its energy and its time.
 struct SiftedTrials {
-  std::optional<Swept> swept;  ///< Nothing if no trial tells either setting.
+  std::optional<Swept> swept;  ///< The setting of the cards that varies, if just one does.
+  bool several_axes = false;   ///< A param varies, or both settings of the cards do.
   std::vector<Trial> usable;
   std::vector<Trial> left_out;              ///< Each with its defect.
   std::optional<std::string> kind_of_work;  ///< Every usable trial counts some of it.
   std::vector<Warning> warnings;
 };
 
-/// Fails if the trials are not one sweep. Without `swept`, the swept setting is the one that varies.
+/// Fails if the trials are not one sweep. `swept` says which setting to name if none varies.
 Result<SiftedTrials> sift_trials(std::vector<Trial> trials, std::optional<Swept> swept);
 
 /// "'a', 'b', and 7 more", for messages.

@@ -3,6 +3,7 @@
 
 #include "analysis/comparability.hpp"
 #include "analysis/recommendation.hpp"
+#include "analysis/steps.hpp"
 
 namespace wattlap {
 namespace {
@@ -11,24 +12,28 @@ Trial trial_of(const RoundSummary& round) {
   Trial trial{.origin = round.path,
               .defect = round.defect,
               .label = round.label.value_or(""),
-              .power_cap_w = round.power_cap_w > 0.0 ? round.power_cap_w : std::nullopt,
-              .clock_mhz = round.sclk_max_mhz > 0.0 ? round.sclk_max_mhz : std::nullopt,
+              .point = {round.power_cap_w > 0.0 ? round.power_cap_w : std::nullopt,
+                        round.sclk_max_mhz > 0.0 ? round.sclk_max_mhz : std::nullopt, round.params},
+              .cards = round.card_count,
+              .nodes = round.node_count,
               .energy_j = round.metric(metric::kEnergy),
               .time_s = round.metric(metric::kTime),
               .work = round.work()};
-  // Its latencies are those of the requests that got through.
-  if (round.caveat(Warn::failed_requests) != nullptr) return trial;
-  const std::string_view prefix = metric::kLatency;
-  for (const auto& [name, ms] : round.metrics) {
-    if (name.starts_with(prefix)) trial.latency_ms[name.substr(prefix.size())] = ms;
+  for (const auto& [kind, amount] : trial.work) {
+    if (amount > 0 && !(round.metric(metric::kJoulesPer + kind) && round.metric(metric::kRate + kind)))
+      trial.work_in_doubt.insert(kind);
   }
+  // With failures, its latencies are those of the requests that got through.
+  if (round.caveat(Warn::failed_requests) == nullptr)
+    trial.latency_ms = round.metrics_under(metric::kLatency);
   return trial;
 }
 
 }  // namespace
 
-Result<Recommendation> recommend_from_rounds(const std::vector<RoundSummary>& rounds,
+Result<Recommendation> recommend_from_rounds(const std::vector<RoundSummary>& whole,
                                              const RecommendOptions& options, std::optional<Swept> swept) {
+  const std::vector<RoundSummary> rounds = options.whole_rounds ? whole : split_into_steps(whole);
   std::vector<Trial> trials;
   std::vector<Repeats> sound;
   std::map<std::tuple<std::string, Figure, Figure>, std::string> first_copy;
@@ -60,7 +65,8 @@ Result<Recommendation> recommend_from_rounds(const std::vector<RoundSummary>& ro
   const SettingResult* best = recommendation ? recommendation->best() : nullptr;
   for (const RoundSummary& round : rounds) {
     if (best != nullptr && round.path == best->origins.front() &&
-        round.hold_options.find(names_of(*recommendation->swept).option) != std::string::npos)
+        (!recommendation->swept ||
+         round.hold_options.find(names_of(*recommendation->swept).option) != std::string::npos))
       recommendation->hold_options = round.hold_options;
   }
   return recommendation;

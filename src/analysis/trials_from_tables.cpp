@@ -35,8 +35,10 @@ std::optional<FigureColumn> figure_column(const std::string& key, const Recommen
   };
   if (key == "time_s") return {{key, "s", into(&Trial::time_s)}};
   if (key == "energy_j") return {{key, "J", into(&Trial::energy_j)}};
-  if (key == "power_cap_w") return {{key, "W", into(&Trial::power_cap_w), kLowestRealSetting}};
-  if (key == "core_clock_mhz") return {{key, "MHz", into(&Trial::clock_mhz), kLowestRealSetting}};
+  if (key == "power_cap_w")
+    return {{key, "W", [](Trial& t, double watts) { t.point.power_cap_w = watts; }, kLowestRealSetting}};
+  if (key == "core_clock_mhz")
+    return {{key, "MHz", [](Trial& t, double mhz) { t.point.clock_mhz = mhz; }, kLowestRealSetting}};
   if (key == kUnnamedWork || key == "tokens" || key == "output_tokens" || key.starts_with(metric::kWork)) {
     const std::string kind = key.substr(key.find('.') + 1);
     return {{key, "", [kind](Trial& trial, double value) { trial.work[kind] = value; }}};
@@ -46,6 +48,10 @@ std::optional<FigureColumn> figure_column(const std::string& key, const Recommen
     if (key == column_key(metric::kLatency + name) || key == column_key(name + "_ms") ||
         key == column_key(name))
       return {{metric::kLatency + name, "ms", [name](Trial& t, double ms) { t.latency_ms[name] = ms; }}};
+  }
+  if (key.starts_with(metric::kLatency)) {
+    const std::string name = key.substr(key.find('.') + 1);
+    return {{key, "ms", [name](Trial& t, double ms) { t.latency_ms[name] = ms; }}};
   }
   return std::nullopt;
 }
@@ -77,11 +83,28 @@ class SweepTable {
   const ValuesSeen& offered() const { return offered_; }
 
  private:
+  Result<void> find_params() {
+    const std::vector<std::string>& header = reader_.header();
+    for (const std::string& key : table_.axes) {
+      if (!reader_.column(key))
+        return fail("--axis: there is no column '{}'; there are {}", key, some_of(header));
+    }
+    for (std::size_t index = 0; index < header.size(); ++index) {
+      const std::string& key = header[index];
+      const bool is_marked = key.starts_with("param.");
+      if (!is_marked && key != "concurrency" && !table_.axes.contains(key)) continue;
+      if (!params_.emplace(is_marked ? key.substr(key.find('.') + 1) : key, index).second)
+        return fail("the header on line {} has {} twice; rename or remove one", reader_.line_number(), key);
+    }
+    return {};
+  }
+
   Result<void> find_columns(const RecommendOptions& options) {
     const std::vector<std::string>& header = reader_.header();
     const std::size_t line = reader_.line_number();
-    if (!reader_.column("power_cap_w") && !reader_.column("core_clock_mhz"))
-      return fail("the header on line {} has neither power_cap_w nor core_clock_mhz", line);
+    if (auto found = find_params(); !found) return found;
+    if (!reader_.column("power_cap_w") && !reader_.column("core_clock_mhz") && params_.empty())
+      return fail("the header on line {} has neither power_cap_w nor core_clock_mhz, and no --axis", line);
     std::set<std::string> used;
     for (std::size_t index = 0; index < header.size(); ++index) {
       const std::string& key = header[index];
@@ -133,7 +156,13 @@ class SweepTable {
     if (reader_.row_is_torn()) trial.defect = Defect{Warn::round_unread, "it is cut short"};
     // A sum of the settings would pass for the highest of them.
     if (rows_.is_total()) trial.defect = Defect{Warn::round_total, "it sums up other rows"};
-    bool has_setting = false;
+    for (const auto& [name, column] : params_) {
+      if (!reader_.cell(column).empty())
+        trial.point.params[name] = normalized(plain_value(reader_.cell(column)));
+    }
+    if (const auto cards = reader_.column("num_gpus"); cards && parse_number(reader_.cell(*cards)) >= 1.0)
+      trial.cards = parse_number(reader_.cell(*cards));
+    bool has_setting = !trial.defect && !trial.point.params.empty();
     for (const FigureColumn& column : figures_) {
       const std::string_view text = trial.defect ? "" : reader_.cell(column.index);
       cells_.push_back({line, column.key, std::string(text), column.unit});
@@ -141,7 +170,8 @@ class SweepTable {
     }
     for (const char* key : kWorkloadColumns) {
       const auto column = reader_.column(key);
-      if (column && has_setting) workloads_[key].insert(plain_value(reader_.cell(*column)));
+      if (column && has_setting && !table_.axes.contains(key))
+        workloads_[key].insert(plain_value(reader_.cell(*column)));
     }
     return {};
   }
@@ -173,6 +203,7 @@ class SweepTable {
   ValuesSeen offered_;
   TableRows rows_{reader_};
   std::vector<FigureColumn> figures_;
+  std::map<std::string, std::size_t> params_;  ///< Their columns.
   std::vector<Trial> trials_;
   std::vector<NumberCell> cells_;  ///< One for each of `figures_` in each of `trials_`.
 };

@@ -13,6 +13,7 @@ namespace wattlap {
 struct TableOptions {
   /// A row is kept if each of these columns, named by its key, holds one of its values.
   std::map<std::string, std::set<std::string>> where;
+  std::set<std::string> axes;  ///< The keys of the columns that are params, beside those whose names say so.
   std::optional<char> decimal_mark;
 };
 

@@ -1,12 +1,14 @@
 #include "base/file.hpp"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <span>
 
 #include "base/descriptor.hpp"
 
@@ -71,6 +73,15 @@ Result<std::vector<std::string>> find_files(const std::string& folder, std::stri
   if (error) return fail("it cannot all be searched: {}", error.message());
   std::sort(paths.begin(), paths.end());
   return paths;
+}
+
+std::vector<std::string> paths_matching(const std::string& pattern) {
+  glob_t found{};
+  glob(pattern.c_str(), GLOB_BRACE, nullptr, &found);
+  const std::span paths(found.gl_pathv, found.gl_pathc);
+  std::vector<std::string> result(paths.begin(), paths.end());
+  globfree(&found);
+  return result;
 }
 
 std::string real_name_of(const std::string& path) {

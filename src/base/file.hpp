@@ -29,6 +29,9 @@ std::vector<std::string> list_folder(const std::string& path);
 Result<std::vector<std::string>> find_files(const std::string& folder, std::string_view prefix,
                                             std::string_view suffix);
 
+/// Those that a glob matches, sorted.
+std::vector<std::string> paths_matching(const std::string& pattern);
+
 /// The last part of a path, once its links are followed.
 std::string real_name_of(const std::string& path);
 

@@ -25,6 +25,7 @@ class OutputClaim {
 
   std::string lock_path_;
   Descriptor lock_;
+  Descriptor folder_;
 };
 
 }  // namespace wattlap

@@ -61,6 +61,29 @@ ExitStatus ExitStatus::from_wait(int status) {
   return WIFSIGNALED(status) ? from_signal(WTERMSIG(status)) : ExitStatus{WEXITSTATUS(status), std::nullopt};
 }
 
+Result<std::vector<std::string>> split_command(const std::string& text) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = '\0';
+  for (const char letter : text) {
+    if (quote == '\0' && (letter == ' ' || letter == '\t' || letter == '\n')) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (letter == quote) {
+      quote = '\0';
+    } else if (quote == '\0' && (letter == '\'' || letter == '"')) {
+      quote = letter;
+    } else {
+      words.back() += letter;
+    }
+  }
+  if (quote != '\0') return fail("a {} is not closed", quote);
+  if (words.empty() || words.front().empty()) return fail("the command is empty");
+  return words;
+}
+
 std::string signal_name(int number) {
   const char* name = sigabbrev_np(number);
   return name ? fmt::format("SIG{}", name) : fmt::format("signal {}", number);

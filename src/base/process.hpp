@@ -29,6 +29,9 @@ inline constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 /// "SIGTERM".
 std::string signal_name(int number);
 
+/// Splits at blanks, save inside '...' or "...". Nothing is expanded.
+Result<std::vector<std::string>> split_command(const std::string& text);
+
 /// Starts `arguments[0]`, looked up on PATH, and fails with the errno of fork or exec.
 ///
 /// `in_child` runs between fork and exec, so it may make only async-signal-safe calls.

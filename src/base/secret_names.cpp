@@ -23,7 +23,7 @@ constexpr std::string_view kPlainQualifiers =
     "new input "
     "output prompt text label target sort group primary partition cache metric data column json public no "
     "forward "
-    "backward single multi second ";
+    "backward single multi second eot dataset ";
 /// "--token-file" and "PASSWORD_LENGTH" only describe a secret.
 constexpr std::string_view kDescriptions =
     " file path dir name env var len length count size type method url stdin ";
@@ -70,15 +70,23 @@ std::vector<std::string> words_of(std::string_view name) {
 
 Secrecy secrecy_of(std::string_view name) {
   const std::vector<std::string> words = words_of(name);
-  if (words.empty() || words.front() == "no" || is_listed(kDescriptions, words.back())) return Secrecy::none;
+  if (words.empty() || words.front() == "no" || words.front() == "disable" ||
+      is_listed(kDescriptions, words.back()))
+    return Secrecy::none;
   for (std::size_t at = 0; at < words.size(); ++at) {
     const std::string& word = words[at];
     if (any_listed(kSecretEndings, [&](std::string_view ending) { return word.ends_with(ending); }))
-      return Secrecy::likely;
+      return Secrecy::certain;
     if (at > 0 && is_listed(kSecretLastWords, word) && is_listed(kSecretQualifiers, words[at - 1]))
-      return Secrecy::likely;
+      return Secrecy::certain;
   }
-  if (!is_listed(kSecretLastWords, words.back()) || name == "PWD") return Secrecy::none;
+  if (name == "PWD") return Secrecy::none;
+  if (!is_listed(kSecretLastWords, words.back())) {
+    const auto hints = [](const std::string& word) {
+      return word == "key" || word.ends_with("pass") || word.ends_with("token");
+    };
+    return std::any_of(words.begin(), words.end(), hints) ? Secrecy::faint : Secrecy::none;
+  }
   if (words.size() == 1) return name == "TOKEN" ? Secrecy::likely : Secrecy::possible;
   return is_listed(kPlainQualifiers, words[words.size() - 2]) ? Secrecy::none : Secrecy::likely;
 }

@@ -7,8 +7,10 @@ namespace wattlap {
 
 enum class Secrecy {
   none,
+  faint,     ///< It has such a word somewhere, as "DB_PASS_PROD" and "--key-cache-type" do.
   possible,  ///< A bare "key" or "token", which may mean anything.
-  likely
+  likely,    ///< It ends in one, as "GITEA_TOKEN" does, but so does "--max-total-token".
+  certain
 };
 
 /// Of a flag, a variable or a header: "--api-key", "HF_TOKEN", "X-Api-Key", "accessToken".

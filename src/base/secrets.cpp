@@ -28,9 +28,18 @@ bool is_harmless(std::string_view value) {
   return value.empty() || names_variable || lower == "true" || lower == "false" || lower == "none";
 }
 
-bool is_secret_value(Secrecy secrecy, std::string_view value) {
-  return secrecy != Secrecy::none && !is_harmless(value) &&
-         (secrecy == Secrecy::likely || is_opaque(value, 8));
+/// A flag or a query parameter `announces` its value, where a bare "key=" may stand in any sentence.
+bool is_secret_value(Secrecy secrecy, std::string_view value, bool announces = false) {
+  if (secrecy == Secrecy::none || is_harmless(value)) return false;
+  if (secrecy == Secrecy::faint) return is_opaque(value, 8) && value.find_first_of("/-_. ") == kNowhere;
+  // Such a number is a setting, and rounds are told apart by it.
+  if (secrecy != Secrecy::certain && value.size() < 8 && parse_number(value)) return false;
+  return announces || secrecy != Secrecy::possible || is_opaque(value, 8);
+}
+
+/// Random text with nothing that a model's name or a path would have.
+bool is_bare_key(std::string_view word) {
+  return is_opaque(word, 16) && word.find_first_of("/.= -") == kNowhere;
 }
 
 bool is_flag(std::string_view word) {
@@ -38,11 +47,12 @@ bool is_flag(std::string_view word) {
   return word.starts_with("--") || (word.starts_with('-') && !is_opaque(word, 8));
 }
 
-/// "user:password" becomes "user:***". Docker's "1000:1000" stays.
+/// "user:password" becomes "user:***". Docker's "1000:1000" stays, as do a URL and pytest's "file::test".
 std::string without_password(std::string_view login) {
   const auto colon = login.find(':');
-  if (colon == kNowhere || parse_integer<int>(login.substr(colon + 1)) ||
-      is_harmless(login.substr(colon + 1)))
+  if (colon == kNowhere || parse_integer<int>(login.substr(0, colon)) ||
+      is_harmless(login.substr(colon + 1)) || login.substr(colon).starts_with("://") ||
+      login.substr(colon).starts_with("::"))
     return std::string(login);
   return std::string(login.substr(0, colon + 1)).append(kMasked);
 }
@@ -53,7 +63,7 @@ const std::vector<std::string>& secrets_in_environment() {
   static const std::vector<std::string> secrets = [] {
     std::vector<std::string> found;
     for (const auto& [name, value] : own_environment()) {
-      if (!value.starts_with('/') && is_opaque(value, 8) && secrecy_of(name) != Secrecy::none)
+      if (!value.starts_with('/') && is_opaque(value, 8) && is_secret_value(secrecy_of(name), value))
         found.push_back(value);
     }
     std::sort(found.begin(), found.end(), [](const auto& a, const auto& b) { return a.size() > b.size(); });
@@ -65,13 +75,22 @@ const std::vector<std::string>& secrets_in_environment() {
 /// What the words so far say of the flags to come.
 struct Context {
   bool p_is_password = false;
+  bool logs_in = false;  ///< `wandb login` takes a key with no flag.
+  std::string_view last;
 
   void note(std::string_view word) {
     word.remove_prefix(word.rfind('/') + 1);
-    p_is_password = p_is_password || word == "sshpass" || word == "login";
+    logs_in = word == "login" || (logs_in && word.starts_with('-'));
+    p_is_password =
+        p_is_password || word == "sshpass" || word.starts_with("mysql") || (word == "login" && last != "ssh");
+    last = word;
   }
-  bool takes_secret(std::string_view flag) const {
-    return flag.starts_with('-') && (secrecy_of(flag) != Secrecy::none || (p_is_password && flag == "-p"));
+  bool takes_secret(std::string_view name, std::string_view value) const {
+    if (logs_in && is_bare_key(value)) return true;
+    // As in `aws configure set aws_secret_access_key KEY`.
+    if (!name.starts_with('-'))
+      return is_opaque(value, 16) && name.find('_') != kNowhere && secrecy_of(name) == Secrecy::certain;
+    return is_secret_value(p_is_password && name == "-p" ? Secrecy::certain : secrecy_of(name), value, true);
   }
   static bool takes_login(std::string_view flag) {
     return flag == "-u" || flag == "--user" || flag == "--proxy-user";
@@ -87,7 +106,11 @@ class TextMasker {
     while (at_ < text_.size()) {
       const std::size_t start = at_;
       while (at_ < text_.size() && is_name_character(text_[at_])) ++at_;
-      at_ > start ? take_name(start) : void(++at_);
+      if (at_ > start) {
+        take_name(start);
+      } else if (const char c = text_[at_++]; c == ';' || c == '&' || c == '|') {
+        context_ = {};
+      }
     }
     return masked_.append(text_.substr(copied_));
   }
@@ -104,6 +127,13 @@ class TextMasker {
   }
   std::size_t past(std::string_view characters, std::size_t from) const {
     return std::min(text_.find_first_not_of(characters, from), text_.size());
+  }
+
+  /// Past blanks, and lines that end in a backslash.
+  std::size_t next_word() const {
+    std::size_t at = past(" \t", at_);
+    while (text_.substr(at).starts_with("\\\n")) at = past(" \t", at + 2);
+    return at;
   }
 
   void replace(Span span, std::string_view by = kMasked) {
@@ -128,10 +158,13 @@ class TextMasker {
     context_.note(name);
     if (has_shape_of_key(name)) return replace({start, at_});
     if (text_.substr(at_).starts_with("://")) return take_url(at_ + 3);
-    const bool follows_blank = past(" \t", at_) > at_;
-    if (follows_blank && (name.starts_with('-') || to_lower(name) == "bearer")) return take_next_word(name);
+    if (context_.p_is_password && name.size() > 2 && name.starts_with("-p"))
+      return replace({start + 2, next_of(" \t\n;\"'", at_)});
+    if (name.starts_with("-u") && text_.substr(at_).starts_with(':'))
+      return replace({at_ + 1, next_of(" \t\n;\"'", at_)});
+    if (next_word() > at_ && take_next_word(name)) return;
     const bool quoted = start > 0 && kQuotes.find(text_[start - 1]) != kNowhere;
-    const std::size_t sign = past(" \t", quoted ? past("\\\"'", at_) : at_);
+    const std::size_t sign = past(" \t", quoted ? past("\\\"']", at_) : at_);
     if (sign == text_.size() || (text_[sign] != '=' && text_[sign] != ':')) return;
     const bool in_query = start > 0 && (text_[start - 1] == '?' || text_[start - 1] == '&');
     text_[sign] == '=' ? take_assignment(name, sign, in_query) : take_header(name, sign);
@@ -150,13 +183,19 @@ class TextMasker {
       replace({start + colon + 1, start + at_sign});
   }
 
-  void take_next_word(std::string_view name) {
-    const Span span = value_at(past(" \t", at_), " \t\n;\"'");
+  /// False if the name may yet be that of an assignment, as in "key = value".
+  bool take_next_word(std::string_view name) {
+    const bool is_bearer = to_lower(name) == "bearer";
+    if (!name.starts_with('-') && !is_bearer && !context_.logs_in && name.find('_') == kNowhere) return false;
+    const Span span = value_at(next_word(), " \t\n;\"'");
     const std::string_view value = in(span);
-    if (is_flag(value) || is_harmless(value)) return;
-    if (Context::takes_login(name) && without_password(value) != value)
-      return replace(span, without_password(value));
-    if (context_.takes_secret(name) || (!name.starts_with('-') && value.size() >= 8)) replace(span);
+    if (is_flag(value) || is_harmless(value)) return true;
+    if (Context::takes_login(name) && without_password(value) != value) {
+      replace(span, without_password(value));
+    } else if (context_.takes_secret(name, value) || (is_bearer && value.size() >= 8)) {
+      replace(span);
+    }
+    return at_ == span.end || name.starts_with('-');
   }
 
   void take_assignment(std::string_view name, std::size_t sign, bool in_query) {
@@ -166,8 +205,7 @@ class TextMasker {
     if (Context::takes_login(name) && without_password(value) != value)
       return replace(span, without_password(value));
     const Secrecy secrecy = secrecy_of(name);
-    const bool announced = secrecy != Secrecy::none && (in_query || name.starts_with('-'));
-    if (is_secret_value(announced ? Secrecy::likely : secrecy, value)) replace(span);
+    if (is_secret_value(secrecy, value, in_query || name.starts_with('-'))) replace(span);
   }
 
   /// Also a member of JSON or YAML.
@@ -179,8 +217,11 @@ class TextMasker {
     const bool has_words = lower.ends_with("authorization") || lower.ends_with("cookie");
     const std::size_t start = past(" \t", sign + 1);
     const Span span = value_at(start, has_words ? "\n\"'\\" : " \t\n\"'\\,}");
-    const bool is_data = span.start == start && (parse_number(in(span)) || in(span) == "null" ||
-                                                 in(span).starts_with('{') || in(span).starts_with('['));
+    if (secrecy == Secrecy::certain && text_.substr(start).starts_with("[\""))
+      return replace({start + 2, std::max(start + 2, next_of("]", start) - 1)});
+    const bool is_data =
+        span.start == start && ((secrecy != Secrecy::certain && parse_number(in(span))) ||
+                                in(span) == "null" || in(span).starts_with('{') || in(span).starts_with('['));
     if (!is_data && is_secret_value(secrecy, in(span))) replace(span);
   }
 
@@ -223,12 +264,13 @@ std::vector<std::string> without_secrets(const std::vector<std::string>& words) 
   std::string_view before;
   for (const std::string& word : words) {
     const bool is_value = !is_flag(word) && !is_harmless(word);
-    // A flag may take several keys, and `wandb login` takes one with no flag.
-    const bool further_key = (before == "login" || (!masked.empty() && masked.back() == kMasked)) &&
-                             is_opaque(word, 16) && word.find_first_of("/.= ") == kNowhere;
+    // A flag may take several keys.
+    const bool further_key = !masked.empty() && masked.back() == kMasked && is_bare_key(word);
     const bool is_flag_alone = std::all_of(before.begin(), before.end(), is_name_character);
-    if (is_value && ((is_flag_alone && context.takes_secret(before)) || further_key)) {
+    if (is_value && ((is_flag_alone && context.takes_secret(before, word)) || further_key)) {
       masked.emplace_back(kMasked);
+    } else if (context.p_is_password && word.size() > 2 && word.starts_with("-p")) {
+      masked.push_back("-p" + std::string(kMasked));
     } else if (is_value && Context::takes_login(before)) {
       masked.push_back(without_secrets(without_password(word)));
     } else {

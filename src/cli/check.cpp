@@ -58,60 +58,86 @@ std::vector<Option> limit_options(CheckSettings& settings) {
       {"--min-sclk-mhz", "MHZ", "On each serving card's mean clock", store(limits.min_sclk_mhz, in("MHz"))},
       {"--max-energy-j", "JOULES", "On the round's energy", store(limits.max_energy_j, in("J"))},
       max_latency_option(limits.max_latency_ms, "On one of the report's latencies"),
-      repeatable_option("--baseline", "INPUT", "A report or a folder of them, for the next two",
+      repeatable_option("--baseline", "INPUT", "A report or a folder of them, for the next three",
                         add_baseline),
       {"--max-energy-regression", "FRACTION", "On the rise in energy, for each unit of work if known",
        store(limits.max_energy_regression, parse_growth)},
       {"--max-slowdown", "FRACTION", "On the rise in time, likewise",
        store(limits.max_slowdown, parse_growth)},
+      repeatable_option(
+          "--max-latency-regression", "[NAME=]FRACTION", "On the rise in one latency, or in each",
+          [&limits](const std::string& text) {
+            const std::size_t equals = text.rfind('=');
+            const std::string name = equals == std::string::npos ? "" : normalized(text.substr(0, equals));
+            return parse_growth(text.substr(equals + 1)).map([&](double rise) {
+              limits.max_latency_regression[name] = rise;
+            });
+          }),
       allowed_differences_option(limits),
       {"--junit", "FILE", "Also write the checks as JUnit XML", store(settings.junit)},
   };
 }
 
 /// A round that lies in its baseline's folder must not pull the baseline toward itself.
-Result<std::vector<std::string>> baseline_paths(const CheckSettings& settings, const std::string& subject) {
-  const bool wanted = settings.limits.max_energy_regression || settings.limits.max_slowdown;
-  if (wanted == settings.baseline.empty()) {
-    return fail("--baseline goes with --max-energy-regression or --max-slowdown; give both or neither");
-  }
+Result<std::vector<std::string>> baseline_paths(const CheckSettings& settings,
+                                                const std::vector<std::string>& subjects) {
+  if (settings.limits.needs_baseline() == settings.baseline.empty())
+    return fail(
+        "--baseline goes with --max-energy-regression, --max-slowdown or --max-latency-regression; give both "
+        "or neither");
   auto paths = find_reports(settings.baseline);
-  const auto is_subject = [itself = identity_of(subject)](const std::string& path) {
-    return identity_of(path) == itself;
-  };
-  if (paths && std::none_of(settings.baseline.begin(), settings.baseline.end(), is_subject))
-    std::erase_if(*paths, is_subject);
+  for (const std::string& subject : subjects) {
+    const auto is_subject = [itself = identity_of(subject)](const std::string& path) {
+      return identity_of(path) == itself;
+    };
+    if (paths && std::none_of(settings.baseline.begin(), settings.baseline.end(), is_subject))
+      std::erase_if(*paths, is_subject);
+  }
   return paths;
 }
 
+Result<std::vector<std::pair<std::string, Report>>> read_checked(const std::vector<std::string>& paths) {
+  constexpr std::size_t kMostRoundsChecked = 1000;
+  if (paths.size() > kMostRoundsChecked)
+    return fail("that is more than the limit of {} rounds to check", kMostRoundsChecked);
+  std::vector<std::pair<std::string, Report>> reports;
+  for (const std::string& path : paths) {
+    auto report = read_report(path);
+    if (!report) return failure_of(report);
+    reports.emplace_back(path, std::move(*report));
+  }
+  return reports;
+}
+
 Result<int> check(const CheckSettings& settings, const std::vector<std::string>& operands) {
-  if (operands.size() != 1) return fail("name one report to check");
-  const std::string& path = operands.front();
+  if (operands.empty()) return fail("name a report to check");
+  const std::string path = join(operands, ", ");
   if (settings.junit && settings.output.goes_to(*settings.junit))
     return fail("--junit and --output both name '{}'", *settings.junit);
-  const auto report = read_report(path);
-  auto inputs = baseline_paths(settings, path);
-  const auto baseline = inputs.and_then(read_summaries);
-  if (!report || !baseline) {
+  const auto found = find_reports(operands);
+  const std::vector<std::string> subjects = found.value_or(operands);
+  const auto reports = found.and_then(read_checked);
+  const auto references = baseline_paths(settings, subjects);
+  const auto baseline = references.and_then(read_summaries);
+  std::vector<std::string> inputs = references.value_or(settings.baseline);
+  inputs.insert(inputs.end(), subjects.begin(), subjects.end());
+  if (!reports || !baseline) {
     // An earlier run's file must not go on showing a pass.
-    const Error& error = report ? baseline.error() : report.error();
+    const Error& error = reports ? baseline.error() : reports.error();
     const GateResult refused{.checks = {{.name = "round", .message = error.message}}};
-    std::vector<std::string> spared = inputs.value_or(settings.baseline);
-    spared.push_back(path);
     const auto ignored = settings.junit
-                             ? write_result_file(*settings.junit, gate_junit(refused, path), spared)
+                             ? write_result_file(*settings.junit, gate_junit(refused, path), inputs)
                              : Result<void>();
     return tl::unexpected<Error>(error);
   }
-  inputs->push_back(path);
 
-  const GateResult result = judge(*report, settings.limits, *baseline);
+  const GateResult result = judge(*reports, settings.limits, *baseline);
   const Forms forms{.document = [&](bool) { return gate_document(result, path); },
                     .json = [&] { return gate_json(result); },
                     .data_table = [&] { return gate_data_table(result); }};
   auto written =
-      settings.junit ? write_result_file(*settings.junit, gate_junit(result, path), *inputs) : Result<void>();
-  if (written) written = settings.output.write(forms, *inputs);
+      settings.junit ? write_result_file(*settings.junit, gate_junit(result, path), inputs) : Result<void>();
+  if (written) written = settings.output.write(forms, inputs);
   if (!written) return failure_of(written);
   if (result.status == Judgement::unknown) return kNotJudged;
   return result.status == Judgement::pass ? kDone : kFailed;
@@ -127,7 +153,7 @@ CommandSpec check_command() {
           .examples =
               "  wattlap check gpu_power.json --max-throttle-fraction 10% --min-sclk-mhz 2000\n"
               "  wattlap check gpu_power.json --baseline main/ --max-energy-regression 5% --junit power.xml",
-          .operands = {"REPORT", "A gpu_power.json"},
+          .operands = {"INPUT", "A gpu_power.json; or repeats of one round, as reports or a folder"},
           .options = joined(limit_options(*settings), settings->output.options()),
           .run = [settings](const std::vector<std::string>& operands) { return check(*settings, operands); }};
 }

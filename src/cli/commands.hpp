@@ -18,6 +18,7 @@ CommandSpec mark_command();
 CommandSpec compare_command();
 CommandSpec check_command();
 CommandSpec show_command();
+CommandSpec trend_command();
 CommandSpec merge_command();
 CommandSpec activity_command();
 CommandSpec recommend_command();

@@ -3,6 +3,7 @@
 #include "analysis/comparison.hpp"
 #include "analysis/inputs.hpp"
 #include "cli/commands.hpp"
+#include "cli/recommend_options.hpp"
 #include "cli/result_output.hpp"
 #include "render/comparison_data.hpp"
 #include "render/comparison_pictures.hpp"
@@ -50,10 +51,11 @@ CommandSpec compare_command() {
                           store(settings->options.baseline)},
                          {"--group-by",
                           "KEY",
-                          "label, cap, sclk or tag:KEY. Default: the first three together",
+                          "label, cap, sclk or tag:KEY. Default: the first three and the params",
                           store(settings->options.group_by, GroupBy::parse),
                           "",
-                          {"label", "cap", "sclk", "tag:"}}},
+                          {"label", "cap", "sclk", "tag:"}},
+                         whole_rounds_option(settings->options.whole_rounds)},
                         settings->output.options()),
       .run = [settings](const std::vector<std::string>& inputs) { return compare(*settings, inputs); }};
 }

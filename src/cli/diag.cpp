@@ -4,6 +4,7 @@
 #include "base/log.hpp"
 #include "base/numbers.hpp"
 #include "base/output_file.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "cli/card_options.hpp"
 #include "cli/commands.hpp"
@@ -115,7 +116,7 @@ std::vector<Option> diag_options(DiagSettings& settings) {
           {"--target-power", "WATTS", "A card's peak must reach 75% of this. Default: its cap",
            store(options.target_power_w, [](const std::string& text) { return parse_quantity(text, "W"); })},
           {"--stress-command", "CMD", "Run this in place of level 3's loads, with no shell",
-           store(options.stress_command, diag::split_command)},
+           store(options.stress_command, split_command)},
           {"--load-timeout", "DURATION", "How long a load may take beyond its duration. Default: 5m",
            store(options.load_timeout, parse_duration)},
           {"--interval", "DURATION", "Between samples. Default: 2s through amd-smi, else 100ms",

@@ -26,12 +26,23 @@ Result<void> add_work(Mark& mark, const std::string& text) {
   return {};
 }
 
+Result<void> add_latency(Mark& mark, const std::string& text) {
+  return parse_assignment(text, "NAME=MS").and_then([&](const auto& latency) -> Result<void> {
+    const auto ms = parse_number(latency.second);
+    if (!ms) return fail("'{}' is not a number of milliseconds", latency.second);
+    mark.latency_ms[latency.first] = *ms;
+    return {};
+  });
+}
+
 }  // namespace
 
 std::vector<Option> MarkFlags::options() {
   return {{"--name", "TEXT", "Name the window that this mark opens", store(mark_.window_name)},
           repeatable_option("--work", "NAME=COUNT", "Add to the window's counts of work",
                             [this](const std::string& text) { return add_work(mark_, text); }),
+          repeatable_option("--latency", "NAME=MS", "One of the window's latencies",
+                            [this](const std::string& text) { return add_latency(mark_, text); }),
           switch_option("--no-wait", "Return before the counters are read", no_wait_)};
 }
 

@@ -43,6 +43,8 @@ Result<Recommendation> recommend_from_files(const RecommendSettings& settings,
     if (!identity_of(*table)) return fail("{}: {}", *table, errno_text());
     return fail("{} is a report, and {} is not; give reports or tables, not both", *report, *table);
   }
+  if (!settings.table.axes.empty())
+    return fail("--axis names a table's column; reports carry their own params");
   if (!settings.table.where.empty())
     return fail("--where picks a table's rows; of reports, name those that you want");
   return read_summaries(paths).and_then([&](const std::vector<RoundSummary>& rounds) {
@@ -54,6 +56,8 @@ Result<void> write_const_config(const std::string& path, Recommendation& recomme
                                 const std::vector<std::string>& inputs) {
   if (recommendation.swept == Swept::power_cap && recommendation.settings.size() > 1)
     return fail("--write-const-config needs a sweep of clock limits, and this one is of power caps");
+  if (recommendation.several_axes && !recommendation.swept)
+    return fail("--write-const-config needs a sweep of clock limits at one power cap");
   const SettingResult* best = recommendation.best();
   if (best == nullptr) {
     recommendation.warnings.push_back(
@@ -78,7 +82,7 @@ Result<int> recommend(const RecommendSettings& settings, const std::vector<std::
   if (inputs.empty()) return fail("name a sweep's reports, a folder that holds them, or a CSV table");
   if (settings.const_config && settings.output.goes_to(*settings.const_config))
     return fail("--write-const-config and --output both name '{}'", *settings.const_config);
-  const auto paths = find_reports(inputs);
+  const auto paths = settings.options.check().and_then([&] { return find_reports(inputs); });
   if (!paths) return failure_of(paths);
   auto result = recommend_from_files(settings, *paths);
   if (!result) return failure_of(result);
@@ -105,6 +109,11 @@ std::vector<Option> recommend_input_options(RecommendSettings& settings) {
     });
   };
   return {repeatable_option("--where", "COLUMN=VALUE", "Keep only these rows of a table", add_where),
+          repeatable_option("--axis", "COLUMN", "A table's column that is a param, such as batch_size",
+                            [&settings](const std::string& text) -> Result<void> {
+                              settings.table.axes.insert(column_key(text));
+                              return {};
+                            }),
           {"--decimal-mark",
            "NAME",
            "point or comma, for a table whose numbers do not show it",
@@ -123,9 +132,10 @@ CommandSpec recommend_command() {
   return {
       .name = "recommend",
       .group = kSettingsGroup,
-      .summary = "The best power cap or clock limit, from a sweep's reports or a CSV table",
+      .summary = "The best cap, clock limit and load, from a sweep's reports or a CSV table",
       .examples =
           "  wattlap recommend sweep/ --max-slowdown 5%\n"
+          "  wattlap recommend sweep/ --power-budget 40kW --node-overhead 2kW --max-latency p99_itl=30\n"
           "  wattlap recommend clocks.csv --where workload=gemm --write-const-config const_config_io.json",
       .operands = {"INPUT", "Reports, folders to search for gpu_power*.json, or CSV tables"},
       .options = joined(joined(recommend_options(settings->options), recommend_input_options(*settings)),

@@ -9,7 +9,9 @@ namespace wattlap::cli {
 
 Option max_latency_option(std::map<std::string, double>& limits_ms, const std::string& help);
 
-/// --max-slowdown, --energy-margin and --max-latency.
+Option whole_rounds_option(bool& whole);
+
+/// The objective and the limits.
 std::vector<Option> recommend_options(RecommendOptions& options);
 
 }  // namespace wattlap::cli

@@ -33,7 +33,8 @@ std::vector<Option> marker_options(MarkerOptions& markers) {
     return {};
   };
   return {
-      {"--preset", "NAME", "Markers and counts for vllm, sglang or aiperf; or a TOML file of your own",
+      {"--preset", "NAME",
+       "Markers and counts for vllm, sglang, aiperf, llama-bench or mlperf; or a TOML file",
        [](const std::string&) { return Result<void>(); }, "", preset_names()},
       repeatable_option("--on", "PHASE=REGEX",
                         "Enter a phase at a line of output. measured:NAME names the window",
@@ -41,7 +42,8 @@ std::vector<Option> marker_options(MarkerOptions& markers) {
       repeatable_option("--log", "GLOB", "Also match the lines of these files", add_log),
       repeatable_option("--work", "NAME=REGEX", "Add up the numbers that its group catches; or NAME=COUNT",
                         [&markers](const std::string& text) { return markers.add_work(text); }),
-      {"--work-file", "FILE", "Take work and latencies from vLLM's or SGLang's result file",
+      {"--work-times", "REGEX", "Multiply each count by the number that this last caught", add(Kind::times)},
+      {"--work-file", "FILE", "Take work and latencies from vLLM's, SGLang's or AIPerf's result file",
        store(markers.work_file)},
       repeatable_option("--latency", "REGEX", "Its last group is milliseconds; the others name them",
                         add(Kind::latency)),
@@ -66,6 +68,16 @@ std::vector<Option> recording_options(RecordingOptions& round) {
        store(round.throttle_threshold, parse_fraction)},
       switch_option("--require-marks", "Start in boot, and measure only what is marked", round.require_marks),
   };
+}
+
+Option param_option(RecordingOptions& round) {
+  return repeatable_option(
+      "--param", "NAME=VALUE", "A setting of the benchmark's, such as its concurrency, to compare rounds by",
+      [&round](const std::string& text) {
+        return parse_assignment(text, "NAME=VALUE").map([&](const auto& param) {
+          round.params[param.first] = normalized(value_without_secrets(param.first, param.second));
+        });
+      });
 }
 
 std::vector<Option> round_options(RunOptions& round, bool& quiet, const DaemonSocket& socket) {

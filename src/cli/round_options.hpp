@@ -9,6 +9,9 @@ namespace wattlap::cli {
 
 std::vector<Option> round_options(RunOptions& round, bool& quiet, const DaemonSocket& socket);
 
+/// For one round. A sweep has lists in its place.
+Option param_option(RecordingOptions& round);
+
 /// Those of them that a job of the daemon's has too: its label, tags, threshold and first phase.
 std::vector<Option> recording_options(RecordingOptions& round);
 

@@ -61,6 +61,7 @@ Result<RoundOutcome> record(const RunOptions& options, const ControlOptions& con
 std::vector<Option> run_options(RunSettings& settings) {
   Request& request = settings.control.options.request;
   const std::vector<Option> held{
+      param_option(settings.round.recording),
       {"--power-cap", "WATTS", "Hold this cap for the round", store(request.power_cap_w, parse_watts)},
       {"--sclk-limit", "MHZ", "Hold this clock limit for the round",
        store(request.sclk_limit_mhz, parse_megahertz)}};

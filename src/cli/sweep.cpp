@@ -29,27 +29,21 @@ struct SweepSettings {
   SweepOptions sweep;
   ControlFlags control;
   PartFlags parts;
-  std::vector<double> caps_w;
-  std::vector<double> clocks_mhz;
-  RecommendOptions limits;
+
   bool dry_run = false;
   bool quiet = false;
 };
 
-/// One list is swept. A single value in the other is held throughout.
-Result<void> choose_what_is_swept(SweepSettings& settings) {
-  const auto& caps = settings.caps_w;
-  const auto& clocks = settings.clocks_mhz;
-  if (caps.empty() && clocks.empty())
-    return fail("give the settings to try, with --power-cap or --sclk-limit");
-  if (caps.size() > 1 && clocks.size() > 1)
-    return fail("sweep --power-cap or --sclk-limit, not both; the other may have one value");
-  SweepOptions& sweep = settings.sweep;
-  sweep.swept = clocks.size() > caps.size() ? Swept::clock : Swept::power_cap;
-  sweep.values = sweep.swept == Swept::clock ? clocks : caps;
-  if (!caps.empty()) sweep.control.request.power_cap_w = caps.front();
-  if (!clocks.empty()) sweep.control.request.sclk_limit_mhz = clocks.front();
-  return {};
+/// Beside a list for one setting of the cards, a single value for the other is held throughout.
+Result<void> choose_what_is_swept(SweepOptions& sweep) {
+  if (sweep.caps_w.empty() && sweep.clocks_mhz.empty() && sweep.params.empty())
+    return fail("give the settings to try, with --param, --power-cap or --sclk-limit");
+  if (sweep.clocks_mhz.size() == 1 && !sweep.caps_w.empty()) {
+    sweep.control.request.sclk_limit_mhz = std::exchange(sweep.clocks_mhz, {}).front();
+  } else if (sweep.caps_w.size() == 1 && sweep.clocks_mhz.size() > 1) {
+    sweep.control.request.power_cap_w = std::exchange(sweep.caps_w, {}).front();
+  }
+  return sweep.goal.check().and_then([&] { return arrange_axes(sweep); });
 }
 
 Result<void> complete_options(SweepSettings& settings, const std::vector<std::string>& command) {
@@ -57,7 +51,7 @@ Result<void> complete_options(SweepSettings& settings, const std::vector<std::st
   const auto control = set_command(sweep.round, command).and_then([&] { return settings.control.resolve(); });
   if (!control) return failure_of(control);
   sweep.control = *control;
-  if (auto chosen = choose_what_is_swept(settings); !chosen) return chosen;
+  if (auto chosen = choose_what_is_swept(sweep); !chosen) return chosen;
   if (sweep.folder.empty()) return fail("name a folder for the reports, with --output-dir");
   if (sweep.round.cards.pid && !sweep.round.duration)
     return fail("a process ends only once; give --duration for each round");
@@ -70,24 +64,47 @@ Result<void> complete_options(SweepSettings& settings, const std::vector<std::st
 
 Result<int> print_plan(const SweepOptions& sweep, const std::vector<PlannedRound>& rounds,
                        const SignalInbox& signals) {
-  const auto choice = check_sweep(sweep, signals);
+  const auto choice = sweep.changes_cards() ? check_sweep(sweep, signals) : CardChoice{};
   if (!choice && choice.error().cause != kNoAnswer) return failure_of(choice);
   if (!choice) log::warning("the settings are not checked, because " + choice.error().message);
   std::vector<int> numbers;
   for (const CardRef& card : choice.value_or(CardChoice{}).cards) numbers.push_back(card.number);
   Table table{.columns = {{"Round"}, {"Setting", Table::Align::left}, {"Report", Table::Align::left}}};
-  for (const PlannedRound& round : rounds)
+  for (const PlannedRound& round :
+       std::span(rounds).first(sweep.search ? sweep.grid().points() : rounds.size()))
     table.rows.push_back({std::to_string(table.rows.size() + 1), round.title,
-                          round.report_path() + (round.done ? " (done)" : "")});
+                          round.report_path + (round.done ? " (done)" : "")});
   const std::string where =
-      choice ? fmt::format(" on {}, through {}", name_cards(numbers), choice->backend->name) : "";
+      !numbers.empty() ? fmt::format(" on {}, through {}", name_cards(numbers), choice->backend->name) : "";
   const std::string what =
       sweep.round.command.empty() ? "" : " of: " + printable(join(without_secrets(sweep.round.command), " "));
   const auto printed =
-      print_result(fmt::format("{}{}{}\n{}Nothing was run or changed.\n", counted(rounds.size(), "round"),
+      print_result(fmt::format("{}{}{}\n{}Nothing was run or changed.\n",
+                               sweep.search ? fmt::format("A search of these points, in at most {}",
+                                                          counted(sweep.grid().most_rounds(), "round"))
+                                            : counted(rounds.size(), "round"),
                                where, what, to_text(table)));
   if (!printed) return failure_of(printed);
   return kDone;
+}
+
+/// Over several axes the frontier says more than each point's change against one baseline.
+Document closing_document(const Comparison& comparison, const Recommendation* recommendation) {
+  if (recommendation != nullptr && recommendation->several_axes) {
+    Document document = recommendation_document(*recommendation);
+    document.pictures = recommendation_pictures(*recommendation);
+    return document;
+  }
+  Document document = comparison_document(comparison);
+  document.pictures = comparison_pictures(comparison);
+  if (recommendation == nullptr) return document;
+  for (std::string& sentence : recommendation_sentences(*recommendation))
+    document.verdict.push_back(std::move(sentence));
+  for (const Warning& warning : recommendation->warnings) {
+    if (std::count(document.warnings.begin(), document.warnings.end(), warning.message) == 0)
+      document.warnings.push_back(warning.message);
+  }
+  return document;
 }
 
 /// The comparison and the recommendation, on stderr and in the folder. Fails if no setting meets the limits.
@@ -95,19 +112,11 @@ Result<void> conclude(const SweepSettings& settings, const SweepOutcome& outcome
   const std::vector<std::string>& reports = outcome.reports;
   auto rounds = read_summaries(reports);
   if (rounds) rounds->insert(rounds->end(), outcome.not_run.begin(), outcome.not_run.end());
-  const auto comparison = rounds.and_then([](const auto& all) { return compare_rounds(all, {}); });
+  const auto comparison =
+      rounds.and_then([](const auto& all) { return compare_rounds(all, {.whole_rounds = true}); });
   if (!comparison) return failure_of(comparison);
-  Document document = comparison_document(*comparison);
-  document.pictures = comparison_pictures(*comparison);
-  const auto recommendation = recommend_from_rounds(*rounds, settings.limits, settings.sweep.swept);
-  if (recommendation) {
-    for (std::string& sentence : recommendation_sentences(*recommendation))
-      document.verdict.push_back(std::move(sentence));
-    for (const Warning& warning : recommendation->warnings) {
-      if (std::count(document.warnings.begin(), document.warnings.end(), warning.message) == 0)
-        document.warnings.push_back(warning.message);
-    }
-  }
+  const auto recommendation = settings.sweep.recommend(*rounds);
+  const Document document = closing_document(*comparison, recommendation ? &*recommendation : nullptr);
   if (!log::quiet()) const auto ignored = write_all(STDERR_FILENO, '\n' + to_text(document));
 
   const std::filesystem::path folder = expand_path(settings.sweep.folder);
@@ -154,16 +163,26 @@ std::vector<Option> sweep_options(SweepSettings& settings) {
     return [unit](const std::string& text) { return parse_setting_list(text, unit); };
   };
   const std::vector<Option> own{
-      {"--power-cap", "LIST", "The caps to try: 700,1000 or 700:1400:100",
-       store(settings.caps_w, list_of("W"))},
-      {"--sclk-limit", "LIST", "Or the clock limits to try", store(settings.clocks_mhz, list_of("MHz"))},
+      {"--power-cap", "LIST", "The caps to try: 700,1000 or 700:1400:100", store(sweep.caps_w, list_of("W"))},
+      {"--sclk-limit", "LIST", "The clock limits to try", store(sweep.clocks_mhz, list_of("MHz"))},
+      repeatable_option("--param", "NAME=LIST", "The values to try in place of {NAME} in the command",
+                        [&sweep](const std::string& text) {
+                          return ParamAxis::parse(text).map(
+                              [&](const ParamAxis& axis) { sweep.params.push_back(axis); });
+                        }),
+      switch_option("--search", "Find the best point with at most half the rounds", sweep.search),
+      {"--setup", "COMMAND", "Run first, and again when a param that it names changes",
+       store(sweep.hooks.setup, parse_hook)},
+      {"--prepare", "COMMAND", "Run before each round", store(sweep.hooks.prepare, parse_hook)},
+      {"--cleanup", "COMMAND", "Run after each setup's last round, however the sweep ends",
+       store(sweep.hooks.cleanup, parse_hook)},
       {"--output-dir", "DIR", "For a report from each round, and the page", store(sweep.folder)},
       {"--repeat", "N", "Rounds at each setting, interleaved. Default: 1", store(sweep.repeats, parse_count)},
       {"--settle", "DURATION", "Wait this long after each change. Default: 0",
        store(sweep.settle, parse_wait)},
       switch_option("--resume", "Run only the rounds that have no good report yet", sweep.resume),
       switch_option("--dry-run", "Check the settings and print the plan", settings.dry_run)};
-  return joined(joined(joined(own, recommend_options(settings.limits)),
+  return joined(joined(joined(own, recommend_options(sweep.goal)),
                        joined(control_options(settings.control), settings.parts.options())),
                 round_options(sweep.round, settings.quiet, settings.parts.health.socket));
 }
@@ -175,9 +194,10 @@ CommandSpec sweep_command() {
   return {
       .name = "sweep",
       .group = kSettingsGroup,
-      .summary = "A round for each power cap or clock limit, and the best of them",
+      .summary = "A round for each cap, clock limit and load, and the best of them",
       .examples =
-          "  wattlap sweep --sudo --power-cap 700:1400:100 --repeat 3 --output-dir caps -- ./benchmark.sh",
+          "  wattlap sweep --sudo --power-cap 700:1400:100 --repeat 3 --output-dir caps -- ./benchmark.sh\n"
+          "  wattlap sweep --param users=1,8,64 --output-dir load -- client --max-concurrency {users}",
       .operands = {"CMD", "The command and its arguments, after --", true},
       .options = sweep_options(*settings),
       .also_reads = "run",

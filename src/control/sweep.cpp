@@ -8,10 +8,12 @@
 #include "base/file.hpp"
 #include "base/log.hpp"
 #include "base/output_claim.hpp"
+#include "base/text.hpp"
 #include "control/sweep_record.hpp"
 #include "device/sources.hpp"
 #include "guardian/journal.hpp"
 #include "launch/provenance.hpp"
+#include "report/reader.hpp"
 #include "report/warnings.hpp"
 #include "report/wording.hpp"
 
@@ -28,26 +30,42 @@ std::string rough_time(Duration time) {
 /// A low setting takes longer, so each is expected to take what it took before.
 class TimeLeft {
  public:
-  void note(double value, Duration took) { took_[value] = took; }
+  void note(std::size_t point, Duration took) { took_[point] = took; }
 
   std::string text(std::span<const PlannedRound> rounds) const {
     if (took_.empty()) return "";
-    Duration sum{};
-    for (const auto& entry : took_) sum += entry.second;
+    const Duration otherwise = usual();
     Duration left{};
     for (const PlannedRound& round : rounds) {
-      if (!round.done) left += took_.contains(round.value) ? took_.at(round.value) : sum / std::ssize(took_);
+      if (!round.done) left += took_.contains(round.point_number) ? took_.at(round.point_number) : otherwise;
     }
     return fmt::format("; about {} left", rough_time(left));
   }
 
+  /// For a search, which does not know its next points.
+  std::string text(std::size_t most_rounds) const {
+    return took_.empty()
+               ? ""
+               : fmt::format("; at most about {} left", rough_time(usual() * static_cast<int>(most_rounds)));
+  }
+
  private:
-  std::map<double, Duration> took_;
+  Duration usual() const {
+    Duration sum{};
+    for (const auto& entry : took_) sum += entry.second;
+    return sum / std::ssize(took_);
+  }
+
+  std::map<std::size_t, Duration> took_;
 };
 
 Result<void> check_every_setting(const SweepOptions& options, const std::vector<FoundCard>& cards) {
-  for (const double value : options.values) {
-    if (auto fits = check_request(options.request_for(value), options.control, cards); !fits) return fits;
+  // The cards' axes change fastest, so the first points have all their settings.
+  const std::size_t settings =
+      std::max(options.caps_w.size(), std::size_t{1}) * std::max(options.clocks_mhz.size(), std::size_t{1});
+  for (std::size_t point = 0; point < settings; ++point) {
+    if (auto fits = check_request(options.request_for(options.point(point)), options.control, cards); !fits)
+      return fits;
   }
   return {};
 }
@@ -55,55 +73,121 @@ Result<void> check_every_setting(const SweepOptions& options, const std::vector<
 class Sweep {
  public:
   Sweep(const SweepOptions& options, const SignalInbox& signals)
-      : options_(options), signals_(signals), held_(with_first_setting(options), signals) {}
+      : options_(options),
+        signals_(signals),
+        held_(with_first_setting(options), signals),
+        hooks_(expand_path(options.folder), signals) {}
 
   Result<void> take_cards() {
+    if (!options_.changes_cards()) return {};
     return held_.take(options_.round.cards).and_then([&] {
       return check_every_setting(options_, held_.cards());
     });
   }
 
-  Result<void> run(std::span<const PlannedRound> rounds) {
+  Result<void> run_all(std::span<const PlannedRound> rounds) {
     for (std::size_t index = 0; index < rounds.size() && signals_.pause_until(Instant{}); ++index) {
-      const PlannedRound& round = rounds[index];
-      if (round.done) continue;
-      log::note(fmt::format("round {} of {}: {}{}", index + 1, rounds.size(), round.title,
+      if (rounds[index].done) continue;
+      log::note(fmt::format("round {} of {}: {}{}", index + 1, rounds.size(), rounds[index].title,
                             time_left_.text(rounds.subspan(index))));
-      Result<void> outcome = run_one(round);
-      if (outcome || signals_.asked_to_stop_by()) continue;
-      // What is wrong with the first round's rights, paths or command is wrong with every round's.
-      if (!any_ran_ && outcome.error().cause != std::errc{}) return outcome;
-      log::warning(failures_.emplace_back(fmt::format("{}: {}", round.title, outcome.error().message)));
+      if (auto went_on = attempt(rounds[index]); !went_on) return went_on;
     }
     return {};
   }
 
-  std::vector<std::string> finish() {
-    if (const auto restored = held_.let_go(); !restored)
-      log::error(failures_.emplace_back(restored.error().message));
-    return failures_;
+  Result<void> search(const std::vector<PlannedRound>& rounds) {
+    const SearchGrid grid = options_.grid();
+    std::vector<SearchedRound> searched;
+    std::vector<RoundSummary> summaries;
+    const auto learn = [&](const PlannedRound& round) {
+      searched.push_back({round.point_number, round.report_path});
+      if (const auto report = read_report(round.report_path))
+        summaries.push_back(summary_of(*report, round.report_path));
+    };
+    for (const PlannedRound& round : rounds) {
+      if (round.done) learn(round);
+    }
+    while (signals_.pause_until(Instant{})) {
+      const auto so_far = options_.recommend(summaries);
+      if (!so_far) return failure_of(so_far);
+      const auto point = next_point(grid, searched, *so_far);
+      const auto next = std::find_if(rounds.begin(), rounds.end(), [&](const PlannedRound& round) {
+        return round.point_number == point && !round.done &&
+               std::count(tried_.begin(), tried_.end(), &round) == 0;
+      });
+      if (next == rounds.end()) break;
+      log::note(fmt::format("round {} of at most {}: {}{}", searched.size() + 1, grid.most_rounds(),
+                            next->title, time_left_.text(grid.most_rounds() - searched.size())));
+      if (auto went_on = attempt(*next); !went_on) return went_on;
+      learn(*next);
+    }
+    log::note(fmt::format("the search ran {}, of the grid's {}", counted(searched.size(), "round"),
+                          grid.points() * grid.repeats));
+    return {};
+  }
+
+  void finish(SweepOutcome& outcome) {
+    // The cards come first, since a cleanup may take long.
+    note_failure(options_.changes_cards() ? held_.let_go() : Result<void>());
+    note_failure(hooks_.clean_up());
+    outcome.failures = failures_;
+    for (const PlannedRound* round : tried_) {
+      if (identity_of(round->report_path)) continue;
+      const Request request = options_.request_for(round->point);
+      outcome.not_run.push_back({.path = round->title,
+                                 .params = round->point.params,
+                                 .defect = Defect{Warn::round_failed, "it could not be run"},
+                                 .power_cap_w = request.power_cap_w,
+                                 .sclk_max_mhz = request.sclk_limit_mhz});
+    }
   }
 
  private:
+  void note_failure(const Result<void>& outcome) {
+    if (!outcome) log::error(failures_.emplace_back(outcome.error().message));
+  }
+
+  /// Fails only if the sweep cannot go on.
+  Result<void> attempt(const PlannedRound& round) {
+    tried_.push_back(&round);
+    Result<void> outcome = run_one(round);
+    if (outcome || signals_.asked_to_stop_by()) return {};
+    // What is wrong with the first round's rights, paths or command is wrong with every round's.
+    if (!any_ran_ && outcome.error().cause != std::errc{}) return outcome;
+    log::warning(failures_.emplace_back(fmt::format("{}: {}", round.title, outcome.error().message)));
+    return {};
+  }
+
+  Result<void> make_ready(const PlannedRound& round, const RunOptions& options) {
+    return hooks_for(options_, round).and_then([&](const Hooks& hooks) {
+      if (!hooks_.serves(hooks)) note_failure(hooks_.clean_up());
+      const auto set =
+          options_.changes_cards() ? held_.set(options_.request_for(round.point)) : Result<void>();
+      return set.and_then([&] { return hooks_.make_ready(hooks, options.variables); });
+    });
+  }
+
   static ControlOptions with_first_setting(const SweepOptions& options) {
     ControlOptions control = options.control;
-    control.request = options.request_for(options.values.front());
+    control.request = options.request_for(options.point(0));
     return control;
   }
 
   Result<void> run_one(const PlannedRound& round) {
     const Instant began = Clock::now();
-    if (auto set = held_.set(options_.request_for(round.value)); !set) return set;
+    const auto options = options_for(options_, round);
+    if (!options) return failure_of(options);
+    if (auto ready = make_ready(round, *options); !ready) return ready;
     if (!signals_.pause_until(Clock::now() + options_.settle)) return {};
     RoundParts parts = options_.other_parts;
-    parts.push_back(&held_);
-    const auto outcome = run_round(round.options, signals_, parts);
+    if (options_.changes_cards()) parts.push_back(&held_);
+    const auto outcome = run_round(*options, signals_, parts);
     if (!outcome && outcome.error().cause == kCardsUnfit) return fail("{}", outcome.error().message);
     if (!outcome) return fail(std::errc::invalid_argument, "{}", outcome.error().message);
     if (outcome->not_begun) {
       // Its empty report would only stand in the way of the corrected sweep.
       std::error_code ignored;
-      std::filesystem::remove(round.report_path(), ignored);
+      std::filesystem::remove(round.report_path, ignored);
       return fail(std::errc::invalid_argument, "{}", *outcome->not_begun);
     }
     any_ran_ = true;
@@ -113,7 +197,7 @@ class Sweep {
     }
     if (const auto defect = defect_of(report)) return fail("{}", defect->reason);
     if (!outcome->saved_to) return fail("its report could not be saved");
-    time_left_.note(round.value, Clock::now() - began);
+    time_left_.note(round.point_number, Clock::now() - began);
     log::note(fmt::format("{}, {}; wrote {}", wording::seconds(report.measured_sec),
                           wording::joules(report.energy_j), *outcome->saved_to));
     return {};
@@ -122,6 +206,8 @@ class Sweep {
   const SweepOptions& options_;
   const SignalInbox& signals_;
   HeldSettings held_;
+  HookRunner hooks_;
+  std::vector<const PlannedRound*> tried_;
   TimeLeft time_left_;
   bool any_ran_ = false;
   std::set<std::string> warned_;
@@ -166,20 +252,14 @@ Result<SweepOutcome> run_sweep(const SweepOptions& options, const std::vector<Pl
     if (error) return fail("cannot make '{}': {}", options.folder, error.message());
     const auto claim = OutputClaim::take(expand_path(options.folder) + "/sweep.json");
     if (!claim) return fail("{}; choose another --output-dir", claim.error().message);
-    if (const auto ran = record_experiment(options).and_then([&] { return sweep.run(rounds); }); !ran)
+    if (const auto ran = record_experiment(options).and_then(
+            [&] { return options.search ? sweep.search(rounds) : sweep.run_all(rounds); });
+        !ran)
       return failure_of(ran);
-    outcome.failures = sweep.finish();
+    sweep.finish(outcome);
   }
   for (const PlannedRound& round : rounds) {
-    if (identity_of(round.report_path())) {
-      outcome.reports.push_back(round.report_path());
-      continue;
-    }
-    const Request request = options.request_for(round.value);
-    outcome.not_run.push_back({.path = round.title,
-                               .defect = Defect{Warn::round_failed, "it could not be run"},
-                               .power_cap_w = request.power_cap_w,
-                               .sclk_max_mhz = request.sclk_limit_mhz});
+    if (identity_of(round.report_path)) outcome.reports.push_back(round.report_path);
   }
   outcome.stopped_by = signals.asked_to_stop_by();
   return outcome;

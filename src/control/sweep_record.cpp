@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "base/file.hpp"
 #include "base/json_text.hpp"
@@ -50,8 +51,11 @@ nlohmann::json experiment_of(const SweepOptions& options) {
                       pattern.text);
   for (const StatedWork& stated : round.markers.stated_work)
     markers.push_back(fmt::format("{}:{}={}", stated.window_name.value_or(""), stated.kind, stated.amount));
+  std::set<std::string> params;
+  for (const ParamAxis& axis : options.params) params.insert(axis.name);
+
   const auto& governor = options.control.governor;
-  const nlohmann::json experiment{
+  nlohmann::json experiment{
       {"command", recorded(round.command)},
       {"label", round.recording.label},
       {"host", host_name()},
@@ -59,10 +63,14 @@ nlohmann::json experiment_of(const SweepOptions& options) {
                                         : nlohmann::json(masks_in(own_environment()))},
       {"duration", to_seconds(round.duration.value_or(Duration{}))},
       {"set of markers", {recorded(markers), round.markers.work_file, round.recording.require_marks}},
-      {"setting", options.request_for(0)},
+      {"setting", options.request_for({})},
+
       {"setting of the governor",
        governor ? nlohmann::json{governor->phi.value_or(kDefaultPhi), governor->efficient_mhz}
                 : nlohmann::json()}};
+  if (!params.empty()) experiment["set of params"] = params;
+  if (!options.hooks.setup.empty()) experiment["--setup"] = recorded(options.hooks.setup);
+  if (!options.hooks.prepare.empty()) experiment["--prepare"] = recorded(options.hooks.prepare);
   // As it will read back: bytes that are not UTF-8 do not survive the file.
   return nlohmann::json::parse(json_line(experiment));
 }
@@ -91,7 +99,8 @@ Result<void> check_same_experiment(const SweepOptions& options) {
   if (!read || !record.contains("experiment") || !record["experiment"].is_object())
     return fail("'{}' has reports, but no sweep.json that says whose; choose another --output-dir", folder);
   mask_old_record(record["experiment"]);
-  const nlohmann::json experiment = experiment_of(options);
+  nlohmann::json experiment = experiment_of(options);
+  for (const auto& each : record["experiment"].items()) experiment.emplace(each.key(), nullptr);
   for (const auto& each : experiment.items()) {
     if (record["experiment"][each.key()] != each.value())
       return fail(

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/file.hpp"
+#include "base/text.hpp"
 #include "device/amdgpu/backend.hpp"
 #include "device/amdsmi/backend.hpp"
 #include "device/nvml/backend.hpp"
@@ -32,6 +33,11 @@ std::vector<const Vendor*> vendors() {
     if (std::count(found.begin(), found.end(), backend->vendor) == 0) found.push_back(backend->vendor);
   }
   return found;
+}
+
+std::optional<std::string> driver_version(const Vendor& vendor, const std::string& sysfs_root) {
+  const auto text = read_file(fmt::format("{}/module/{}/version", sysfs_root, vendor.kernel_module));
+  return text ? std::optional(std::string(trim(*text))) : std::nullopt;
 }
 
 const Vendor& likely_vendor(const SourceOptions& options) {

@@ -64,6 +64,9 @@ std::vector<const Vendor*> vendors();
 /// Whose cards are expected, before any is read: the named source's, or else those whose driver is loaded.
 const Vendor& likely_vendor(const SourceOptions& options);
 
+/// Nothing for a driver that is part of the kernel, and so has the version of that.
+std::optional<std::string> driver_version(const Vendor& vendor, const std::string& sysfs_root);
+
 /// For options that name a backend. Those from a message or a file may not, and then this fails.
 Result<std::unique_ptr<Controls>> make_controls(const SourceOptions& options);
 

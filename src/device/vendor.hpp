@@ -36,6 +36,7 @@ struct Vendor {
   std::vector<std::string> shared_nodes;
   std::vector<std::string> (*nodes_of)(const Card& card, const std::string& sysfs_root,
                                        const std::string& proc_root);
+  std::string_view kernel_module;
   std::string_view rival_module;  ///< A kernel module that gets in the driver's way.
   bool reports_xids = false;
 };

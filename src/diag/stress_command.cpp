@@ -24,29 +24,6 @@ std::optional<std::string> runtime_name(const Partition& device, const Inventory
 
 }  // namespace
 
-Result<std::vector<std::string>> split_command(const std::string& text) {
-  std::vector<std::string> words;
-  bool in_word = false;
-  char quote = '\0';
-  for (const char letter : text) {
-    if (quote == '\0' && (letter == ' ' || letter == '\t' || letter == '\n')) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (letter == quote) {
-      quote = '\0';
-    } else if (quote == '\0' && (letter == '\'' || letter == '"')) {
-      quote = letter;
-    } else {
-      words.back() += letter;
-    }
-  }
-  if (quote != '\0') return fail("a {} is not closed", quote);
-  if (words.empty() || words.front().empty()) return fail("the command is empty");
-  return words;
-}
-
 std::optional<std::string> mask_entry(const Card& card, const Inventory& inventory) {
   std::vector<std::string> names;
   names.reserve(card.partitions.size());

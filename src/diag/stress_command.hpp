@@ -5,9 +5,6 @@
 
 namespace wattlap::diag {
 
-/// Splits at blanks, save inside '...' or "...". Nothing is expanded.
-Result<std::vector<std::string>> split_command(const std::string& text);
-
 /// The card's devices as the vendor's mask names them, if that is known.
 std::optional<std::string> mask_entry(const Card& card, const Inventory& inventory);
 

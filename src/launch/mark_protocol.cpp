@@ -21,6 +21,7 @@ using nlohmann::json;
 /// The round answers at once, even when its source hangs. This is for a round that is itself stopped.
 constexpr Duration kTimeToAnswer = std::chrono::seconds(5);
 constexpr double kMostWork = 1e18;
+constexpr std::size_t kMostLatenciesInMark = 100;
 constexpr double kLongestTakenSec = 0.02;
 
 }  // namespace
@@ -48,11 +49,18 @@ Result<void> check_mark(const Mark& mark) {
     if (!(amount >= 0 && amount <= kMostWork))
       return fail("the count of {} must be from 0 to {:g}", kind, kMostWork);
   }
+  if (mark.latency_ms.size() > kMostLatenciesInMark)
+    return fail("a mark may have {} latencies at most", kMostLatenciesInMark);
+  for (const auto& [name, ms] : mark.latency_ms) {
+    if (name.empty() || count_characters(name) > kLongestName || !(ms >= 0 && ms <= kMostWork))
+      return fail("a latency needs a name of 1 to {} characters, and 0 or more milliseconds", kLongestName);
+  }
   return {};
 }
 
 std::string encode_mark(const Mark& mark) {
   json message{{"phase", name_of(mark.phase)}, {"wait", mark.wait}, {"work", mark.work}};
+  if (!mark.latency_ms.empty()) message["latency_ms"] = mark.latency_ms;
   if (mark.took_sec > 0) message["took_sec"] = mark.took_sec;
   if (mark.window_name) message["name"] = without_secrets(*mark.window_name);
   if (mark.rank) message["rank"] = {{"variable", mark.rank->variable}, {"number", mark.rank->number}};
@@ -73,6 +81,8 @@ Result<Mark> decode_mark(std::string_view line) {
       double& sum = mark.work[normalized(kind)];
       sum = std::min(sum, amount) < 0 ? -1 : sum + amount;
     }
+    for (const auto& [name, ms] : message.value("latency_ms", std::map<std::string, double>()))
+      mark.latency_ms[normalized(name)] = ms;
     if (message.contains("name"))
       mark.window_name = normalized(without_secrets(message.at("name").get<std::string>()));
     if (message.contains("rank")) {
@@ -89,6 +99,7 @@ std::optional<Mark> salvage_mark(std::string_view line) {
   json message;
   if (!parse_json(line, message) || !message.is_object()) return std::nullopt;
   message.erase("work");
+  message.erase("latency_ms");
   message.erase("name");
   const auto mark = decode_mark(json_line(message));
   return mark ? std::optional(*mark) : std::nullopt;

@@ -1,5 +1,7 @@
 #include "launch/provenance.hpp"
 
+#include <sys/utsname.h>
+
 #include "base/environment.hpp"
 #include "base/numbers.hpp"
 
@@ -29,8 +31,10 @@ Report report_header(const RecordingOptions& options, const ClockReadings& start
   report.generator = generator();
   report.label = options.label;
   report.tags = options.tags;
+  report.params = options.params;
 
   report.host = host_name();
+  if (utsname system{}; uname(&system) == 0) report.kernel = system.release;
   for (const char* name : {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}) {
     if (!report.job_id) report.job_id = variable(name);
   }

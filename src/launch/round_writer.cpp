@@ -17,6 +17,7 @@ RoundWriter::RoundWriter(const RunOptions& options, const Source& source, Scope 
   const ClockReadings clocks = read_clocks();
   header_ = report_header(options.recording, clocks);
   header_.command = options.command;
+  header_.driver_version = driver_version(*source.backend().vendor, options.cards.source.sysfs_root);
   header_.samples_file = files.samples_name;
   context_ = {.scope = std::move(scope),
               .started = Instant(std::chrono::nanoseconds(clocks.monotonic_ns)),

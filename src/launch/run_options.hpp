@@ -28,6 +28,7 @@ struct CardOptions {
 struct RecordingOptions {
   std::optional<std::string> label;
   std::map<std::string, std::string> tags;
+  std::map<std::string, std::string> params;
   bool require_marks = false;
   double throttle_threshold = kDefaultThrottleThreshold;
 };

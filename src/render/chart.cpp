@@ -115,14 +115,20 @@ std::string Chart::whiskers(const Marker& marker, std::string_view attributes) c
 void Chart::marker(const Marker& marker, std::size_t series) {
   const double x = x_.position(marker.at.x);
   const double y = down(marker.at.y);
-  shapes_ += fmt::format(
-      R"(<g {} stroke-width="1.5">{}<circle class="point" cx="{}" cy="{:.1f}" r="4.5" fill="currentColor" stroke-width="1">)"
-      "<title>{}</title></circle></g>\n",
-      coloured(series), whiskers(marker, R"(stroke="currentColor")"), across(marker.at.x), y,
-      escape_markup(marker.tooltip));
-  const std::string label = shortened(marker.label, kLongestLabel);
+  shapes_ +=
+      fmt::format(R"(<g {} stroke-width="1.5">{}<circle cx="{}" cy="{:.1f}" {}>)"
+                  "<title>{}</title></circle></g>\n",
+                  coloured(series), whiskers(marker, R"(stroke="currentColor")"), across(marker.at.x), y,
+                  marker.hollow ? R"(class="point hollow" r="3.5" fill="#fff" stroke="currentColor")"
+                                : R"(class="point" r="4.5" fill="currentColor" stroke-width="1")",
+                  escape_markup(marker.tooltip));
+  if (marker.ringed)
+    shapes_ += fmt::format(
+        R"(<circle class="limit" cx="{}" cy="{:.1f}" r="9" fill="none" stroke="#333" stroke-width="2"/>)",
+        across(marker.at.x), y);
+  const std::string label = shortened(marker.label, marker.ringed ? 2 * kLongestLabel : kLongestLabel);
   const double room = kCharacterWidth * static_cast<double>(count_characters(label) + 1);
-  const double label_y = (marker.y_range ? down(marker.y_range->high) : y) - 9;
+  const double label_y = (marker.y_range ? down(marker.y_range->high) : y) - (marker.ringed ? 15 : 9);
   const bool crowded = std::any_of(labelled_.begin(), labelled_.end(), [&](const Point& other) {
     return std::abs(other.x - x) < room && std::abs(other.y - label_y) < 14;
   });

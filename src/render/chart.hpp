@@ -21,6 +21,8 @@ struct Marker {
   std::optional<Interval> y_range;
   std::string label;  ///< Left out where it would run into another.
   std::string tooltip;
+  bool hollow = false;
+  bool ringed = false;  ///< It stands out, and its label is not cut short.
 };
 
 /// One picture, as inline SVG.

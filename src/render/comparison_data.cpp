@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/verdict.hpp"
+#include "render/frontier_view.hpp"
 #include "report/write_json.hpp"
 
 namespace wattlap {
@@ -34,6 +35,7 @@ void write_group(JsonWriter& json, const Group& group, bool is_baseline) {
   json.key("rounds").value(group.repeats.rounds.size());
   json.key("power_cap_w").value(group.repeats.power_cap_w);
   json.key("sclk_max_mhz").value(group.repeats.sclk_max_mhz);
+  write_json(json.key("params"), group.repeats.params);
   json.key("limiter").value(group.limiter);
   json.key("slowest_gpu").value(group.slowest ? std::optional(group.slowest->gpu) : std::nullopt);
   std::vector<std::string> files;
@@ -74,6 +76,7 @@ std::string comparison_json(const Comparison& comparison) {
       const auto groups = json.key("groups").array();
       for (const Group& group : comparison.groups) write_group(json, group, &group == baseline);
     }
+    write_frontier(json, comparison.frontier);
     json.key("verdict").value(verdict_on(comparison));
     write_json(json.key("warnings"), comparison.warnings);
     const auto left_out = json.key("left_out").array();

@@ -9,6 +9,7 @@
 #include "analysis/verdict.hpp"
 #include "base/text.hpp"
 #include "render/chart.hpp"
+#include "render/frontier_view.hpp"
 #include "render/page_style.hpp"
 #include "report/wording.hpp"
 
@@ -50,7 +51,16 @@ std::optional<Layout> layout_by(const std::vector<Group>& groups, Figure Repeats
 
   // Groups at one setting differ in something else, such as the workload that their label names.
   for (const Group& group : groups) {
-    const std::string line = distinct.size() == groups.size() ? "" : group.repeats.label.value_or("no label");
+    const Repeats& repeats = group.repeats;
+    OperatingPoint rest{.params = repeats.params};
+    if (setting == &Repeats::power_cap_w &&
+        std::any_of(groups.begin(), groups.end(),
+                    [&](const Group& other) { return other.repeats.sclk_max_mhz != repeats.sclk_max_mhz; }))
+      rest.clock_mhz = repeats.sclk_max_mhz;
+    std::vector<std::string> parts{repeats.label.value_or(rest == OperatingPoint{} ? "no label" : ""),
+                                   rest.text()};
+    std::erase(parts, "");
+    const std::string line = distinct.size() == groups.size() ? "" : join(parts, ", ");
     auto& names = layout.series_names;
     layout.series.push_back(
         static_cast<std::size_t>(std::find(names.begin(), names.end(), line) - names.begin()));
@@ -132,57 +142,6 @@ std::string against_setting(const std::vector<Group>& groups, const Layout& layo
       has_intervals ? "Means, with 95% intervals." : "Single rounds, so there are no intervals.", false);
 }
 
-/// Time for each unit of work, from work for each second.
-Estimate inverse(const Estimate& rate, double scale) {
-  Estimate time{.mean = scale / rate.mean};
-  if (rate.ci95 && rate.ci95->low > 0) time.ci95 = {scale / rate.ci95->high, scale / rate.ci95->low};
-  return time;
-}
-
-Axis padded_axis(std::string title, const std::vector<Marker>& markers, double Point::*coordinate) {
-  const auto [least, most] = std::minmax_element(
-      markers.begin(), markers.end(),
-      [&](const Marker& a, const Marker& b) { return a.at.*coordinate < b.at.*coordinate; });
-  const double margin =
-      std::max((most->at.*coordinate - least->at.*coordinate) * 0.15, most->at.*coordinate * 0.02);
-  return Axis::between(std::move(title), std::max(least->at.*coordinate - margin, 0.0),
-                       most->at.*coordinate + margin);
-}
-
-std::string frontier(const Comparison& comparison, const Plotted& energy_axis) {
-  const auto& kind = comparison.kind_of_work;
-  std::vector<Marker> markers;
-  for (const Group& group : comparison.groups) {
-    const Estimate* speed = group.metric(speed_metric(comparison));
-    const Estimate* energy = group.metric(energy_metric(comparison));
-    if (speed == nullptr || energy == nullptr || speed->mean < 1e-30) continue;
-    const Estimate time = kind ? inverse(*speed, 1000) : *speed;
-    markers.push_back({{time.mean, energy->mean}, time.ci95, energy->ci95, group.name(), group.name()});
-  }
-  if (markers.size() < 2) return "";
-  std::stable_sort(markers.begin(), markers.end(), [](const Marker& a, const Marker& b) {
-    return std::pair(a.at.x, a.at.y) < std::pair(b.at.x, b.at.y);
-  });
-
-  Chart chart(padded_axis(kind ? fmt::format("Time for each {} (ms)", wording::unit_of_work(*kind))
-                               : "Measured time (s)",
-                          markers, &Point::x),
-              padded_axis(energy_axis.axis, markers, &Point::y));
-  std::vector<Point> best;
-  std::vector<std::size_t> series;
-  for (const Marker& marker : markers) {
-    const bool unbeaten = best.empty() || marker.at.y < best.back().y;
-    if (unbeaten) best.push_back(marker.at);
-    series.push_back(unbeaten ? 0 : 1);
-  }
-  chart.line(best, 0, 2);
-  for (std::size_t index = 0; index < markers.size(); ++index) chart.marker(markers[index], series[index]);
-  chart.add_to_legend("on the frontier", 0);
-  if (best.size() < markers.size()) chart.add_to_legend("another has both means lower", 1);
-  return chart.figure("Energy against time", "Lower and further left is better. The axes do not start at 0.",
-                      false);
-}
-
 }  // namespace
 
 std::vector<std::string> comparison_pictures(const Comparison& comparison) {
@@ -209,8 +168,13 @@ std::vector<std::string> comparison_pictures(const Comparison& comparison) {
                       wording::percent, 100};
 
   const Layout layout = layout_of(groups);
-  return {against_setting(groups, layout, speed), against_setting(groups, layout, energy),
-          against_setting(groups, layout, share), frontier(comparison, energy)};
+  std::vector<std::string> pictures{against_setting(groups, layout, speed),
+                                    against_setting(groups, layout, energy),
+                                    against_setting(groups, layout, share)};
+  const std::vector<std::string> frontier = frontier_pictures(comparison.frontier);
+  pictures.insert(comparison.frontier.has_several_axes() ? pictures.begin() : pictures.end(),
+                  frontier.begin(), frontier.end());
+  return pictures;
 }
 
 }  // namespace wattlap

@@ -8,6 +8,7 @@
 
 #include "analysis/verdict.hpp"
 #include "base/text.hpp"
+#include "render/frontier_view.hpp"
 #include "report/wording.hpp"
 
 namespace wattlap {
@@ -33,11 +34,7 @@ std::vector<std::string> latencies_to_show(const Comparison& comparison) {
       if (name.starts_with(metric::kLatency)) found.insert(name);
     }
   }
-  std::vector<std::string> names(found.begin(), found.end());
-  std::stable_partition(names.begin(), names.end(),
-                        [](const std::string& name) { return name.find("p99") != std::string::npos; });
-  names.resize(std::min(names.size(), kMostLatencyColumns));
-  return names;
+  return leading_latencies({found.begin(), found.end()}, kMostLatencyColumns);
 }
 
 std::vector<MetricColumn> metric_columns(const Comparison& comparison) {
@@ -131,6 +128,11 @@ Document comparison_document(const Comparison& comparison) {
     table.rows.push_back(std::move(row));
   }
   document.table_notes = notes_on(comparison, any_interval, any_unclear);
+  if (comparison.frontier.has_several_axes()) {
+    document.second_table_title = "The frontier";
+    document.second_table = frontier_table(comparison.frontier);
+    document.verdict.push_back(frontier_note(comparison.frontier));
+  }
   return document;
 }
 

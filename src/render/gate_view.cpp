@@ -17,8 +17,10 @@ std::size_t count_of(const GateResult& result, Judgement status) {
 }
 
 std::string full_name(const Check& check) {
-  if (!check.subject.empty()) return fmt::format("{}, {}", check.name, check.subject);
-  return check.gpu ? fmt::format("{}, card {}", check.name, *check.gpu) : check.name;
+  std::vector<std::string> parts{check.name, check.subject,
+                                 check.gpu ? fmt::format("card {}", *check.gpu) : "", check.round};
+  std::erase(parts, "");
+  return join(parts, ", ");
 }
 
 std::string conclusion(const GateResult& result) {
@@ -51,10 +53,10 @@ Document gate_document(const GateResult& result, const std::string& subject) {
 }
 
 Table gate_data_table(const GateResult& result) {
-  Table table{.columns = {{"name"}, {"gpu"}, {"status"}, {"value"}, {"limit"}, {"message"}}};
+  Table table{.columns = {{"name"}, {"gpu"}, {"status"}, {"value"}, {"limit"}, {"message"}, {"file"}}};
   for (const Check& check : result.checks) {
     table.rows.push_back({check.name, Cell::number(check.gpu), std::string(name_of(check.status)),
-                          Cell::number(check.value), Cell::number(check.limit), check.message});
+                          Cell::number(check.value), Cell::number(check.limit), check.message, check.round});
   }
   return table;
 }
@@ -74,6 +76,8 @@ std::string gate_json(const GateResult& result) {
       json.key("value").value(check.value);
       json.key("limit").value(check.limit);
       json.key("message").value(check.message);
+      write_json(json.key("ci95"), check.ci95);
+      json.key("file").value(check.round.empty() ? std::nullopt : std::optional(check.round));
     }
   }
   return json.take();

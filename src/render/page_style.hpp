@@ -45,6 +45,7 @@ svg text.label { fill: var(--ink); font-weight: 500; paint-order: stroke; stroke
 .grid { stroke: var(--rule); }
 .limit { stroke: var(--ink); }
 .point { stroke: var(--page); }
+.hollow { fill: var(--page); stroke: currentColor; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 4px 0 0; color: var(--soft); font-size: 13px; }
 .legend svg { margin-right: 5px; }
 .scroll { overflow-x: auto; }

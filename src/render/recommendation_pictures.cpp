@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "render/chart.hpp"
+#include "render/frontier_view.hpp"
 #include "render/recommendation_view.hpp"
 #include "report/wording.hpp"
 
@@ -48,6 +49,12 @@ std::string curve_over_settings(const Recommendation& recommendation, Estimate S
 
 std::vector<std::string> recommendation_pictures(const Recommendation& recommendation) {
   const std::vector<SettingResult>& settings = recommendation.settings;
+  if (recommendation.several_axes) {
+    return frontier_pictures(
+        recommendation.frontier,
+        {recommendation.best() != nullptr ? std::optional(recommendation.best_index) : std::nullopt,
+         recommendation.options.max_latency_ms});
+  }
   if (settings.size() < 2 || settings.size() > kMostSettingsDrawn) return {};
   Figure longest;
   if (const Figure slowdown = recommendation.options.max_slowdown)

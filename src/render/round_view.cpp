@@ -43,27 +43,17 @@ std::string command_line(const std::vector<std::string>& words) {
   return join(quoted, " ");
 }
 
-std::string utc_time(Figure unix_time) {
-  constexpr double kYear9999 = 2.5e11;
-  const auto whole = static_cast<std::time_t>(std::min(unix_time.value_or(0), kYear9999));
-  std::tm parts{};
-  std::array<char, 32> text{};
-  if (unix_time && gmtime_r(&whole, &parts) != nullptr)
-    std::strftime(text.data(), text.size(), "%F %T UTC", &parts);
-  return text.data();
-}
-
 std::vector<std::pair<std::string, std::string>> details_of(const Report& report,
                                                             const RoundSummary& summary) {
-  std::vector<std::string> tags;
-  for (const auto& [key, value] : report.tags) tags.push_back(fmt::format("{}={}", key, value));
   std::vector<std::pair<std::string, std::string>> details{
       {"Label", report.label.value_or("")},
-      {"Tags", join(tags, ", ")},
+      {"Tags", wording::assignments(report.tags)},
+      {"Params", wording::assignments(report.params)},
       {"Command", command_line(report.command)},
-      {"Started", utc_time(report.started_unix)},
+      {"Started", wording::utc_time(report.started_unix)},
       {"Host", report.host.value_or("")},
       {"Job", report.job_id.value_or("")},
+      {"Driver", report.driver_version.value_or("")},
       {"Cards", join({summary.models.begin(), summary.models.end()}, ", ")},
       {"Source",
        report.source.value_or("") +

@@ -280,11 +280,14 @@ void for_each_field(MaybeConst<Report> auto& report, Visit&& visit) {
   visit("phase", report.phase);
   visit("label", report.label);
   visit("tags", report.tags);
+  visit("params", report.params);
   visit("command", report.command);
   visit("command_digest", report.command_digest);
   visit("exit_code", report.exit_code);
   visit("aborted", report.aborted);
   visit("host", report.host);
+  visit("kernel", report.kernel);
+  visit("driver_version", report.driver_version);
   visit("job_id", report.job_id);
   visit("started_unix", report.started_unix);
   visit("clocks", report.clocks);

@@ -294,11 +294,14 @@ struct Report {
 
   std::optional<std::string> label;
   std::map<std::string, std::string> tags;
+  std::map<std::string, std::string> params;
   std::vector<std::string> command;
   std::optional<std::string> command_digest;  ///< Where a secret in it was masked.
   std::optional<int> exit_code;
   bool aborted = false;
   std::optional<std::string> host;
+  std::optional<std::string> kernel;
+  std::optional<std::string> driver_version;
   std::optional<std::string> job_id;
   Figure started_unix;
   std::optional<ClocksReport> clocks;

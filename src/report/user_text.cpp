@@ -34,8 +34,10 @@ void clean_user_text(Report& report) {
   if (!report.command_digest) report.command_digest = digest_if_secret(report.command);
   report.command = without_secrets(report.command);
   clean_name(report.label);
-  normalize_keys(report.tags);
-  for (auto& [name, value] : report.tags) value = normalized(value_without_secrets(name, value));
+  for (auto* named : {&report.tags, &report.params}) {
+    normalize_keys(*named);
+    for (auto& [name, value] : *named) value = normalized(value_without_secrets(name, value));
+  }
   normalize_counts(report);
   for (WindowReport& window : report.windows) {
     clean_name(window.name);

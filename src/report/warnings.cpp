@@ -47,4 +47,11 @@ std::vector<std::string> warning_lines(const std::vector<Warning>& warnings) {
   return lines;
 }
 
+void note_failed_requests(Report& report, double count) {
+  if (count <= 0 || report.failed_requests) return;
+  report.failed_requests = count;
+  add_warning(report, Warn::failed_requests, {},
+              fmt::format("the client says that {} requests failed", count));
+}
+
 }  // namespace wattlap

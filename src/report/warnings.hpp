@@ -19,4 +19,7 @@ bool has_warning(const Report& report, Warn code);
 /// The messages, with those that differ only in their card joined: "cards 0-7: ...".
 std::vector<std::string> warning_lines(const std::vector<Warning>& warnings);
 
+/// Sets the field and warns, unless none failed or the report says so already.
+void note_failed_requests(Report& report, double count);
+
 }  // namespace wattlap

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <ctime>
 
 #include "base/text.hpp"
 
@@ -70,6 +72,23 @@ std::string relative(double fraction) {
 std::string listed(const std::vector<std::string>& items) {
   if (items.size() <= 2) return join(items, " and ");
   return join({items.begin(), items.end() - 1}, ", ") + ", and " + items.back();
+}
+
+std::string assignments(const std::map<std::string, std::string>& values) {
+  std::string text;
+  for (const auto& [name, value] : values)
+    text += fmt::format("{}{}={}", text.empty() ? "" : ", ", name, value);
+  return text;
+}
+
+std::string utc_time(Figure unix_time, const char* format) {
+  constexpr double kYear9999 = 2.5e11;
+  const auto whole = static_cast<std::time_t>(std::min(unix_time.value_or(0), kYear9999));
+  std::tm parts{};
+  std::array<char, 32> text{};
+  if (unix_time && gmtime_r(&whole, &parts) != nullptr)
+    std::strftime(text.data(), text.size(), format, &parts);
+  return text.data();
 }
 
 std::string spaced(std::string_view name) {

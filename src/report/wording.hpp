@@ -36,6 +36,12 @@ std::string relative(double fraction);
 /// "a", "a and b" or "a, b, and c".
 std::string listed(const std::vector<std::string>& items);
 
+/// "a=1, b=2".
+std::string assignments(const std::map<std::string, std::string>& values);
+
+/// "2026-03-01 12:00:00 UTC", or as `format` tells strftime. Empty if unread.
+std::string utc_time(Figure unix_time, const char* format = "%F %T UTC");
+
 /// "output tokens" for "output_tokens".
 std::string spaced(std::string_view name);
 

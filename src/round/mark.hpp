@@ -24,11 +24,12 @@ struct Mark {
   Phase phase = Phase::measured;
   std::optional<std::string> window_name;
   std::map<std::string, double> work;
+  std::map<std::string, double> latency_ms;
   bool wait = true;
   std::optional<LocalRank> rank;
   double took_sec = 0;  ///< How long it surely took to get to the sending.
 
-  WATTLAP_SAVED(phase, window_name, work, wait, rank, took_sec)
+  WATTLAP_SAVED(phase, window_name, work, latency_ms, wait, rank, took_sec)
 };
 
 }  // namespace wattlap

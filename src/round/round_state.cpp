@@ -131,7 +131,7 @@ void RoundState::refuse_mark(const std::string& why, std::optional<Mark> salvage
 }
 
 RoundState::Wait RoundState::apply_valid_mark(const Mark& mark, Instant arrived) {
-  const Counts counts{.work = mark.work};
+  const Counts counts{mark.work, mark.latency_ms};
   if (moves_phase(mark)) {
     lead_rank_wait_ = enter({.phase = mark.phase,
                              .window_name = mark.window_name,

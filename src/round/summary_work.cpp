@@ -32,6 +32,7 @@ class WorkSummary {
     const bool is_unfinished = place + 1 == round_.windows.size() && context_.last_window_lacks_work(round_);
     window.latency_ms = {counts.latency_ms.begin(), counts.latency_ms.end()};
     for (const auto& [name, amount] : counts.work) {
+      if (name == kFailedRequests) continue;
       window.work[name] = amount;
       window.joules_per[name] = window.per_second[name] = std::nullopt;
       // Past the list only the round's figure is in doubt.
@@ -62,6 +63,7 @@ class WorkSummary {
                "with --gpus");
     }
     for (const auto& [name, kind] : round_.work.kinds) {
+      if (name == kFailedRequests) continue;
       if (kind.amount <= 0)
         withheld(Warn::no_work, fmt::format("the joules_per of {} is", name), "its count is 0");
       if (kind.windows_known || round_.windows.empty()) continue;
@@ -93,7 +95,10 @@ void add_work(const Assessment& assessment, const RoundContext& context, Report&
   const RoundWork& work = assessment.rules.round.work;
   const WorkSummary summary(assessment, context);
   report.latency_ms = {work.latency_ms.begin(), work.latency_ms.end()};
-  for (const auto& [name, kind] : work.kinds) summary.add_to_round(name, kind, report);
+  for (const auto& [name, kind] : work.kinds) {
+    name == kFailedRequests ? note_failed_requests(report, kind.amount)
+                            : summary.add_to_round(name, kind, report);
+  }
   for (std::size_t place = 0; place < std::min(report.windows.size(), work.by_window.size()); ++place)
     summary.add_to_window(place, report.windows[place]);
   summary.explain(report);

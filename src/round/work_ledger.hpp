@@ -22,6 +22,9 @@ constexpr std::size_t place_of(WindowNumber window) {
   return std::min(static_cast<std::size_t>(window), kMostWindowsListed);
 }
 
+/// A count of this name is no work.
+constexpr std::string_view kFailedRequests = "failed_requests";
+
 /// What a benchmark says that it did.
 struct Counts {
   std::map<std::string, double> work;

@@ -21,7 +21,7 @@ Report sound_round() {
 }
 
 Judgement verdict(const Report& report, const Limits& limits) {
-  return judge(report, limits, {}).status;
+  return judge({{"", report}}, limits, {}).status;
 }
 
 TEST(Gate, AnUnreadFigureIsNeverAPass) {

@@ -95,7 +95,6 @@ TEST(Tables, ABadOneNamesTheCause) {
            {edited(caps_table, {{"1400", "1.400"}}),
             "line 6: power_cap_w is '1.400', and no card runs at 1.4 W"},
            {"power_cap_w;time_s;energy_j\n700;9;950\n900;8;1.100\n", "the point may mark thousands"},
-           {"power_cap_w,core_clock_mhz,time_s,energy_j\n700,900,1,1\n800,950,1,1\n", "both the power cap"},
        }) {
     const auto read = read_table(text);
     ASSERT_FALSE(read) << text;

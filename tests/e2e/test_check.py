@@ -49,7 +49,7 @@ def test_hyperlooms_reports_are_checked_on_what_they_have():
 
 
 def test_regressions_are_against_the_baselines_mean_for_each_unit_of_work():
-    for seconds in (90, 110):
+    for seconds in (99.9, 100, 100.1):
         save(make_report(seconds=seconds), f"main/gpu_power.{seconds}.json")
     save(make_report(seconds=999, aborted=True), "main/gpu_power.aborted.json")
     report = make_report(seconds=210, tokens=2000)

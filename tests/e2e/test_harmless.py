@@ -7,6 +7,7 @@ import resource
 import signal
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -199,3 +200,46 @@ def test_a_flood_of_marks_is_held_back_and_fails_nothing():
     answers = [answer() for _ in range(2100)]
     assert (answers[0], answers[-1].startswith(b"error")) == (b"ok\n", True)
     assert execute(WATTLAP, "mark", "measured", env=live.env).returncode == 0
+
+
+def test_a_round_keeps_its_name_when_its_command_empties_the_folder():
+    live = LiveRound()
+    Path(".gpu_power.json.lock").unlink()
+    assert execute(WATTLAP, "run", "-o", "gpu_power.json", "--", "true").returncode == 125
+    live.finish()
+
+
+@pytest.mark.parametrize("keyboard", ["0", "os.open(os.ttyname(2), os.O_RDONLY)"], ids=["curses", "a pager"])
+def test_a_program_that_takes_over_the_terminal_gets_its_keys(keyboard):
+    program = f"import os, tty; fd = {keyboard}; tty.setcbreak(1); print('?'); exit(os.read(fd, 1)[0])"
+    ours, theirs = pty.openpty()
+    words = [*WRAPPERS["markers"], sys.executable, "-c", program]
+    process = subprocess.Popen(words, stdin=theirs, stdout=theirs, stderr=theirs)
+    while b"?" not in os.read(ours, 4096):
+        pass
+    os.write(ours, b"q")
+    assert process.wait(PATIENCE_SEC) == ord("q")
+
+
+@pytest.mark.parametrize(
+    ("output", "count"),
+    [
+        (r"\r10 images\r   \rlog\n\r10 images\r20 images\r   \rlog\n\r20 images\r30 images\n5 images\n", 35),
+        (r"\0337 10 images\0338 20 images\0338 30 images\n", 30),
+        (r"1 281 167 images\n", None),
+        (r"step 100 128 images\n", 128),
+        (r"images: 1.3 million\n", None),
+    ],
+)
+def test_a_count_is_what_stays_on_the_screen(output, count):
+    pattern = r"images=images: ([\d.]+)" if ":" in output else r"images=(\d+) images"
+    execute(WATTLAP, "run", "--work", pattern, "--", "printf", output)
+    assert read_report()["work"].get("images") == count
+
+
+@pytest.mark.parametrize(
+    "words", ["--work failed_requests=90 -- true", "-- wattlap mark measured --work failed_requests=90"]
+)
+def test_failed_requests_are_no_work_however_they_are_told(words):
+    execute(WATTLAP, "run", *words.split())
+    assert (read_report()["work"], read_report()["failed_requests"]) == ({}, 90)

@@ -114,7 +114,7 @@ def test_a_comparisons_pictures():
         "Speed against the cap",
         "Energy against the cap",
         "Throttle share against the cap",
-        "Energy against time",
+        "Energy against throughput",
     ]
     assert page.count("<circle") == 12
     legacy = [save(hyperloom_report(watts), f"{watts}.json") for watts in (700, 900)]

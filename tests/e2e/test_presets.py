@@ -1,6 +1,7 @@
 """Presets, trimming and result files, with stand-ins for the clients."""
 
 import json
+import os
 import re
 import shlex
 import sys
@@ -8,12 +9,14 @@ from pathlib import Path
 
 import pytest
 from harness import codes, execute, message, on_node, read_report, wattlap
+from tiny_model import write_model
 
 pytestmark = pytest.mark.threaded
 
 CLIENT = shlex.join([sys.executable, str(Path(__file__).with_name("stand_in_client.py"))])
 RECORD = '{"completed": 4, "total_input_tokens": 50, "total_output_tokens": 600, "request_rate": Infinity}\n'
-WORK = {"requests": 4, "input_tokens": 50, "output_tokens": 600}
+WORK = {"requests": 4, "input_tokens": 50, "output_tokens": 600, "total_tokens": 650}
+LLAMA_BENCH = Path(os.environ.get("WATTLAP_VENDOR_TOOLS", "absent")) / "bin/llama-bench"
 
 
 def run(options, script, source="sysfs"):
@@ -41,7 +44,12 @@ def test_a_preset_trims_the_window_and_takes_work_and_latency(client, own_latenc
     assert (report["window_source"], report["windows_total"]) == ("markers", 1)
     assert [report["measured_sec"]] == pytest.approx(printed_durations(output), abs=0.002)
     assert {"warmup", "measured", "finished"} <= set(report["phases"])
-    assert report["work"] == {"requests": 1342, "input_tokens": 51200, "output_tokens": tokens}
+    assert report["work"] == {
+        "requests": 1342,
+        "input_tokens": 51200,
+        "output_tokens": tokens,
+        "total_tokens": 51200 + tokens,
+    }
     assert report["joules_per"]["output_tokens"] == pytest.approx(report["energy_j"] / tokens, rel=1e-3)
     assert report["per_second"]["requests"] == pytest.approx(1342 / report["measured_sec"], rel=1e-2)
     assert report["latency_ms"] == {"mean_ttft": 81.25, "p99_ttft": 212.5, "median_itl": 9.75} | own_latency
@@ -168,3 +176,62 @@ def test_an_earlier_rounds_result_file_stays_stale_when_it_is_touched():
     assert wattlap("run", "--work-file", "result.json", "--", "touch", "result.json").returncode == 0
     report = read_report()
     assert (report["work"], "earlier round" in message(report, "work_file_unread")) == ({}, True)
+
+
+def test_aiperfs_tokens_and_latencies_come_from_the_export_that_this_round_wrote():
+    export = {
+        "request_count": {"unit": "requests", "avg": 90.0},
+        "error_request_count": {"unit": "requests", "avg": 10.0},
+        "total_isl": {"unit": "tokens", "avg": 900.0},
+        "total_osl": {"unit": "tokens", "avg": 300.0},
+        "time_to_first_token": {"unit": "ms", "avg": 20.5, "p50": 19.0, "p99": 41.0, "p90": None},
+    }
+    for name in ("old", "new"):
+        Path("artifacts", name).mkdir(parents=True)
+    Path("artifacts/old/profile_export_aiperf.json").write_text('{"request_count": {"avg": 1}}')
+    Path("export").write_text(json.dumps(export))
+    script = (
+        "echo Phase profiling started; echo 'Phase profiling complete | completed=100, errors=10';"
+        "cp export artifacts/new/profile_export_aiperf.json"
+    )
+    report, _ = run("--preset aiperf", script)
+    assert report["work"] == {"requests": 90, "input_tokens": 900, "output_tokens": 300, "total_tokens": 1200}
+    assert report["latency_ms"] == {"mean_ttft": 20.5, "median_ttft": 19, "p99_ttft": 41}
+    assert (report["failed_requests"], "counts_disagree" in codes(report)) == (10, False)
+
+
+def test_mlperfs_window_is_as_long_as_from_power_begin_to_power_end_even_across_midnight():
+    def log(**values):
+        lines = [
+            ":::MLLOG " + json.dumps({"key": key, "value": value, "time_ms": 1})
+            for key, value in values.items()
+        ]
+        return shlex.join(["printf", r"%s\n", *lines]) + " >> mlperf_log_detail.txt"
+
+    results = {"result_query_count": 25, "result_99.00_percentile_latency_ns": 41500000}
+    steps = [
+        log(generated_samples_per_query=8, generated_query_duration=0),
+        "wattlap-sim load --no-marks --duration 2",
+        "sleep 0.5",
+        log(power_begin="07-20-2026 23:59:59.250", power_end="07-21-2026 00:00:01.250", **results),
+    ]
+    report, _ = run("--preset mlperf --gpus all", "; ".join(steps))
+    assert report["measured_sec"] == pytest.approx(2, abs=0.002)
+    assert (report["work"], report["latency_ms"]) == ({"samples": 200}, {"p99_latency": 41.5})
+
+
+@pytest.mark.skipif(not LLAMA_BENCH.exists(), reason="llama-bench is not installed")
+def test_a_real_llama_bench_gives_a_prefill_and_a_decode_window_at_its_own_speeds():
+    write_model(Path("tiny.gguf"))
+    command = f"{LLAMA_BENCH} --progress -m tiny.gguf -t 1 -p 2048 -n 256 -r 3 -oe jsonl 2> >(tee err >&2)"
+    report, _ = run("--preset llama-bench --gpus all", shlex.join(["bash", "-c", command]))
+    windows = {window["name"]: window for window in report["windows"]}
+    assert {name: window["work"] for name, window in windows.items()} == {
+        "prefill": {"input_tokens": 3 * 2048},
+        "decode": {"output_tokens": 3 * 256},
+    }
+    own = [json.loads(line) for line in Path("err").read_text().splitlines() if line.startswith("{")]
+    for record, kind in zip(own, ("input_tokens", "output_tokens"), strict=True):
+        # Its printed figure is a mean of rates, which is more than this when the repetitions differ.
+        rate = (record["n_prompt"] + record["n_gen"]) / record["avg_ns"] * 1e9
+        assert report["per_second"][kind] == pytest.approx(rate, rel=0.03)

@@ -245,7 +245,6 @@ def test_nothing_to_judge():
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"clock": 1500}, "both the power cap (700 W to 1400 W) and the clock limit (1500 MHz to 2400 MHz)"),
         ({"label": "bert"}, "the labels 'bert' and 'llama' each span several settings"),
         ({"clocks": (900,)}, "card count"),
         ({"card": {"name": "H100"}}, "card model"),
@@ -291,7 +290,7 @@ def test_one_sweep_is_picked_out_of_a_table():
     )
     assert "mix workloads: workload has 'bert' and 'gpt'" in refusal(path)
     assert recommend(path, "--where", "Workload=bert")["best"] == 700
-    assert "--where" in refusal(path, "--where", "workload=gpt")
+    assert recommend(path, "--where", "workload=gpt")["best_point"]["core_clock_mhz"] == 1500
     assert recommend(path, "--where", "workload=gpt", "--where", "power_cap_w=900.0")["best"] == 1500
     assert "no row matches --where: workload has 'bert'" in refusal(path, "--where", "workload=t5")
     assert "no column 'model'" in refusal(path, "--where", "model=t5")

@@ -162,7 +162,7 @@ def test_a_failed_round_is_reported_and_is_run_again_on_resuming():
         ("", "--output-dir out --power-cap 700,1500", 2, "to 1400 W"),
         ("--fault no-rights", "--output-dir out --power-cap 700,900", 2, "--sudo"),
         ("", "--output-dir out --power-cap 700,900 --source nvml", 3, "no card to set"),
-        ("", "--output-dir out --power-cap 700,900 --sclk-limit 900,1200", 2, "not both"),
+        ("", "--output-dir out --power-cap 700,900 --sclk-limit 900,9000", 2, "2400 MHz"),
         ("", "--output-dir out --power-cap 700:900", 2, "FIRST:LAST:STEP"),
         ("", "--output-dir out --power-cap 700,900 -o a/b.json", 2, "inside --output-dir"),
         ("", "--output-dir out", 2, "--power-cap or --sclk-limit"),

@@ -2,6 +2,7 @@
 #include "analysis/gate.hpp"
 #include "analysis/geopm_files.hpp"
 #include "analysis/merge.hpp"
+#include "analysis/trend.hpp"
 #include "analysis/trials_from_tables.hpp"
 #include "launch/markers/result_file.hpp"
 #include "render/activity_view.hpp"
@@ -53,7 +54,8 @@ void reports(std::string_view bytes) {
   const std::vector<RoundSummary> twice(2, summary_of(*report, "report"));
   compare_rounds(twice, {}).map(
       [](const Comparison& comparison) { return to_text(comparison_document(comparison)); });
-  judge(*report, {}, twice);
+  judge({{"", *report}}, {}, twice);
+  find_trend(twice);
   Report other = *report;
   other.host = "another";
   merge_nodes({{"a", *report}, {"b", other}}, {}).map([](const Report& merged) {

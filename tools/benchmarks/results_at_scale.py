@@ -23,6 +23,8 @@ def write_reports(folder: Path, report: Any, count: int) -> None:
     chance = random.Random(1)
     for index in range(count):
         report["measured_sec"] = chance.gauss(100, 1)
+        report["started_unix"] += 3600
+        report["clocks"]["realtime_ns"] += 1
         for card in report["per_gpu"].values():
             card["power_cap_w"] = 700 + 100 * (index % 8)
         (folder / f"gpu_power.{index}.json").write_text(json.dumps(report, indent=2))
@@ -57,6 +59,8 @@ def run() -> Iterator[Figure]:
         cost = measure.own_cost(f"wattlap compare {count}")
         yield Figure(f"compare {count:,} eight-card reports: time", cost.wall_sec, "s", 3)
         yield Figure(f"compare {count:,} eight-card reports: peak memory", cost.peak_mb, "MB", 200)
+    cost = measure.own_cost("wattlap trend 10000")
+    yield Figure("trend of 10,000 eight-card reports: time", cost.wall_sec, "s", 5)
 
     write_day_of_samples(report)
     cost = measure.own_cost("wattlap show gpu_power.json -o day.html")

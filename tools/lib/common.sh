@@ -11,7 +11,7 @@ test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 python3-pytes
   python3-jsonschema)
 cache_folder=${XDG_CACHE_HOME:-$HOME/.cache}/wattlap
 PATH=$PATH:$cache_folder/tools/bin
-# Where tools/test puts AMD's rocm-smi and NVIDIA's nvml.h and CUPTI, for the tests that check wattlap against them.
+# Where tools/test puts AMD's rocm-smi, NVIDIA's nvml.h and CUPTI, and llama-bench, for the tests that check wattlap against them.
 export WATTLAP_VENDOR_TOOLS=${WATTLAP_VENDOR_TOOLS:-$cache_folder/vendor}
 
 say() { printf '%s\n' "$*" >&2; }
@@ -60,6 +60,13 @@ install_vendor_tools() {
   micromamba "$verb" -q -y -p "$WATTLAP_VENDOR_TOOLS" -c conda-forge "${packages[@]}" >&2
 }
 
+install_llama_bench() {
+  [[ -x $WATTLAP_VENDOR_TOOLS/bin/llama-bench ]] && return
+  command -v micromamba >/dev/null || return
+  say "Installing: llama.cpp"
+  micromamba install -q -y -p "$WATTLAP_VENDOR_TOOLS" -c conda-forge 'llama.cpp=9222=cpu*' >&2
+}
+
 # Unpacks Debian packages into the cache. Installing them would start their services, now or at the next boot.
 unpack_packages() {
   local package downloads
@@ -87,6 +94,7 @@ install_test_programs() {
   unpack_packages prometheus collectd-core || say "Prometheus and collectd could not be unpacked."
   install_from_conda_forge actionlint || say "actionlint could not be installed."
   install_vendor_tools || say "rocm-smi, nvml.h and CUPTI could not be installed."
+  install_llama_bench || say "llama-bench could not be installed."
 }
 
 # Configures and builds one preset of CMakePresets.json. Further arguments go to the configure step.

@@ -17,6 +17,9 @@ namespace sim {
 namespace {
 
 constexpr double kTokensPerSecAtTopClock = 12000;
+constexpr double kRequestsToHalfFill = 32;
+/// The rest of the power goes on reading the weights, however few requests there are.
+constexpr double kPowerOfFilling = 0.4;
 constexpr double kEvalIntensity = 0.3;
 constexpr double kMixActivity = 0.2;
 constexpr double kLongestNapSec = 0.25;
@@ -44,13 +47,13 @@ class Load {
     stay_in("warmup", options_.warmup_sec, options_.intensity);
     double tokens = 0;
     double seconds = 0;
-    for (int window = 0; window < options_.windows; ++window) {
-      mark({"measured"});
-      const std::int64_t began = monotonic_ns();
-      const double done = measure();
-      seconds += static_cast<double>(monotonic_ns() - began) * 1e-9;
-      tokens += done;
-      mark({"finished", "--work", fmt::format("output_tokens={:.0f}", done)});
+    const std::vector<int> steps = options_.concurrency.empty() ? std::vector{0} : options_.concurrency;
+    for (const int requests : steps) {
+      for (int window = 0; window < options_.windows; ++window) {
+        const auto [done, took] = run_window(requests, steps.size() > 1);
+        tokens += done;
+        seconds += took;
+      }
     }
     stay_in("eval", options_.eval_sec, kEvalIntensity);
     set_cards(0, 0, false);
@@ -59,6 +62,23 @@ class Load {
   }
 
  private:
+  /// Gives its tokens and its seconds. With no `requests`, the cards are kept full.
+  std::pair<double, double> run_window(int requests, bool named) {
+    fill_ = requests > 0 ? requests / (requests + kRequestsToHalfFill) : 1;
+    mark(named ? std::vector<std::string>{"measured", "--name", fmt::format("concurrency={}", requests)}
+               : std::vector<std::string>{"measured"});
+    const std::int64_t began = monotonic_ns();
+    const double done = measure();
+    const double took = static_cast<double>(monotonic_ns() - began) * 1e-9;
+    std::vector<std::string> words{"finished", "--work", fmt::format("output_tokens={:.0f}", done)};
+    // Each request gets one token in each step.
+    if (requests > 0)
+      words.insert(words.end(), {"--latency", fmt::format("p99_itl={:.3f}",
+                                                          1000 * requests * took / std::max(done, 1.0))});
+    mark(words);
+    return {done, took};
+  }
+
   Activity activity_from(std::uint64_t tick) const {
     if (!options_.mix && !options_.flicker && !options_.activity) return {};
     return {.share = options_.activity.value_or(kMixActivity),
@@ -93,17 +113,17 @@ class Load {
     return shared_.with([&](const Node& node) {
       double slowest = HUGE_VAL;
       for (const int index : cards_) slowest = std::min(slowest, node.card(index).work);
-      return std::floor(slowest * kTokensPerSecAtTopClock);
+      return std::floor(slowest * kTokensPerSecAtTopClock * fill_);
     });
   }
 
   /// Works through one window, and returns its tokens.
   double measure() {
-    set_cards(options_.intensity, options_.vram_fraction, true);
+    set_cards(options_.intensity * (1 - kPowerOfFilling * (1 - fill_)), options_.vram_fraction, true);
     if (options_.duration_sec) sleep_sec(*options_.duration_sec);
     // No card is faster than its top clock, so this never sleeps past the end.
     for (double left = 0; !options_.duration_sec && (left = options_.tokens - tokens_done()) > 0;) {
-      sleep_sec(std::clamp(left / kTokensPerSecAtTopClock, kTickSec / 2, kLongestNapSec));
+      sleep_sec(std::clamp(left / kTokensPerSecAtTopClock / fill_, kTickSec / 2, kLongestNapSec));
     }
     set_cards(0, options_.vram_fraction, false);
     const double tokens = options_.duration_sec ? tokens_done() : options_.tokens;
@@ -133,6 +153,7 @@ class Load {
   const LoadOptions& options_;
   SharedNode shared_;
   std::vector<int> cards_;
+  double fill_ = 1;  ///< The share of the top throughput that the requests in flight can use.
 };
 
 }  // namespace

@@ -13,6 +13,7 @@ struct LoadOptions {
   double tokens = 60000;               ///< For each window.
   std::optional<double> duration_sec;  ///< Of each window, in place of a number of tokens.
   int windows = 1;
+  std::vector<int> concurrency;  ///< A window for each.
   double intensity = 1;
   std::optional<double> activity;  ///< In a mix, that of the stretches that mostly wait.
   bool mix = false;

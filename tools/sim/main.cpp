@@ -189,6 +189,12 @@ void declare_load(CLI::App& app, LoadOptions& load) {
   add_time("--warmup", load.warmup_sec, "Work for this long before measuring");
   add_time("--eval", load.eval_sec, "Work lightly for this long afterwards");
   app.add_option("--windows", load.windows, "How many windows to measure")->check(CLI::Range(1, 1000000));
+  app.add_option("--concurrency", load.concurrency,
+                 "Requests in flight: more give more tokens, and a longer p99_itl. A list gives a named "
+                 "window for each")
+      ->delimiter(',')
+      ->check(CLI::Range(1, 1000000))
+      ->type_name("LIST");
   app.add_option("--cards", load.cards, "The cards to load, counted from 0. Default: all")
       ->delimiter(',')
       ->type_name("LIST");

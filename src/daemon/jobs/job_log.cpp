@@ -139,6 +139,7 @@ void to_json(json& document, const JobSpec& spec) {
               {"cards", spec.cards},
               {"label", spec.recording.label},
               {"tags", spec.recording.tags},
+              {"params", spec.recording.params},
               {"require_marks", spec.recording.require_marks},
               {"throttle_threshold", spec.recording.throttle_threshold},
               {"health", spec.health}};
@@ -153,6 +154,7 @@ void from_json(const json& document, JobSpec& spec) {
   document.at("require_marks").get_to(spec.recording.require_marks);
   document.at("throttle_threshold").get_to(spec.recording.throttle_threshold);
   ReadMembers{document}("health", spec.health);
+  ReadMembers{document}("params", spec.recording.params);
   if (!(spec.recording.throttle_threshold >= 0 && spec.recording.throttle_threshold <= 1))
     throw std::out_of_range("the threshold is not a fraction");
 }

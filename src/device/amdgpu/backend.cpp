@@ -52,7 +52,8 @@ const Backend& backend() {
                              .runtime_libraries = runtime_libraries,
                              .profiler = Profiler::rocprofiler,
                              .shared_nodes = {"kfd"},
-                             .nodes_of = render_nodes};
+                             .nodes_of = render_nodes,
+                             .kernel_module = "amdgpu"};
   static const Backend row{
       .name = "sysfs",
       .vendor = &vendor,

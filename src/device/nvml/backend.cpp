@@ -42,6 +42,7 @@ const Backend& backend() {
                              .profiler = Profiler::cupti,
                              .shared_nodes = {"nvidiactl", "nvidia-uvm"},
                              .nodes_of = nvidia_nodes,
+                             .kernel_module = "nvidia",
                              .rival_module = "nouveau",
                              .reports_xids = true};
   static const Backend row{

@@ -1,5 +1,7 @@
 #include "launch/markers/caught_number.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <array>
 
@@ -101,6 +103,14 @@ Result<double> whole_number(const Catch& caught) {
   if (ends_match && std::string_view("kKMGBT").find(span.after()) != std::string_view::npos &&
       !is_letter(span.after(2)))
     return refuse("", std::string(1, span.after()), "is rounded");
+  static const RE2 multiple(R"( (?:[kKMB]|thousand|million|billion)(?:\s|$))");
+  static const RE2 spaced_groups(R"((?:^|\s)\d{1,3} \d{3} $)");
+  const auto at = static_cast<std::size_t>(text.data() - caught.line.data());
+  re2::StringPiece rest(text.data() + text.size(), caught.line.size() - at - text.size());
+  if (ends_match && RE2::Consume(&rest, multiple)) return refuse("", " ...", "is rounded");
+  if (text.size() == 3 && text.data() == caught.match.data() &&
+      RE2::PartialMatch({caught.line.data(), at}, spaced_groups))
+    return refuse("... ", "", "can be read in two ways");
   const auto number = caught_number(std::string(text));
   if (!number) return refuse("", "", "is not a number");
   if (text.size() == caught.group.size()) return *number;

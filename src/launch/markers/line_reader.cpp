@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "launch/markers/caught_number.hpp"
+#include "launch/markers/caught_time.hpp"
 #include "report/warnings.hpp"
 
 namespace wattlap {
@@ -16,6 +17,12 @@ using Kind = Pattern::Kind;
 bool is_backed_up(const RoundState& round) {
   constexpr std::uint64_t kMostWaiting = 200;
   return round.sequencer().boundaries_waiting() > kMostWaiting;
+}
+
+Result<double> first_number(const Pattern& pattern, std::string_view line,
+                            const std::vector<std::string_view>& caught) {
+  if (caught.size() < 2) return fail("its group caught nothing");
+  return whole_number({pattern.text, line, caught.front(), caught[1]});
 }
 
 }  // namespace
@@ -34,10 +41,12 @@ void LineReader::on_line(const Line& line, bool in_log, RedrawnCounts& rows) {
       // An echo too is on its own stream's screen.
       const auto added = [&](double count) { return rows.added_by(line, pattern.name, count); };
       const Result<double> amount =
-          caught->size() == 1
-              ? added(1)
-              : whole_number({pattern.text, line.text, caught->front(), (*caught)[1]}).and_then(added);
-      if (!is_echo) take_work(pattern.name, amount, change.counts);
+          caught->size() == 1 ? added(1) : first_number(pattern, line.text, *caught).and_then(added);
+      if (!is_echo)
+        take_work(pattern.name, amount.and_then([&](double once) { return repeated(pattern.name, once); }),
+                  change.counts);
+    } else if (pattern.kind == Kind::times) {
+      times_ = first_number(pattern, line.text, *caught);
     } else if (pattern.kind != Kind::phase) {
       if (!is_echo && caught->size() > 1) take_time(pattern, line.text, *caught, change.counts);
     } else {
@@ -58,6 +67,11 @@ void LineReader::on_line(const Line& line, bool in_log, RedrawnCounts& rows) {
   }
 }
 
+Result<double> LineReader::repeated(const std::string& kind, double once) const {
+  if (!options_.has(Kind::times) || kind == kFailedRequests) return once;
+  return times_.map([&](double times) { return times * once; });
+}
+
 void LineReader::take_work(const std::string& kind, const Result<double>& amount, Counts& counts) {
   // A sum that lacks one of its terms is no count.
   if (!amount && not_counts_.emplace(kind, amount.error().message).second && recording_ != nullptr)
@@ -70,18 +84,34 @@ void LineReader::take_work(const std::string& kind, const Result<double>& amount
 void LineReader::take_time(const Pattern& pattern, std::string_view line,
                            const std::vector<std::string_view>& caught, Counts& counts) {
   const bool is_latency = pattern.kind == Kind::latency;
-  const auto number =
-      whole_number({pattern.text, line, caught.front(), is_latency ? caught.back() : caught[1]});
+  if (const auto begin = pattern.named_group(line, "begin"); begin && !is_latency) {
+    began_ = time_of_day(*begin);
+    if (!pattern.named_group(line, "end")) return;
+  }
+  const auto number = is_latency ? whole_number({pattern.text, line, caught.front(), caught.back()})
+                                 : duration_in(pattern, line, caught);
   if (is_latency && number && caught.size() > 2) {
     std::string name = to_lower(first_characters(join({caught.begin() + 1, caught.end() - 1}, "_"), 100));
     std::replace(name.begin(), name.end(), ' ', '_');
-    counts.note_latency(name, *number);
+    if (name.find_first_of("0123456789") == 0) name.insert(0, "p");
+    counts.note_latency(name, *number * milliseconds_in(pattern.last_group_name()));
   }
   if (is_latency || recording_ == nullptr) return;
   if (number && *number < 1e9) return take_duration(*number);
   if (!number && !std::exchange(duration_unread_, true))
     add_gap({}, Instant::max(), Warn::length_mismatch,
             "the benchmark's duration is unread: " + number.error().message);
+}
+
+Result<double> LineReader::duration_in(const Pattern& pattern, std::string_view line,
+                                       const std::vector<std::string_view>& caught) {
+  const auto end = pattern.named_group(line, "end");
+  if (!end) return first_number(pattern, line, caught);
+  const auto began = std::exchange(began_, std::nullopt);
+  const auto ended = time_of_day(*end);
+  if (!began || !ended)
+    return fail("its beginning and its end are not both times of day, such as 17:54:38.800");
+  return seconds_between(*began, *ended);
 }
 
 void LineReader::on_lines_missed(const std::string& why) {
@@ -301,10 +331,7 @@ void LineReader::add_warnings(Report& report) const {
 
 void LineReader::add_failed_requests(Report& report) const {
   const std::lock_guard lock(mutex_);
-  if (client_.failed_requests() == 0) return;
-  report.failed_requests = client_.failed_requests();
-  add_warning(report, Warn::failed_requests, {},
-              fmt::format("the client says that {} requests failed", *report.failed_requests));
+  note_failed_requests(report, client_.failed_requests());
 }
 
 void LineReader::add_lost_output(Report& report) const {

@@ -47,6 +47,9 @@ class LineReader {
   void take_work(const std::string& kind, const Result<double>& amount, Counts& counts);
   void take_time(const Pattern& pattern, std::string_view line, const std::vector<std::string_view>& caught,
                  Counts& counts);
+  Result<double> repeated(const std::string& kind, double once) const;
+  Result<double> duration_in(const Pattern& pattern, std::string_view line,
+                             const std::vector<std::string_view>& caught);
   void take_duration(double seconds);
   void count(const Counts& counts);
   void enter(PhaseChange change, const Arrival& arrival);
@@ -70,6 +73,8 @@ class LineReader {
 
   Counts untaken_;
   std::optional<double> untrimmed_sec_;  ///< The durations that no window of a marker's is set against.
+  Result<double> times_ = fail("no line before it matched --work-times");
+  std::optional<double> began_;  ///< The time of day that the benchmark gave for its start.
   bool printed_duration_ = false;
   bool duration_unread_ = false;
   ClientCounts client_;

@@ -31,7 +31,7 @@ Control control_sequence_at(std::string_view text) {
   const char command = text[last];
   if (command == 'A' || command == 'F') return {last + 1, true, -count};
   if (command == 'B' || command == 'E') return {last + 1, true, count};
-  return {last + 1, command == 'D' || (command == 'G' && count == 1)};
+  return {last + 1, command == 'D' || command == 'u' || (command == 'G' && count == 1)};
 }
 
 Control control_at(std::string_view text) {
@@ -43,7 +43,7 @@ Control control_at(std::string_view text) {
     const std::size_t end = std::min(text.find_first_of("\a\033\n", 2), text.size());
     return {end < text.size() && text[end] == '\a' ? end + 1 : end};
   }
-  return {std::min<std::size_t>(text[1] < '0' ? 3 : 2, text.size())};
+  return {std::min<std::size_t>(text[1] < '0' ? 3 : 2, text.size()), text[1] == '8'};
 }
 
 }  // namespace
@@ -87,7 +87,9 @@ void LineScanner::flush() {
 
 bool LineScanner::scan(std::string_view lines) {
   const auto has = [&](char c) { return lines.find(c) != std::string_view::npos; };
-  return has_accents_ || has('\r') || has(kEscape) || has('\b') ? scan_drawn(lines) : scan_plain(lines);
+  return has_accents_ || bar_erased_ || matched_row_ == row_ || has('\r') || has(kEscape) || has('\b')
+             ? scan_drawn(lines)
+             : scan_plain(lines);
 }
 
 bool LineScanner::scan_plain(std::string_view lines) {
@@ -127,9 +129,13 @@ bool LineScanner::scan_drawn(std::string_view lines) {
     if (!text.empty() && RE2::PartialMatch(text, *any_)) {
       on_line_({text, row_, arrival_});
       found = true;
+      matched_row_ = row_;
+      bar_erased_ = false;
+    } else if (!text.empty() && matched_row_ == row_) {
+      bar_erased_ = true;
     }
     visible.clear();
-    row_ += control.rows_down;
+    if (!bar_erased_ || control.length > 1) row_ += control.rows_down;
   }
   return found;
 }

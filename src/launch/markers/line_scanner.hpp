@@ -55,6 +55,10 @@ class LineScanner {
   OnLine on_line_;
   std::string pending_;
   std::int64_t row_ = 0;
+  std::int64_t matched_row_ = -1;
+  /// A bar that makes way for a log line is drawn again below it, and is still the same bar. So it keeps its
+  /// row.
+  bool bar_erased_ = false;
   Arrival arrival_{Clock::now(), Clock::now(), Clock::now()};
   bool seen_to_flush_ = false;  ///< A line that was found came in a small piece.
   bool block_was_cut_ = false;  ///< The last piece was a whole block, and ended in mid-line.

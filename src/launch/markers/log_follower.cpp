@@ -1,12 +1,13 @@
 #include "launch/markers/log_follower.hpp"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <span>
+
+#include "base/file.hpp"
 
 namespace wattlap {
 namespace {
@@ -22,15 +23,6 @@ constexpr std::int64_t kClockSlackNs = 2'000'000'000;
 
 std::int64_t nanoseconds_of(const timespec& time) {
   return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
-}
-
-std::vector<std::string> expand(const std::string& pattern) {
-  glob_t found{};
-  glob(pattern.c_str(), GLOB_BRACE, nullptr, &found);
-  const std::span paths(found.gl_pathv, found.gl_pathc);
-  std::vector<std::string> result(paths.begin(), paths.end());
-  globfree(&found);
-  return result;
 }
 
 std::string bytes_at(const Descriptor& file, off_t from, off_t to) {
@@ -123,7 +115,7 @@ void LogFollower::look_at(const std::string& path, std::size_t glob, bool at_sta
 
 void LogFollower::find_logs(bool at_start) {
   for (std::size_t glob = 0; glob < globs_.size(); ++glob) {
-    for (const std::string& path : expand(globs_[glob])) look_at(path, glob, at_start);
+    for (const std::string& path : paths_matching(globs_[glob])) look_at(path, glob, at_start);
   }
 }
 

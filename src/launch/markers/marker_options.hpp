@@ -6,11 +6,10 @@
 
 #include "base/clock.hpp"
 #include "launch/markers/patterns.hpp"
+#include "round/work_ledger.hpp"
 
 namespace wattlap {
 
-// Counts with these names are no work.
-constexpr std::string_view kFailedRequests = "failed_requests";
 /// After a kind of work: the client's second count of it, made in another way.
 constexpr std::string_view kRecounted = "_recounted";
 

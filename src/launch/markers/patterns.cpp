@@ -45,6 +45,8 @@ Result<Pattern> Pattern::parse(Kind kind, std::string_view option) {
   if (kind == Kind::latency && groups < 2)
     return fail("'{}' needs a group for the name and a last one for the milliseconds", pattern.text);
   if (kind == Kind::duration && groups < 1) return fail("'{}' needs a group for the seconds", pattern.text);
+  if (kind == Kind::times && groups < 1)
+    return fail("'{}' needs a group for the number of times", pattern.text);
   return pattern;
 }
 
@@ -58,18 +60,27 @@ std::optional<std::vector<std::string_view>> Pattern::match(std::string_view lin
   return caught;
 }
 
-std::optional<std::string> Pattern::window_name_in(std::string_view line) const {
-  const auto group = regex->NamedCapturingGroups().find("name");
-  if (window_name || name != name_of(Phase::measured) || group == regex->NamedCapturingGroups().end())
-    return window_name;
-  const auto groups = groups_in(*regex, line);
+std::string Pattern::last_group_name() const {
+  const auto last = regex->CapturingGroupNames().find(regex->NumberOfCapturingGroups());
+  return last == regex->CapturingGroupNames().end() ? "" : last->second;
+}
+
+std::optional<std::string_view> Pattern::named_group(std::string_view line,
+                                                     const std::string& group_name) const {
+  const auto group = regex->NamedCapturingGroups().find(group_name);
+  const auto groups = group == regex->NamedCapturingGroups().end() ? std::nullopt : groups_in(*regex, line);
   if (!groups) return std::nullopt;
   const re2::StringPiece caught = (*groups)[static_cast<std::size_t>(group->second)];
-  if (caught.empty()) return std::nullopt;
+  return caught.empty() ? std::nullopt : std::optional(std::string_view(caught.data(), caught.size()));
+}
+
+std::optional<std::string> Pattern::window_name_in(std::string_view line) const {
+  if (window_name || name != name_of(Phase::measured)) return window_name;
+  const auto found = named_group(line, "name");
+  if (!found) return std::nullopt;
   // What marks a name as a secret may lie outside the group.
-  const std::string_view found(caught.data(), caught.size());
-  if (without_secrets(line).find(found) == std::string::npos) return std::string(kMasked);
-  return std::string(first_characters(valid_utf8(found), kLongestName));
+  if (without_secrets(line).find(*found) == std::string::npos) return std::string(kMasked);
+  return std::string(first_characters(valid_utf8(*found), kLongestName));
 }
 
 }  // namespace wattlap

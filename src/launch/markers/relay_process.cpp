@@ -10,12 +10,14 @@
 #include <atomic>
 #include <csignal>
 #include <mutex>
+#include <optional>
 
 #include "base/process.hpp"
 #include "base/worker.hpp"
 #include "launch/markers/line_scanner.hpp"
 #include "launch/markers/relay.hpp"
 #include "launch/markers/relay_protocol.hpp"
+#include "launch/markers/terminal_mirror.hpp"
 
 namespace wattlap {
 namespace {
@@ -61,6 +63,7 @@ class RelayProcess {
         }) {}
 
   void run() {
+    if (is_terminal_) mirror_.emplace(STDOUT_FILENO, STDIN_FILENO);
     round_.tell({RelayFrame::Kind::ready});
     while (!ended_ && !reader_gone_) wait_and_relay();
     // If our reader has gone, this tells the command just as it would have been told.
@@ -73,12 +76,14 @@ class RelayProcess {
   bool is_full() const { return waiting_bytes_ >= Relay::kPipeBytes; }
 
   void wait_and_relay() {
-    std::array<pollfd, 4> watched{{{is_full() ? -1 : STDIN_FILENO, POLLIN, 0},
+    std::array<pollfd, 5> watched{{{is_full() ? -1 : STDIN_FILENO, POLLIN, 0},
                                    {round_.is_open() ? STDERR_FILENO : -1, POLLIN, 0},
                                    {STDOUT_FILENO, 0, 0},
-                                   {has_room_.fd(), POLLIN, 0}}};
+                                   {has_room_.fd(), POLLIN, 0},
+                                   {mirror_ ? mirror_->keyboard() : -1, POLLIN, 0}}};
     poll(watched.data(), watched.size(), is_terminal_ ? kWindowSizeLookMs : -1);
-    if (is_terminal_) copy_window_size(STDOUT_FILENO, STDIN_FILENO);
+    if (mirror_) mirror_->sync();
+    if (mirror_ && watched[4].revents != 0 && mirror_->keyboard() >= 0) mirror_->pass_keys();
     if (watched[3].revents != 0) has_room_.clear();
     if (watched[2].revents != 0) reader_gone_ = true;
     if (watched[0].revents != 0) pump();
@@ -154,6 +159,7 @@ class RelayProcess {
   }
 
   const bool is_terminal_ = isatty(STDIN_FILENO) != 0;
+  std::optional<TerminalMirror> mirror_;
   RoundLink round_;
   LineScanner scanner_;
   bool scanning_ = true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/file.hpp"
 #include "base/json_text.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
@@ -75,6 +76,30 @@ bool is_latency_key(std::string_view key) {
   return key.ends_with("_ms") && (percentile || key.starts_with("mean_") || key.starts_with("median_"));
 }
 
+/// AIPerf gives each figure as {"unit": ..., "avg": ..., "p99": ...}. This renames them to vLLM's keys.
+nlohmann::json from_aiperf(const nlohmann::json& record) {
+  nlohmann::json flat = nlohmann::json::object();
+  const auto copy = [&](const char* metric, const char* statistic, const std::string& key, const char* unit) {
+    const auto found = record.find(metric);
+    if (found == record.end() || !found->contains(statistic) || found->at(statistic).is_null()) return;
+    if (unit == nullptr || (found->contains("unit") && found->at("unit") == unit))
+      flat[key] = found->at(statistic);
+  };
+  copy("request_count", "avg", "completed", nullptr);
+  copy("error_request_count", "avg", "failed", nullptr);
+  copy("total_isl", "avg", "total_input_tokens", nullptr);
+  copy("total_osl", "avg", "total_output_tokens", nullptr);
+  copy("benchmark_duration", "avg", "duration", "sec");
+  for (const auto& [metric, name] : {std::pair{"time_to_first_token", "ttft"},
+                                     {"inter_token_latency", "itl"},
+                                     {"request_latency", "e2el"}}) {
+    for (const auto& [statistic, prefix] :
+         {std::pair{"avg", "mean"}, {"p50", "median"}, {"p90", "p90"}, {"p95", "p95"}, {"p99", "p99"}})
+      copy(metric, statistic, fmt::format("{}_{}_ms", prefix, name), "ms");
+  }
+  return flat;
+}
+
 Result<void> add_record(const nlohmann::json& record, ClientResults& results) {
   const std::map<std::string_view, const char*> kinds{{"total_input_tokens", "input_tokens"},
                                                       {"total_output_tokens", "output_tokens"},
@@ -92,6 +117,8 @@ Result<void> add_record(const nlohmann::json& record, ClientResults& results) {
   }
   if (run.counts.work.empty())
     return fail("it has none of total_input_tokens, total_output_tokens and completed");
+  if (auto& work = run.counts.work; work.contains("input_tokens") && work.contains("output_tokens"))
+    work["total_tokens"] = work.at("input_tokens") + work.at("output_tokens");
   results.failed_requests += failed_requests_in(record);
   const auto recount = count_in(record, "total_output_tokens_retokenized");
   if (recount && (results.runs.size() == 1 || results.recounts.contains("output_tokens"))) {
@@ -108,29 +135,46 @@ Result<ClientResults> parse_client_results(std::string text) {
   ClientResults results;
   for (const std::string& value : top_level_values(std::exchange(text, {}))) {
     nlohmann::json record;
-    const auto added = parse_json(value, record).and_then([&] { return add_record(record, results); });
+    const auto added = parse_json(value, record).and_then([&] {
+      const bool is_aiperfs = record.contains("request_count") || record.contains("error_request_count");
+      return is_aiperfs ? add_record(from_aiperf(record), results) : add_record(record, results);
+    });
     if (!added) return failure_of(added);
   }
   return results;
 }
 
-ResultFile::ResultFile(std::string path) : path_(std::move(path)) {
-  const auto old = read_results_text(path_);
-  if (!old) return;
-  old_size_ = old->size();
-  old_hash_ = std::hash<std::string_view>{}(*old);
+ResultFile::ResultFile(std::string pattern) : pattern_(std::move(pattern)) {
+  for (const std::string& path : paths()) {
+    if (const auto old = read_results_text(path))
+      old_[path] = {old->size(), std::hash<std::string_view>{}(*old)};
+  }
+}
+
+std::vector<std::string> ResultFile::paths() const {
+  const auto matches = is_regular_file(pattern_) ? std::vector<std::string>() : paths_matching(pattern_);
+  return matches.empty() ? std::vector{pattern_} : matches;
 }
 
 Result<ClientResults> ResultFile::read() const {
-  auto results = read_results_text(path_).and_then([&](std::string text) -> Result<ClientResults> {
-    const bool starts_as_before =
-        std::hash<std::string_view>{}(std::string_view(text).substr(0, old_size_)) == old_hash_;
-    if (starts_as_before && text.size() > old_size_) return parse_client_results(text.substr(old_size_));
-    // No two runs have the same timings, so the same bytes are the same run, whatever the file's date.
-    if (starts_as_before) return fail("it was left by an earlier round");
-    return parse_client_results(std::move(text));
-  });
-  if (!results) return fail("{}: {}", path_, results.error().message);
+  std::optional<std::pair<std::string, std::string>> written;
+  for (const std::string& path : paths()) {
+    auto text = read_results_text(path);
+    if (!text) return fail("{}: {}", path, text.error().message);
+    const auto old = old_.find(path);
+    if (old != old_.end() && std::hash<std::string_view>{}(
+                                 std::string_view(*text).substr(0, old->second.size)) == old->second.hash) {
+      // No two runs have the same timings, so the same bytes are the same run, whatever the file's date.
+      if (text->size() == old->second.size) continue;
+      text->erase(0, old->second.size);
+    }
+    if (written)
+      return fail("{}: both {} and {} were written during the round", pattern_, written->first, path);
+    written.emplace(path, std::move(*text));
+  }
+  if (!written) return fail("{}: it was left by an earlier round", pattern_);
+  auto results = parse_client_results(std::move(written->second));
+  if (!results) return fail("{}: {}", written->first, results.error().message);
   return results;
 }
 

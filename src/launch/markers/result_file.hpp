@@ -21,19 +21,26 @@ struct ClientResults {
   std::map<std::string, double> recounts;  ///< By kind of work, where every run has one.
 };
 
-/// The file that vLLM's or SGLang's client writes: one object, or JSON Lines that each run appends to.
+/// The file that vLLM's, SGLang's or AIPerf's client writes: one object, or JSON Lines that each run appends
+/// to.
 class ResultFile {
  public:
-  /// Notes what is there now, which is an earlier round's.
-  explicit ResultFile(std::string path);
+  /// Notes what is there now, which is an earlier round's. Of a glob's files, the one that changes counts.
+  explicit ResultFile(std::string pattern);
 
   /// What has been written since.
   Result<ClientResults> read() const;
 
  private:
-  std::string path_;
-  std::size_t old_size_ = 0;
-  std::optional<std::size_t> old_hash_;
+  struct Contents {
+    std::size_t size = 0;
+    std::size_t hash = 0;
+  };
+
+  std::vector<std::string> paths() const;
+
+  std::string pattern_;
+  std::map<std::string, Contents> old_;
 };
 
 Result<ClientResults> parse_client_results(std::string text);
