@@ -59,7 +59,7 @@ Chart draw_points(const Frontier& frontier, const PlottedFigure& across, const P
   const Axis x = axis_for(frontier, across, limit);
   const Axis y = axis_for(frontier, up, {});
   Chart chart(x, y, 300);
-  if (limit) chart.limit_down(*limit, "limit");
+  if (limit) chart.limit_down(*limit, "");
   const auto lines = lines_of(frontier);
   std::vector<std::pair<Marker, std::size_t>> markers;
   for (std::size_t series = 0; const auto& [shared, members] : lines) {
@@ -108,7 +108,8 @@ std::vector<std::string> frontier_pictures(const Frontier& frontier, const Front
         marks.max_latency_ms.contains(name) ? Figure(marks.max_latency_ms.at(name)) : Figure();
     pictures.push_back(draw_points(frontier, latency, speed, marks.best, limit)
                            .figure(fmt::format("{} against {}", kind ? "Throughput" : "Time", name),
-                                   (kind ? "Higher and further left" : "Lower and further left") + key,
+                                   (kind ? "Higher and further left" : "Lower and further left") + key +
+                                       (limit ? " The dashed line is the limit." : ""),
                                    false));
   }
   pictures.push_back(draw_points(frontier, speed, energy, marks.best, {})
