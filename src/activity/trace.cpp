@@ -46,7 +46,7 @@ Result<void> ReadingBudget::add(Trace& trace, std::string_view key, std::int64_t
   // A start of 0 can be real. Profilers leave both ends 0 where they have no times.
   // With only the start missing, the work would seem to have run since the clock began.
   constexpr std::int64_t kMinuteNs = 60'000'000'000;
-  const std::int64_t longest_ns = start_ns == 0 ? kMinuteNs : 7 * 24 * 60 * kMinuteNs;
+  const std::int64_t longest_ns = start_ns == 0 ? kMinuteNs : kMinuteNs * 60 * 24 * 7;
   if (end_ns == 0 || start_ns < 0 || end_ns < start_ns || end_ns > kLatestTraceNs ||
       end_ns - start_ns > longest_ns) {
     ++trace.untimed;

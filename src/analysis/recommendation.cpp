@@ -8,6 +8,9 @@
 namespace wattlap {
 namespace {
 
+/// Published cards run up to a tenth over their lowest caps.
+constexpr double kMostOverCap = 1.25;
+
 void add_latency_of_repeats(SettingResult& result, const std::vector<const Trial*>& repeats,
                             const std::string& name, double limit_ms) {
   std::vector<double> values;
@@ -146,6 +149,12 @@ Result<Recommendation> recommend_from_trials(std::vector<Trial> trials, const Re
                                 .left_out = std::move(sifted->left_out),
                                 .warnings = std::move(sifted->warnings)};
   if (sifted->usable.empty()) return recommendation;
+  for (const Trial& trial : sifted->usable) {
+    if (options.power_budget_w && !trial.cards && trial.point.power_cap_w &&
+        *trial.energy_j / *trial.time_s > kMostOverCap * *trial.point.power_cap_w)
+      return fail("{} drew more than one card can at its cap, so a power budget needs the column num_gpus",
+                  trial.origin);
+  }
 
   std::map<OperatingPoint, std::vector<const Trial*>> repeats_by_point;
   for (const Trial& trial : sifted->usable) repeats_by_point[trial.varied].push_back(&trial);

@@ -85,7 +85,7 @@ Result<Recommendation> recommend_from_trials(std::vector<Trial> trials, const Re
                                              std::optional<Swept> swept = {});
 
 /// Likewise. Without `swept`, the swept setting is the one that varies.
-Result<Recommendation> recommend_from_rounds(const std::vector<RoundSummary>& rounds,
+Result<Recommendation> recommend_from_rounds(const std::vector<RoundSummary>& whole,
                                              const RecommendOptions& options,
                                              std::optional<Swept> swept = {});
 

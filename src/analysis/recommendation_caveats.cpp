@@ -129,7 +129,7 @@ class Caveats {
          name(*second));
   }
 
-  std::string name(const SettingResult& each) const { return each.point.text(); }
+  static std::string name(const SettingResult& each) { return each.point.text(); }
 
   template <typename... Args>
   void warn(Warn code, fmt::format_string<Args...> format, Args&&... args) {

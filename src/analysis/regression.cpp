@@ -92,9 +92,11 @@ Check check_cost(const JudgedCost& cost, double limit, const Repeats& judged, co
 /// Why the baseline is no measure of the rounds, unless the user meant it to differ so.
 std::optional<std::string> why_unlike(const Repeats& judged, const Repeats& baseline, const Limits& limits) {
   if (const auto mixed = mixed_settings(baseline.rounds))
-    return fmt::format("the baseline's rounds ran at {}, so their mean means nothing", *mixed);
+    return fmt::format(
+        "the baseline's rounds ran at {}, so their mean means nothing; check each setting by itself", *mixed);
   if (const auto mixed = mixed_settings(judged.rounds))
-    return fmt::format("the checked rounds ran at {}, so their mean means nothing", *mixed);
+    return fmt::format(
+        "the checked rounds ran at {}, so their mean means nothing; check each setting by itself", *mixed);
   auto differences = differences_between({&judged, &baseline});
   // With a kind of work that all of them count, costs are set against each other for each unit of it.
   const auto kind = shared_kind_of_work(*judged.rounds.front(), baseline.rounds);
@@ -140,7 +142,8 @@ Check judge_rise(const std::vector<double>& costs, const std::vector<double>& ba
                                      : change.quantile(kFalseAlarmChance) > 1;
   if (!is_sure) {
     check.status = Judgement::unknown;
-    check.message += ", but the noise is too wide to tell; add rounds on either side";
+    check.message += fmt::format(", but the noise is too wide to tell{}; add rounds on either side",
+                                 rise <= limit ? "" : " with 99% confidence");
   }
   check.message +=
       fmt::format(" (95% interval: {:+.1f}% to {:+.1f}%)", check.ci95->low * 100, check.ci95->high * 100);

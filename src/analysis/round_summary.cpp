@@ -71,6 +71,24 @@ std::string hold_options_of(const Report& report) {
   return join(options, " ");
 }
 
+void add_totals(const Report& report, RoundSummary& summary) {
+  const auto add = [&](const std::string& name, Figure value) {
+    if (value) summary.metrics[name] = *value;
+  };
+  add(metric::kCardPower, report.avg_power_w);
+  add(metric::kPeakPower, report.max_power_w);
+  add(metric::kTotalPower, report.total_power_w);
+  // No round takes no time or no energy, and as a figure 0 would pass every limit.
+  if (report.energy_j > 0.0) add(metric::kEnergy, report.energy_j);
+  if (report.measured_sec > 0.0) add(metric::kTime, report.measured_sec);
+  for (const auto& [kind, value] : report.work) add(metric::kWork + kind, value);
+  for (const auto& [kind, value] : report.per_second) add(metric::kRate + kind, value);
+  for (const auto& [kind, value] : report.joules_per) add(metric::kJoulesPer + kind, value);
+  for (const auto& [name, value] : report.latency_ms) add(metric::kLatency + name, value);
+  if (report.cpu) add(metric::kCpuEnergy, report.cpu->energy_j);
+  if (report.activity) add(metric::kBusy, report.activity->busy_fraction);
+}
+
 void add_cards(const Report& report, RoundSummary& summary) {
   const Cards cards = serving_cards(report);
   if (report.serving_gpus) summary.card_count = cards.size();
@@ -166,23 +184,9 @@ RoundSummary summary_of(const Report& report, std::string path) {
                        .source = origin_of(report.source),
                        .node_count = report.nodes ? std::max(report.nodes->size(), std::size_t{1}) : 1};
   if (summary.label == "") summary.label.reset();
-  const auto add = [&](const std::string& name, Figure value) {
-    if (value) summary.metrics[name] = *value;
-  };
-  add(metric::kCardPower, report.avg_power_w);
-  add(metric::kPeakPower, report.max_power_w);
-  add(metric::kTotalPower, report.total_power_w);
-  // No round takes no time or no energy, and as a figure 0 would pass every limit.
-  if (report.energy_j > 0.0) add(metric::kEnergy, report.energy_j);
-  if (report.measured_sec > 0.0) add(metric::kTime, report.measured_sec);
+  add_totals(report, summary);
   if (report.clocks)
     summary.start = fmt::format("{} {}", report.host.value_or(""), report.clocks->realtime_ns);
-  for (const auto& [kind, value] : report.work) add(metric::kWork + kind, value);
-  for (const auto& [kind, value] : report.per_second) add(metric::kRate + kind, value);
-  for (const auto& [kind, value] : report.joules_per) add(metric::kJoulesPer + kind, value);
-  for (const auto& [name, value] : report.latency_ms) add(metric::kLatency + name, value);
-  if (report.cpu) add(metric::kCpuEnergy, report.cpu->energy_j);
-  if (report.activity) add(metric::kBusy, report.activity->busy_fraction);
   summary.busy_is_lower_bound = summary.metric(metric::kBusy) && report.activity->lower_bound;
   add_cards(report, summary);
   if (report.health && report.health->status == Health::warn)

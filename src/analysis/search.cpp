@@ -182,12 +182,13 @@ std::optional<std::size_t> most_promising(const SearchGrid& grid, const TriedPoi
 
 /// Over several axes a slowdown is against the fastest point, so that must be found first, whatever its
 /// latency.
-std::optional<std::size_t> maybe_faster(const SearchGrid& grid, TriedPoints tried) {
+std::optional<std::size_t> maybe_faster(const SearchGrid& grid, const TriedPoints& so_far) {
   std::deque<SettingResult> by_time;
-  for (auto& [point, each] : tried) {
-    if (each.result != nullptr)
-      each.result = &by_time.emplace_back(SettingResult{.cost = each.result->time_s});
-  }
+  TriedPoints tried;
+  for (const auto& [point, each] : so_far)
+    tried[point] = {each.rounds, each.result == nullptr
+                                     ? nullptr
+                                     : &by_time.emplace_back(SettingResult{.cost = each.result->time_s})};
   return most_promising(grid, tried, {.objective = Objective::throughput});
 }
 

@@ -68,18 +68,41 @@ struct Turnover {
   bool alternates() const { return switches >= 2 * values; }
 };
 
+/// How far a round's energy typically lies from that of the one before it in its part.
+double typical_jump(const std::map<std::string, Rounds>& parts, const std::string& energy) {
+  std::vector<double> jumps;
+  for (const auto& [value, rounds] : parts) {
+    Figure last;
+    for (const RoundSummary* round : rounds) {
+      const Figure now = round->metric(energy);
+      if (!(now > 0.0)) continue;
+      if (last) jumps.push_back(std::abs(std::log(*now / *last)));
+      last = now;
+    }
+  }
+  return jumps.empty() ? HUGE_VAL : median_of(jumps);
+}
+
+/// Runners and tags mostly make no difference, and their rounds say more together.
+bool parts_differ(const std::map<std::string, Rounds>& parts, const Rounds& all) {
+  const auto kind = main_kind_of_work(all);
+  const std::string energy = kind ? metric::kJoulesPer + *kind : metric::kEnergy;
+  return parts.size() <= kMostKindsOfJob &&
+         2 * typical_jump(parts, energy) < typical_jump({{"", all}}, energy);
+}
+
 /// Jobs that ran side by side become series of their own. What changed for good stays in one, as a cause.
 std::vector<TrendSeries> split_into_series(const Rounds& rounds, const std::vector<Attribute>& attributes) {
   std::vector<TrendSeries> all{{.rounds = rounds}};
   for (const Attribute& attribute : attributes) {
     for (TrendSeries& series : std::exchange(all, {})) {
-      const Turnover turnover(attribute, series.rounds);
-      if (!turnover.alternates() || (!attribute.defines_job && turnover.values > kMostKindsOfJob)) {
+      std::map<std::string, Rounds> parts;
+      for (const RoundSummary* round : series.rounds) parts[attribute.value(round)].push_back(round);
+      if (!Turnover(attribute, series.rounds).alternates() ||
+          !(attribute.defines_job || parts_differ(parts, series.rounds))) {
         all.push_back(std::move(series));
         continue;
       }
-      std::map<std::string, Rounds> parts;
-      for (const RoundSummary* round : series.rounds) parts[attribute.value(round)].push_back(round);
       for (auto& [value, part] : parts)
         all.push_back(
             {fmt::format("{}{}{} {}", series.name, series.name.empty() ? "" : ", ", attribute.name, value),
@@ -157,6 +180,20 @@ void add_steps(TrendFigure& figure, const std::vector<Attribute>& attributes, do
   }
 }
 
+/// The latest rounds are too few to be a level, and yet are what people look at a trend for.
+void warn_of_latest(const TrendFigure& figure, std::vector<Warning>& warnings) {
+  constexpr double kDeviationsFarOff = 6;
+  const double level = figure.steps.empty() ? median_of(figure.values) : figure.steps.back().after;
+  const double change = figure.values.back() / level - 1;
+  if (std::abs(change) <= std::max(kDeviationsFarOff * figure.noise, kNoiseOfOneRound)) return;
+  warnings.push_back(
+      {Warn::latest_far_off,
+       {},
+       fmt::format("in the latest round, {}, {} is {} {} its level; it is a step if it lasts {} rounds",
+                   figure.rounds.back()->path, figure.metric, wording::relative(change),
+                   change > 0 ? "above" : "below", kShortestLevel)});
+}
+
 /// In order of time. An archive may hold hundreds of bad rounds, so there is one warning for each kind.
 Rounds usable_rounds(const std::vector<RoundSummary>& rounds, std::vector<Warning>& warnings) {
   Rounds usable;
@@ -208,8 +245,10 @@ ArchiveTrend find_trend(const std::vector<RoundSummary>& rounds) {
                               fmt::format("there are fewer than {} rounds of {}, which is too few to judge",
                                           2 * kShortestLevel, some_of(too_short))});
   for (TrendSeries& series : trend.series) {
-    for (TrendFigure& figure : series.figures)
+    for (TrendFigure& figure : series.figures) {
       add_steps(figure, attributes, kFalseStepChance / static_cast<double>(tests));
+      warn_of_latest(figure, trend.warnings);
+    }
   }
   return trend;
 }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 #include <tuple>
 
@@ -29,6 +30,15 @@ Trial trial_of(const RoundSummary& round) {
   return trial;
 }
 
+/// As the degree of tensor parallelism does.
+bool params_set_card_count(const std::vector<Repeats>& rounds) {
+  std::map<Params, std::optional<std::size_t>> counts;
+  return std::all_of(rounds.begin(), rounds.end(), [&](const Repeats& each) {
+    const RoundSummary& round = *each.rounds.front();
+    return counts.try_emplace(round.params, round.card_count).first->second == round.card_count;
+  });
+}
+
 }  // namespace
 
 Result<Recommendation> recommend_from_rounds(const std::vector<RoundSummary>& whole,
@@ -54,7 +64,8 @@ Result<Recommendation> recommend_from_rounds(const std::vector<RoundSummary>& wh
   std::vector<Warning> unlike;
   warn_of_unlike_rounds(each_alone, unlike);
   for (const Warning& warning : unlike) {
-    if (warning.code == Warn::different_cards || warning.code == Warn::different_card_count)
+    if (warning.code == Warn::different_cards ||
+        (warning.code == Warn::different_card_count && !params_set_card_count(sound)))
       return fail("{}; give the rounds of one sweep", warning.message);
   }
   auto recommendation = recommend_from_trials(std::move(trials), options, swept);

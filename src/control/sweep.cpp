@@ -5,8 +5,10 @@
 #include <set>
 
 #include "analysis/round_summary.hpp"
+#include "base/environment.hpp"
 #include "base/file.hpp"
 #include "base/log.hpp"
+#include "base/numbers.hpp"
 #include "base/output_claim.hpp"
 #include "base/text.hpp"
 #include "control/sweep_record.hpp"
@@ -26,6 +28,8 @@ std::string rough_time(Duration time) {
   const auto min = (sec + 30) / 60;
   return min < 90 ? fmt::format("{} min", min) : fmt::format("{} h {} min", min / 60, min % 60);
 }
+
+constexpr const char* kRoundsReportVariable = "WATTLAP_SWEEP_REPORT";
 
 /// A low setting takes longer, so each is expected to take what it took before.
 class TimeLeft {
@@ -66,6 +70,21 @@ Result<void> check_every_setting(const SweepOptions& options, const std::vector<
   for (std::size_t point = 0; point < settings; ++point) {
     if (auto fits = check_request(options.request_for(options.point(point)), options.control, cards); !fits)
       return fits;
+  }
+  return {};
+}
+
+/// A killed sweep's command runs on, and would share the cards with the round that takes its place.
+Result<void> check_no_round_runs_on(const SweepOptions& options, const std::vector<PlannedRound>& rounds) {
+  for (const std::string& name : options.resume ? list_folder("/proc") : std::vector<std::string>()) {
+    const auto pid = parse_integer<pid_t>(name);
+    const auto environment = pid ? environment_of(*pid) : std::nullopt;
+    const auto report = environment ? variable(kRoundsReportVariable, *environment) : std::nullopt;
+    if (report && std::any_of(rounds.begin(), rounds.end(), [&](const PlannedRound& round) {
+          return !round.done && same_file(round.report_path, *report);
+        }))
+      return fail("process {} is still running the round of '{}'; end it, or wait for it, and then resume",
+                  *pid, *report);
   }
   return {};
 }
@@ -175,10 +194,12 @@ class Sweep {
 
   Result<void> run_one(const PlannedRound& round) {
     const Instant began = Clock::now();
-    const auto options = options_for(options_, round);
+    auto options = options_for(options_, round);
     if (!options) return failure_of(options);
     if (auto ready = make_ready(round, *options); !ready) return ready;
     if (!signals_.pause_until(Clock::now() + options_.settle)) return {};
+    options->variables.push_back(
+        fmt::format("{}={}", kRoundsReportVariable, std::filesystem::absolute(round.report_path).string()));
     RoundParts parts = options_.other_parts;
     if (options_.changes_cards()) parts.push_back(&held_);
     const auto outcome = run_round(*options, signals_, parts);
@@ -243,6 +264,7 @@ Result<SweepOutcome> run_sweep(const SweepOptions& options, const std::vector<Pl
                                const SignalInbox& signals) {
   SweepOutcome outcome;
   if (std::any_of(rounds.begin(), rounds.end(), [](const PlannedRound& round) { return !round.done; })) {
+    if (const auto alone = check_no_round_runs_on(options, rounds); !alone) return failure_of(alone);
     Sweep sweep(options, signals);
     if (const auto taken = sweep.take_cards(); !taken && !signals.asked_to_stop_by())
       return failure_of(taken);

@@ -67,6 +67,14 @@ PlannedRound plan_round(const SweepOptions& sweep, std::size_t number, std::size
   return round;
 }
 
+/// A param that nothing names is read from the environment, maybe by the setup's script. A needless restart
+/// costs only time.
+bool needs_setup(const SweepOptions& sweep, const ParamAxis& axis) {
+  const Hooks& hooks = sweep.hooks;
+  return axis.is_named_in(hooks.setup) || axis.is_named_in(hooks.cleanup) ||
+         (!axis.is_named_in(sweep.round.command) && !axis.is_named_in(hooks.prepare));
+}
+
 Result<void> check_size(const SweepOptions& options) {
   const SearchGrid grid = options.grid();
   double points = 1;
@@ -149,7 +157,7 @@ Result<void> arrange_axes(SweepOptions& options) {
       return fail("--param: {} is given twice; put its values in one list", axis.name);
   }
   std::stable_partition(options.params.begin(), options.params.end(),
-                        [&](const ParamAxis& axis) { return axis.is_named_in(options.hooks.setup); });
+                        [&](const ParamAxis& axis) { return needs_setup(options, axis); });
   if (!options.search) return {};
   for (ParamAxis& axis : options.params) std::sort(axis.values.begin(), axis.values.end(), value_is_less);
   for (auto* values : {&options.clocks_mhz, &options.caps_w}) std::sort(values->begin(), values->end());
@@ -206,7 +214,7 @@ Result<Hooks> hooks_for(const SweepOptions& sweep, const PlannedRound& round) {
   Hooks hooks = sweep.hooks;
   for (const ParamAxis& axis : sweep.params) {
     // The others change while what the setup started goes on.
-    if (axis.is_named_in(hooks.setup) || axis.is_named_in(hooks.cleanup))
+    if (needs_setup(sweep, axis))
       hooks.setup_variables.push_back(axis.variable() + '=' + round.point.params.at(axis.name));
   }
   for (auto* words : {&hooks.setup, &hooks.prepare, &hooks.cleanup}) {

@@ -194,6 +194,9 @@ void add_points(const Recommendation& recommendation, Document& document) {
           : frontier_note(recommendation.frontier)};
   const SettingResult* best = recommendation.best();
   if (best == nullptr) return;
+  if (best->fleet)
+    document.table_notes.emplace_back(
+        "The frontier is that of one node, so the best point for a budget may lie off it.");
   if (best->point.power_cap_w)
     document.highlights.emplace_back(setting_text(Swept::power_cap, *best->point.power_cap_w), "power cap");
   if (best->point.clock_mhz)

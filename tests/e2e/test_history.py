@@ -102,3 +102,16 @@ def test_a_steady_history_has_no_step_and_a_short_one_is_not_judged():
     assert as_json("trend", "a")["verdict"] == ["No figure stepped beyond its noise in 30 rounds."]
     archive(5, lambda day: {}, "b")
     assert as_json("trend", "b", expect=3)["steps"] == []
+
+
+@pytest.mark.parametrize(("slower", "series"), [(0, 1), (20, 4)])
+def test_runners_are_followed_apart_only_if_they_differ(slower, series):
+    archive(40, lambda day: {"host": f"h{day % 4}", "seconds": 100 + slower * (day % 4) + 10 * (day >= 20)})
+    found = as_json("trend", "a")
+    assert (len(found["series"]), len(found["steps"])) == (series, 2 * series)
+
+
+def test_a_fresh_regression_is_told_before_it_is_a_step():
+    archive(30, lambda day: {"seconds": 150 if day >= 28 else 100})
+    found = as_json("trend", "a")
+    assert (found["steps"], codes(found)) == ([], {"latest_far_off"})

@@ -129,6 +129,19 @@ def test_a_table_gives_what_reports_do():
     assert (last["power_cap_w"], last["param.batch_size"], last["standing"]) == ("1000", "128", "beaten")
 
 
+def test_a_budget_does_not_take_several_cards_for_one():
+    Path("t.csv").write_text("power_cap_w,time_s,energy_j\n500,1,4000\n700,1,5600\n")
+    result = wattlap("recommend", "t.csv", "--power-budget", "40kW")
+    assert (result.returncode, "needs the column num_gpus" in result.stderr) == (2, True)
+
+
+def test_a_param_may_set_the_number_of_cards():
+    save(make_report(clocks=(900,), tokens=600, params={"tp": "1"}))
+    save(make_report(clocks=(900, 900), tokens=1000, params={"tp": "2"}))
+    assert best(".", "--objective", "throughput") == (None, "2")
+    assert best(".", "--power-budget", "14kW") == (None, "1")
+
+
 def test_a_params_text_stays_text():
     point(500, "<b>x", 100, 1)
     point(500, "y", 50, 1)

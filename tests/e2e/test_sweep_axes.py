@@ -87,6 +87,21 @@ def test_a_sweep_with_other_params_or_hooks_is_not_mixed_in(node):
     assert "set of params" in sweep(node, ["--param", "m=1", "--setup=true", "--resume"], expect=2).stderr
 
 
+def test_a_param_that_nothing_names_restarts_the_server_and_reaches_its_script(node):
+    Path("start").write_text('sh hook start "$WATTLAP_PARAM_TP"')
+    sweep(node, ["--param", "n=1,2", "--param", "tp=4,8", "--setup=sh start"], "{n}")
+    assert calls() == ["start 4", "round 1", "round 2", "start 8", "round 1", "round 2"]
+
+
+def test_a_sweep_does_not_resume_beside_the_command_that_a_killed_one_left(node):
+    Path("stall.round").touch()
+    process = subprocess.Popen(words_of(["--param", "n=1"]), env=os.environ | node.env)
+    wait_until(Path("stalled").exists)
+    process.kill()
+    process.wait()
+    assert "is still running the round" in sweep(node, ["--param", "n=1", "--resume"], expect=2).stderr
+
+
 def test_a_setup_that_fails_costs_only_its_own_rounds(node):
     Path("fail.setup.4").touch()
     result = sweep(node, ["--param", "n=1,2", "--param", "tp=4,8", *HOOKS], expect=1)
@@ -110,6 +125,7 @@ def test_a_killed_sweep_leaves_no_server_and_no_change_and_resumes(node, moment,
     Path(f"stall.{moment}").unlink()
     process.wait(PATIENCE_SEC)
     wait_until(lambda: not servers() and node.settings() == before and not node.guardians())
+    wait_until(lambda: not processes_marked(f"WATTLAP_SWEEP_REPORT={Path.cwd()}/"))
     assert calls()[-1] == "cleanup 4"
     sweep(node, [*options, "--resume"])
     assert calls().count("round") == (0 if moment == "cleanup" else 2)

@@ -37,7 +37,7 @@ class QuietNode {
     }
   }
 
-  std::string metrics() const { return metrics_text(node_.get(), 0); }
+  std::string metrics() const { return metrics_text(node_.get(), 0, true); }
 
  private:
   Mailbox mailbox_;

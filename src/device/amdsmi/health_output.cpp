@@ -38,6 +38,18 @@ HealthEntry read_health_entry(int number, const Field& entry) {
           entry["asic"]["device_id"].text()};
 }
 
+/// Parallel links to one peer come as "U/D".
+void count_links(const std::string& states, HealthReadings& health) {
+  if (states.empty() || states == "N/A" || states == "SELF") return;
+  for (const std::string_view state : split(states, '/')) {
+    // "X" is a link that is disabled, which is not one that is down.
+    if (state == "X") continue;
+    health.links_up = health.links_up.value_or(0) + (state == "U" ? 1 : 0);
+    health.links_down = health.links_down.value_or(0) + (state == "D" ? 1 : 0);
+    if (state != "U" && state != "D") ++health.links_unknown;
+  }
+}
+
 }  // namespace
 
 Result<Output<HealthEntry>> parse_health(std::string_view text) {
@@ -52,18 +64,8 @@ Result<Output<HealthEntry>> parse_links(std::string_view text) {
   Output<HealthEntry> output;
   Field(&document)["link_status"].for_each_item([&](const Field& card) {
     HealthReadings health;
-    card["link_status"].for_each_item([&](const Field& link) {
-      // Parallel links to one peer come as "U/D".
-      const std::string states = link.text().value_or("");
-      if (states.empty() || states == "N/A" || states == "SELF") return;
-      for (const std::string_view state : split(states, '/')) {
-        // "X" is a link that is disabled, which is not one that is down.
-        if (state == "X") continue;
-        health.links_up = health.links_up.value_or(0) + (state == "U" ? 1 : 0);
-        health.links_down = health.links_down.value_or(0) + (state == "D" ? 1 : 0);
-        if (state != "U" && state != "D") ++health.links_unknown;
-      }
-    });
+    card["link_status"].for_each_item(
+        [&](const Field& link) { count_links(link.text().value_or(""), health); });
     if (const auto number = card["gpu"].index()) output.entries.push_back({*number, health});
   });
   if (output.entries.empty()) return fail("showed no links");

@@ -39,12 +39,8 @@ void LineReader::on_line(const Line& line, bool in_log, RedrawnCounts& rows) {
     matched_.insert(pattern.name);
     if (pattern.kind == Kind::work) {
       // An echo too is on its own stream's screen.
-      const auto added = [&](double count) { return rows.added_by(line, pattern.name, count); };
-      const Result<double> amount =
-          caught->size() == 1 ? added(1) : first_number(pattern, line.text, *caught).and_then(added);
-      if (!is_echo)
-        take_work(pattern.name, amount.and_then([&](double once) { return repeated(pattern.name, once); }),
-                  change.counts);
+      const Result<double> amount = work_added(pattern, line, *caught, rows);
+      if (!is_echo) take_work(pattern.name, amount, change.counts);
     } else if (pattern.kind == Kind::times) {
       times_ = first_number(pattern, line.text, *caught);
     } else if (pattern.kind != Kind::phase) {
@@ -67,9 +63,13 @@ void LineReader::on_line(const Line& line, bool in_log, RedrawnCounts& rows) {
   }
 }
 
-Result<double> LineReader::repeated(const std::string& kind, double once) const {
-  if (!options_.has(Kind::times) || kind == kFailedRequests) return once;
-  return times_.map([&](double times) { return times * once; });
+Result<double> LineReader::work_added(const Pattern& pattern, const Line& line,
+                                      const std::vector<std::string_view>& caught,
+                                      RedrawnCounts& rows) const {
+  const Result<double> shown = caught.size() == 1 ? 1.0 : first_number(pattern, line.text, caught);
+  auto once = shown.and_then([&](double count) { return rows.added_by(line, pattern.name, count); });
+  if (!once || !options_.has(Kind::times) || pattern.name == kFailedRequests) return once;
+  return times_.map([&](double times) { return times * *once; });
 }
 
 void LineReader::take_work(const std::string& kind, const Result<double>& amount, Counts& counts) {

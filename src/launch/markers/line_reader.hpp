@@ -47,7 +47,8 @@ class LineReader {
   void take_work(const std::string& kind, const Result<double>& amount, Counts& counts);
   void take_time(const Pattern& pattern, std::string_view line, const std::vector<std::string_view>& caught,
                  Counts& counts);
-  Result<double> repeated(const std::string& kind, double once) const;
+  Result<double> work_added(const Pattern& pattern, const Line& line,
+                            const std::vector<std::string_view>& caught, RedrawnCounts& rows) const;
   Result<double> duration_in(const Pattern& pattern, std::string_view line,
                              const std::vector<std::string_view>& caught);
   void take_duration(double seconds);
