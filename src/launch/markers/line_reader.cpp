@@ -44,7 +44,7 @@ void LineReader::on_line(const Line& line, bool in_log, RedrawnCounts& rows) {
     } else if (pattern.kind == Kind::times) {
       times_ = first_number(pattern, line.text, *caught);
     } else if (pattern.kind != Kind::phase) {
-      if (!is_echo && caught->size() > 1) take_time(pattern, line.text, *caught, change.counts);
+      if (!is_echo) take_time(pattern, line.text, *caught, change.counts);
     } else {
       // Of two markers that match one line, the last given counts, so that a user's beats a preset's.
       change.phase = *parse_phase(pattern.name);
@@ -83,6 +83,7 @@ void LineReader::take_work(const std::string& kind, const Result<double>& amount
 
 void LineReader::take_time(const Pattern& pattern, std::string_view line,
                            const std::vector<std::string_view>& caught, Counts& counts) {
+  if (caught.size() < 2) return;
   const bool is_latency = pattern.kind == Kind::latency;
   if (const auto begin = pattern.named_group(line, "begin"); begin && !is_latency) {
     began_ = time_of_day(*begin);
