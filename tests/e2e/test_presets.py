@@ -223,12 +223,12 @@ def test_mlperfs_window_is_as_long_as_from_power_begin_to_power_end_even_across_
 @pytest.mark.skipif(not LLAMA_BENCH.exists(), reason="llama-bench is not installed")
 def test_a_real_llama_bench_gives_a_prefill_and_a_decode_window_at_its_own_speeds():
     write_model(Path("tiny.gguf"))
-    command = f"{LLAMA_BENCH} --progress -m tiny.gguf -t 1 -p 2048 -n 1024 -r 3 -oe jsonl 2> >(tee err >&2)"
+    command = f"{LLAMA_BENCH} --progress -m tiny.gguf -t 1 -p 512 -n 256 -r 5 -oe jsonl 2> >(tee err >&2)"
     report, _ = run("--preset llama-bench --gpus all", shlex.join(["bash", "-c", command]))
     windows = {window["name"]: window for window in report["windows"]}
     assert {name: window["work"] for name, window in windows.items()} == {
-        "prefill": {"input_tokens": 3 * 2048},
-        "decode": {"output_tokens": 3 * 1024},
+        "prefill": {"input_tokens": 5 * 512},
+        "decode": {"output_tokens": 5 * 256},
     }
     own = [json.loads(line) for line in Path("err").read_text().splitlines() if line.startswith("{")]
     for record, kind in zip(own, ("input_tokens", "output_tokens"), strict=True):
