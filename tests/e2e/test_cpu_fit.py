@@ -10,7 +10,17 @@ from pathlib import Path
 
 import pytest
 from cpu_rig import needs_no_pmu, needs_perf
-from harness import PATIENCE_SEC, WATTLAP, codes, message, read_report, real_data, wait_until, wattlap
+from harness import (
+    PATIENCE_SEC,
+    SANITIZED,
+    WATTLAP,
+    codes,
+    message,
+    read_report,
+    real_data,
+    wait_until,
+    wattlap,
+)
 from reports import as_json
 
 DEFAULTS = ("instructions", "stalled_cycles", "llc_misses", "fp_ops")
@@ -67,6 +77,7 @@ def test_the_published_tables_give_the_expected_fits():
         assert fit["validation"]["worst_workload"] == expected["worst_workload"]
 
 
+@pytest.mark.skipif(SANITIZED, reason="the large tables take a minute there; the small ones are tuned too")
 def test_tuning_beats_least_squares_on_each_published_table():
     for path, plain in published_fits():
         if len(plain["predictors"]) == 4:
